@@ -1,0 +1,72 @@
+"""A cluster with two ResourceManagers, of which one leads."""
+
+from __future__ import annotations
+
+import socket
+from typing import Any
+
+from cluster import HOST, Cluster, Daemon, address, expect, free_port, hadoop_home, http, wait_for
+
+ZOOKEEPER_STORE = "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore"
+RM_ADDRESSES = [
+    f"yarn.resourcemanager.{service}address" for service in ("", "scheduler.", "resource-tracker.", "admin.", "webapp.")
+]
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class FailoverCluster(Cluster):
+    """Two ResourceManagers that elect a leader and keep their state in a real ZooKeeper.
+
+    `rm` and `web` follow the leader each time `await_leader` is called.
+    """
+
+    def __init__(self, *kinds: str, **options: Any) -> None:
+        super().__init__(*kinds, **options)
+        self.zookeeper_port = free_port()
+        self.rms: dict[str, Daemon] = {}
+        self.sites["core-site.xml"]["hadoop.zk.address"] = f"127.0.0.1:{self.zookeeper_port}"
+        self.sites["yarn-site.xml"] |= {
+            "yarn.resourcemanager.recovery.enabled": "true",
+            "yarn.resourcemanager.store.class": ZOOKEEPER_STORE,
+            "yarn.resourcemanager.ha.enabled": "true",
+            "yarn.resourcemanager.ha.rm-ids": "rm1,rm2",
+            "yarn.resourcemanager.cluster-id": "interop",
+            **dict.fromkeys(RM_ADDRESSES),
+            **{f"yarn.resourcemanager.hostname.{rm}": HOST for rm in ("rm1", "rm2")},
+            **{f"{key}.{rm}": address() for key in RM_ADDRESSES for rm in ("rm1", "rm2")},
+        }
+        self.write_conf(self.conf)
+
+    def start_rm(self) -> None:
+        config = self.dir / "zoo.cfg"
+        config.write_text(
+            f"dataDir={self.dir}/zookeeper\nclientPortAddress=127.0.0.1\nclientPort={self.zookeeper_port}\n"
+            "tickTime=2000\nadmin.enableServer=false\n"
+        )
+        server = [str(hadoop_home() / "bin/hadoop"), "org.apache.zookeeper.server.ZooKeeperServerMain", str(config)]
+        Daemon(server, self.env(), self.dir / "zookeeper.log")
+        wait_for("ZooKeeper", lambda: listening(self.zookeeper_port))
+        for rm in ("rm1", "rm2"):
+            conf = self.write_conf(self.dir / rm / "conf", {"yarn-site.xml": {"yarn.resourcemanager.ha.id": rm}})
+            self.rms[rm] = self.daemon(self.rm_kind, "resourcemanager", rm, conf)
+        wait_for("a leader and a standby", lambda: sorted(map(self.role, self.rms)) == ["ACTIVE", "STANDBY"], 180)
+        self.await_leader()
+
+    def web_of(self, rm: str) -> str:
+        return f"http://{self.sites['yarn-site.xml'][f'yarn.resourcemanager.webapp.address.{rm}']}"
+
+    def role(self, rm: str) -> str:
+        try:
+            return str(http(f"{self.web_of(rm)}/ws/v1/cluster/info")["clusterInfo"]["haState"])
+        except OSError:
+            return "DOWN"
+
+    def await_leader(self, seconds: float = 90) -> str:
+        leaders = wait_for("a leader", lambda: [rm for rm in self.rms if self.role(rm) == "ACTIVE"], seconds)
+        expect(len(leaders) == 1, "both ResourceManagers are active")
+        self.rm, self.web = self.rms[leaders[0]], self.web_of(leaders[0])
+        return leaders[0]
