@@ -1,0 +1,141 @@
+//! What a node needs to start a container.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use bytes::Bytes;
+
+use crate::names::named_enum;
+use crate::{ApplicationAccess, Secret, Timestamp};
+
+/// The command, environment and files of one container.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LaunchContext {
+    /// Files to fetch first, by the name that each gets in the container's folder.
+    pub local_resources: BTreeMap<String, LocalResource>,
+    /// A credentials file for the container. May be empty.
+    pub tokens: Secret,
+    /// Data for the node's auxiliary services, by service name.
+    pub service_data: BTreeMap<String, Secret>,
+    /// Variables. Their values pass through the node's text replacement and one shell.
+    pub environment: BTreeMap<String, String>,
+    /// Words that are joined with spaces, and pass through text replacement and two shells.
+    pub commands: Vec<String>,
+    /// Who besides the owner may view or change the application, in Hadoop's ACL spelling.
+    pub acls: BTreeMap<ApplicationAccess, String>,
+    /// Whether the node restarts the command when it fails.
+    pub retry: Option<RetryContext>,
+    /// Settings that the ResourceManager needs to renew `tokens`. May be empty.
+    pub tokens_conf: Bytes,
+}
+
+/// A file that a node fetches for a container.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LocalResource {
+    /// Where it is.
+    pub url: Url,
+    /// Its size in bytes, or -1 if unknown.
+    pub size: i64,
+    /// When it was last changed. The fetch fails if the source says otherwise.
+    pub modified: Timestamp,
+    /// Whether it is unpacked.
+    pub kind: ResourceKind,
+    /// Who shares the node's copy.
+    pub visibility: Visibility,
+    /// For [`ResourceKind::Pattern`], a regular expression for the entries to unpack.
+    pub pattern: Option<String>,
+    /// Asks the node to upload it to a shared cache, where the cluster has one.
+    pub upload_to_shared_cache: bool,
+}
+
+named_enum! {
+    /// What a node does with a fetched file.
+    #[derive(Default)]
+    ResourceKind {
+        /// Leaves it as it is.
+        #[default]
+        File = "FILE",
+        /// Unpacks it, going by its suffix.
+        Archive = "ARCHIVE",
+        /// Keeps the jar, and unpacks the entries that match a pattern beside it.
+        Pattern = "PATTERN",
+    }
+}
+
+named_enum! {
+    /// Who shares a node's copy of a file.
+    #[derive(Default)]
+    Visibility {
+        /// Every user. The source must be readable by everyone.
+        Public = "PUBLIC",
+        /// All applications of one user.
+        Private = "PRIVATE",
+        /// The containers of one application.
+        #[default]
+        Application = "APPLICATION",
+    }
+}
+
+/// Where a file is. The parts are plain text, not percent-encoded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Url {
+    /// Such as `file` or `hdfs`. Empty for the site's default file system.
+    pub scheme: String,
+    /// What stands before an `@`. May be empty.
+    pub user_info: String,
+    /// May be empty.
+    pub host: String,
+    /// The port, if one is named.
+    pub port: Option<u16>,
+    /// The path.
+    pub path: String,
+}
+
+impl Url {
+    /// An absolute path on each node's own file system.
+    pub fn file(path: impl Into<String>) -> Self {
+        Self { scheme: "file".to_owned(), path: path.into(), ..Self::default() }
+    }
+}
+
+/// Leaves out `user_info`, which may hold a password.
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.scheme.is_empty() {
+            write!(f, "{}://{}", self.scheme, self.host)?;
+        }
+        if let Some(port) = self.port {
+            write!(f, ":{port}")?;
+        }
+        f.write_str(&self.path)
+    }
+}
+
+/// When and how often a node restarts a container's failed command.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RetryContext {
+    /// Which failures count.
+    pub policy: RetryPolicy,
+    /// The exit codes for [`RetryPolicy::OnListedCodes`].
+    pub error_codes: BTreeSet<i32>,
+    /// How many restarts there may be. -1 sets no limit.
+    pub max_retries: i32,
+    /// The pause before each restart.
+    pub interval_ms: i32,
+    /// If positive, failures older than this are forgotten.
+    pub failures_validity_ms: i64,
+}
+
+named_enum! {
+    /// Which failures of a container's command lead to a restart.
+    #[derive(Default)]
+    RetryPolicy {
+        /// None.
+        #[default]
+        Never = "NEVER_RETRY",
+        /// All.
+        OnAllErrors = "RETRY_ON_ALL_ERRORS",
+        /// Those with a listed exit code.
+        OnListedCodes = "RETRY_ON_SPECIFIC_ERROR_CODES",
+    }
+}

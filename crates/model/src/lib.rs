@@ -1,0 +1,42 @@
+//! YARN's vocabulary as plain values: ids, resources, states, reports, requests and replies.
+//!
+//! Nothing here does I/O or knows protobuf. Numbers that peers choose are signed, as they are on
+//! the wire, so that a negative one can be refused by name.
+
+#![warn(missing_docs)]
+
+mod access;
+mod allocate;
+mod application;
+mod container;
+mod ids;
+mod launch;
+mod names;
+mod node;
+mod node_calls;
+mod queue;
+mod refusal;
+mod resource;
+mod submission;
+mod text;
+mod time;
+mod token;
+mod tracker;
+
+pub use access::*;
+pub use allocate::*;
+pub use application::*;
+pub use container::*;
+pub use ids::*;
+pub use launch::*;
+pub use names::UnknownName;
+pub use node::*;
+pub use node_calls::*;
+pub use queue::*;
+pub use refusal::*;
+pub use resource::*;
+pub use submission::*;
+pub use text::*;
+pub use time::*;
+pub use token::*;
+pub use tracker::*;
