@@ -1,0 +1,129 @@
+//! Applications, from their first container here until their logs are deleted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use ironwool_model::{
+    ApplicationAccess, ApplicationId, AttemptId, ContainerId, ExitStatus, MasterKey, Timestamp,
+};
+
+use crate::completions::ids_of;
+use crate::node::Timer;
+use crate::{Node, Removal};
+
+/// Past this many finished applications, the oldest loses its logs early.
+const MAX_FINISHED: usize = 100_000;
+
+/// Where an application is in its life on one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApplicationStage {
+    /// Its containers may start.
+    Running,
+    /// It has ended, and its containers are being killed.
+    Finishing,
+    /// Only its logs are left.
+    Finished,
+}
+
+#[derive(Debug)]
+pub(crate) struct Application {
+    pub(crate) user: Arc<str>,
+    /// Those of its first container.
+    pub(crate) acls: BTreeMap<ApplicationAccess, String>,
+    pub(crate) stage: ApplicationStage,
+    /// The key of the NM token with which each attempt last started a container.
+    pub(crate) node_keys: BTreeMap<AttemptId, MasterKey>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Applications {
+    /// Running or finishing.
+    pub(crate) active: BTreeMap<ApplicationId, Application>,
+    finished: BTreeMap<ApplicationId, Application>,
+    /// When the logs of each finished one are due.
+    retention: BTreeSet<(Timestamp, ApplicationId)>,
+}
+
+impl Applications {
+    pub(crate) fn get(&self, id: ApplicationId) -> Option<&Application> {
+        self.active.get(&id).or_else(|| self.finished.get(&id))
+    }
+
+    pub(crate) fn get_or_add(
+        &mut self,
+        id: ApplicationId,
+        user: &str,
+        acls: &BTreeMap<ApplicationAccess, String>,
+    ) -> &mut Application {
+        if let Some(application) = self.finished.get_mut(&id) {
+            return application;
+        }
+        self.active.entry(id).or_insert_with(|| Application {
+            user: user.into(),
+            acls: acls.clone(),
+            stage: ApplicationStage::Running,
+            node_keys: BTreeMap::new(),
+        })
+    }
+}
+
+impl Node {
+    /// Kills an application's containers with `status`, and then cleans up after it.
+    pub(crate) fn finish_application(&mut self, id: ApplicationId, status: ExitStatus, why: &str) {
+        // The ResourceManager also names applications whose grants were never started.
+        let Some(application) = self.applications.active.get_mut(&id) else { return };
+        application.stage = ApplicationStage::Finishing;
+        let containers: Vec<_> = self.live_containers_of(id).collect();
+        for container in containers {
+            self.kill(container, status, why);
+        }
+        self.clean_up_if_finished(id);
+    }
+
+    /// Once nothing writes to a finishing application's folder any more, has it deleted.
+    pub(crate) fn clean_up_if_finished(&mut self, id: ApplicationId) {
+        let stage = self.applications.get(id).map(|application| application.stage);
+        if stage == Some(ApplicationStage::Running) || self.live_containers_of(id).next().is_some()
+        {
+            return;
+        }
+        self.completions.acknowledge_application(id);
+        if self.cache.drop_application(id)
+            && let Some(mut application) = self.applications.active.remove(&id)
+        {
+            self.remove(Removal::Application(application.user.clone(), id));
+            application.stage = ApplicationStage::Finished;
+            application.node_keys.clear();
+            self.applications.finished.insert(id, application);
+            self.retain_logs(id);
+        }
+    }
+
+    /// The retention of an application's logs has ended.
+    pub(crate) fn forget_application(&mut self, id: ApplicationId) {
+        // Applications fall due in the order of this set.
+        if let Some((due, _)) = self.applications.retention.pop_first() {
+            self.timers.remove(&(due, Timer::LogRetention(id)));
+        }
+        self.applications.finished.remove(&id);
+        self.remove(Removal::Logs(id));
+    }
+
+    pub(crate) fn live_containers_of(
+        &self,
+        id: ApplicationId,
+    ) -> impl Iterator<Item = ContainerId> {
+        self.containers.range(ids_of(id)).map(|(container, _)| *container)
+    }
+
+    fn retain_logs(&mut self, id: ApplicationId) {
+        let due = self.now.steady + self.config.log_retention;
+        self.timers.insert((due, Timer::LogRetention(id)));
+        self.applications.retention.insert((due, id));
+        if self.applications.retention.len() > MAX_FINISHED
+            && let Some(&(_, oldest)) = self.applications.retention.first()
+        {
+            self.forget_application(oldest);
+        }
+    }
+}

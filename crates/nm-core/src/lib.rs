@@ -1,0 +1,38 @@
+//! The lives of one node's containers, applications and localized files.
+//!
+//! A [`Node`] has no clock and does no I/O. Its driver tells it the time with [`Node::advance`],
+//! calls one method for whatever has happened, and carries out the [`Effect`]s from
+//! [`Node::take_effects`]. Where an effect has an outcome, that comes back through the `handle_*`
+//! method which the effect names.
+//!
+//! The signatures of tokens are the driver's to check, with the keys that the node holds. All else
+//! that a token says is checked here.
+
+#![warn(missing_docs)]
+
+mod applications;
+mod cache;
+mod calls;
+mod completions;
+mod container;
+mod effect;
+mod keys;
+mod life;
+mod localization;
+mod node;
+mod retry;
+mod room;
+mod tracker;
+mod upgrade;
+mod used_ids;
+mod vetting;
+mod views;
+
+pub use applications::ApplicationStage;
+pub use effect::{
+    Download, Downloaded, Effect, FileId, FileScope, LaunchPlan, Link, LocalizationCounters,
+    PreparationError, ProcessEnd, ProcessEndCause, Removal,
+};
+pub use node::{Config, Node};
+pub use vetting::{SCRIPT_FILE, TOKENS_FILE};
+pub use views::{ApplicationView, ContainerView};

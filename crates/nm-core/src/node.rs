@@ -1,0 +1,160 @@
+//! The node's whole state, its timers, and the upkeep of its indexes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::time::Duration;
+
+use ironwool_model::{ApplicationId, ContainerId, NodeId, Now, Resource, Timestamp};
+
+use crate::applications::Applications;
+use crate::cache::Cache;
+use crate::completions::Completions;
+use crate::container::Container;
+use crate::keys::KeyRing;
+use crate::room::Room;
+use crate::tracker::Standing;
+use crate::used_ids::UsedIds;
+use crate::{Effect, Removal};
+
+/// What the site decides.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The node's id.
+    pub id: NodeId,
+    /// The port of its web server.
+    pub http_port: u16,
+    /// What it offers.
+    pub capacity: Resource,
+    /// How many opportunistic containers may wait. With 0, none runs.
+    pub opportunistic_queue_length: usize,
+    /// The size past which unused public and private files are evicted.
+    pub cache_target_bytes: u64,
+    /// How many files one application may download at once.
+    pub downloads_per_application: usize,
+    /// The most that is kept of a container's diagnostics.
+    pub diagnostics_limit_bytes: usize,
+    /// The shortest pause before a failed command runs again.
+    pub retry_minimum_interval: Duration,
+    /// How long files stay after they are no longer needed. `None` keeps them.
+    pub delete_delay: Option<Duration>,
+    /// How long a finished application's logs stay.
+    pub log_retention: Duration,
+    /// The auxiliary services that the site names. None of them runs.
+    pub aux_services: Vec<String>,
+}
+
+/// One NodeManager's state.
+#[derive(Debug)]
+pub struct Node {
+    pub(crate) config: Config,
+    pub(crate) now: Now,
+    pub(crate) standing: Standing,
+    pub(crate) container_keys: KeyRing,
+    pub(crate) node_keys: KeyRing,
+    pub(crate) applications: Applications,
+    /// Those that have not ended. Changed only through `take` and `put`.
+    pub(crate) containers: BTreeMap<ContainerId, Box<Container>>,
+    pub(crate) completions: Completions,
+    pub(crate) used_ids: UsedIds,
+    /// Containers that have grown since the last heartbeat.
+    pub(crate) increased: BTreeSet<ContainerId>,
+    pub(crate) room: Room,
+    pub(crate) cache: Cache,
+    pub(crate) timers: BTreeSet<(Timestamp, Timer)>,
+    pub(crate) effects: Vec<Effect>,
+    /// How many containers have been started.
+    pub(crate) arrivals: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timer {
+    /// The deadline of the container's phase.
+    Container(ContainerId),
+    Remove(Removal),
+    LogRetention(ApplicationId),
+}
+
+impl Node {
+    /// A node that has not registered.
+    pub fn new(config: Config, now: Now) -> Self {
+        Self {
+            now,
+            standing: Standing::Unregistered,
+            container_keys: KeyRing::default(),
+            node_keys: KeyRing::default(),
+            applications: Applications::default(),
+            containers: BTreeMap::new(),
+            completions: Completions::default(),
+            used_ids: UsedIds::default(),
+            increased: BTreeSet::new(),
+            room: Room::new(config.capacity.clone()),
+            cache: Cache::new(config.cache_target_bytes, config.downloads_per_application),
+            timers: BTreeSet::new(),
+            effects: Vec::new(),
+            arrivals: 0,
+            config,
+        }
+    }
+
+    /// Sets the time for the calls that follow, and acts on every deadline that has passed.
+    pub fn advance(&mut self, now: Now) {
+        self.now = now;
+        self.used_ids.expire(now);
+        while self.next_deadline().is_some_and(|deadline| deadline <= now.steady)
+            && let Some((_, timer)) = self.timers.pop_first()
+        {
+            match timer {
+                Timer::Container(id) => self.reach_deadline(id),
+                Timer::Remove(removal) => self.effects.push(Effect::Remove(removal)),
+                Timer::LogRetention(id) => self.forget_application(id),
+            }
+        }
+    }
+
+    /// The steady time at which [`Node::advance`] is next due.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.timers.first().map(|(deadline, _)| *deadline)
+    }
+
+    /// Starts whatever can start, and hands over all that is to be done, in order.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        self.place_waiting();
+        while let Some(download) = self.cache.next_download() {
+            self.effects.push(Effect::Download(download));
+        }
+        while let Some(removal) = self.cache.next_eviction() {
+            self.remove(removal);
+        }
+        mem::take(&mut self.effects)
+    }
+
+    /// Takes a container out of the node and out of every index, so that anything about it may
+    /// change. It goes back through `put`, or ends through `finish`.
+    pub(crate) fn take(&mut self, id: ContainerId) -> Option<Box<Container>> {
+        let container = self.containers.remove(&id)?;
+        self.room.remove(&container);
+        if let Some(deadline) = container.deadline() {
+            self.timers.remove(&(deadline, Timer::Container(id)));
+        }
+        Some(container)
+    }
+
+    pub(crate) fn put(&mut self, container: Box<Container>) {
+        self.room.add(&container);
+        if let Some(deadline) = container.deadline() {
+            self.timers.insert((deadline, Timer::Container(container.id())));
+        }
+        self.containers.insert(container.id(), container);
+    }
+
+    /// Has files deleted, once the site's delay for debugging has passed.
+    pub(crate) fn remove(&mut self, removal: Removal) {
+        match self.config.delete_delay {
+            Some(Duration::ZERO) => self.effects.push(Effect::Remove(removal)),
+            Some(delay) => {
+                self.timers.insert((self.now.steady + delay, Timer::Remove(removal)));
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! What the node tells the ResourceManager, and what it does with the answers.
+
+use std::mem;
+
+use ironwool_model::{
+    Container, ContainerStatus, ContainerTokenIdentifier, ExitStatus, HADOOP_VERSION, Heartbeat,
+    KnownContainer, NodeAction, NodeHealth, NodeOrders, NodeRegistration, NodeWelcome, Refusal,
+    RefusalKind,
+};
+
+use crate::Node;
+
+/// The node's relation to the ResourceManager.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// No container starts, so that a registration under way leaves none out.
+    Unregistered,
+    Registered {
+        rm_identifier: i64,
+    },
+    ShuttingDown,
+}
+
+impl Standing {
+    /// Whose grants the node accepts, if it accepts any.
+    pub(crate) fn rm_identifier(self) -> Result<i64, Refusal> {
+        match self {
+            Self::Registered { rm_identifier } => Ok(rm_identifier),
+            Self::Unregistered => Err(not_registered()),
+            Self::ShuttingDown => Err(RefusalKind::General.because("this node is shutting down")),
+        }
+    }
+}
+
+pub(crate) fn not_registered() -> Refusal {
+    RefusalKind::NodeNotReady.because("this node is not registered with the ResourceManager yet")
+}
+
+impl Node {
+    /// How the node introduces itself, with all that a restarted ResourceManager must learn.
+    pub fn registration(&self) -> NodeRegistration {
+        let live = self.containers.values().map(|live| known(&live.grant, live.status()));
+        let ended = (self.completions.all.values())
+            .filter(|ended| !ended.acknowledged)
+            .map(|ended| known(&ended.grant, ended.status.clone()));
+        NodeRegistration {
+            id: self.config.id.clone(),
+            http_port: self.config.http_port,
+            capacity: self.room.capacity.clone(),
+            version: HADOOP_VERSION.to_owned(),
+            health: Some(self.health()),
+            containers: live.chain(ended).collect(),
+            applications: self.applications.active.keys().copied().collect(),
+            ..NodeRegistration::default()
+        }
+    }
+
+    /// The ResourceManager has accepted the registration.
+    pub fn handle_welcome(&mut self, welcome: NodeWelcome) {
+        if self.standing != Standing::ShuttingDown {
+            self.standing = Standing::Registered { rm_identifier: welcome.rm_identifier };
+        }
+        self.container_keys.roll(welcome.container_key);
+        self.node_keys.roll(welcome.node_key);
+        if let Some(capacity) = welcome.capacity {
+            self.room.capacity = capacity;
+        }
+    }
+
+    /// The next heartbeat.
+    ///
+    /// Send this very value until it is answered. The ResourceManager answers a repeated
+    /// `response_id` without reading the heartbeat, so news added to a repeat would be lost.
+    pub fn heartbeat(&mut self, response_id: i32) -> Heartbeat {
+        let increased = mem::take(&mut self.increased);
+        let increased = increased.iter().filter_map(|id| self.containers.get(id));
+        let live = self.containers.values().map(|container| container.status());
+        Heartbeat {
+            node: self.config.id.clone(),
+            response_id,
+            health: self.health(),
+            containers: live.chain(self.completions.send()).collect(),
+            increased: increased.map(|container| granted(&container.grant)).collect(),
+            container_key: self.container_keys.current.clone(),
+            node_key: self.node_keys.current.clone(),
+            opportunistic: Some(
+                self.room.opportunistic_load(self.config.opportunistic_queue_length),
+            ),
+            ..Heartbeat::default()
+        }
+    }
+
+    /// The answer to the latest heartbeat. Its `updates` hold tokens, which the driver reads and
+    /// passes to [`Node::apply_update`].
+    pub fn handle_orders(&mut self, orders: NodeOrders) {
+        self.container_keys.roll(orders.container_key);
+        self.node_keys.roll(orders.node_key);
+        if orders.action != NodeAction::Normal {
+            if let Standing::Registered { .. } = self.standing {
+                self.standing = Standing::Unregistered;
+            }
+            return;
+        }
+        self.completions.confirm_delivery();
+        for id in orders.forget {
+            self.completions.acknowledge(id);
+            // A released container may be acknowledged before its kill has taken effect.
+            if let Some(mut container) = self.take(id) {
+                container.acknowledged = true;
+                self.put(container);
+            }
+        }
+        for (id, signal) in orders.signals {
+            self.send_signal(id, signal, "the ResourceManager");
+        }
+        for id in orders.kill {
+            let why = "The ResourceManager had the container killed.";
+            self.kill(id, ExitStatus::KILLED_BY_RESOURCE_MANAGER, why);
+        }
+        for id in orders.finished_applications {
+            let why = "The container was killed because its application has ended.";
+            self.finish_application(id, ExitStatus::KILLED_AFTER_APPLICATION_END, why);
+        }
+        if let Some(capacity) = orders.capacity {
+            self.room.capacity = capacity;
+        }
+    }
+
+    /// Refuses further starts, kills every container, and empties the caches.
+    pub fn shut_down(&mut self) {
+        self.standing = Standing::ShuttingDown;
+        self.cache.target_bytes = 0;
+        let applications: Vec<_> = self.applications.active.keys().copied().collect();
+        for id in applications {
+            let why = "The container was killed because its NodeManager shut down.";
+            self.finish_application(id, ExitStatus::ABORTED, why);
+        }
+    }
+
+    /// Whether a shutdown has ended every container and download.
+    pub fn has_shut_down(&self) -> bool {
+        self.standing == Standing::ShuttingDown
+            && self.containers.is_empty()
+            && !self.cache.is_downloading()
+    }
+
+    /// What the node reports of its health. It runs no checks, so it is healthy while it answers.
+    pub fn health(&self) -> NodeHealth {
+        NodeHealth { healthy: true, report: String::new(), checked: self.now.wall }
+    }
+}
+
+fn known(grant: &ContainerTokenIdentifier, status: ContainerStatus) -> KnownContainer {
+    KnownContainer {
+        id: grant.container,
+        state: status.state,
+        resource: grant.resource.clone(),
+        priority: grant.priority,
+        request_id: grant.request_id,
+        execution_type: grant.execution_type,
+        version: grant.version,
+        created: grant.created,
+        exit_status: status.exit_status,
+        diagnostics: status.diagnostics,
+        node_label: grant.node_label.clone(),
+        allocation_tags: grant.allocation_tags.clone(),
+    }
+}
+
+fn granted(grant: &ContainerTokenIdentifier) -> Container {
+    Container {
+        id: grant.container,
+        node: grant.node.clone(),
+        resource: grant.resource.clone(),
+        priority: grant.priority,
+        request_id: grant.request_id,
+        execution_type: grant.execution_type,
+        version: grant.version,
+        ..Container::default()
+    }
+}
