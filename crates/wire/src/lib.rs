@@ -1,0 +1,24 @@
+//! YARN on the wire: typed clients and services for its protocols, its tokens, and the Java
+//! exceptions that stand for each kind of refusal.
+//!
+//! Every signature here takes and gives [`ironwool_model`] values. The protobuf messages, declared
+//! in `proto/`, stay inside this crate.
+
+#![warn(missing_docs)]
+
+mod convert;
+mod exceptions;
+mod protocols;
+mod requests;
+mod tokens;
+
+#[allow(unreachable_pub, clippy::all)]
+mod pb {
+    include!(concat!(env!("OUT_DIR"), "/yarn.rs"));
+}
+
+pub use convert::InvalidMessage;
+pub use exceptions::{exception_of, refusal_of};
+pub use protocols::*;
+pub use requests::*;
+pub use tokens::*;

@@ -1,0 +1,18 @@
+//! The protocols, each as a typed client and a service trait.
+//!
+//! A method is marked `idempotent` where Apache's clients repeat it after a lost connection. That
+//! includes the heartbeats, whose response ids make a repeat harmless.
+
+mod client;
+mod containers;
+mod history;
+mod long_polls;
+mod master;
+mod tracker;
+
+pub use client::*;
+pub use containers::*;
+pub use history::*;
+pub use long_polls::*;
+pub use master::*;
+pub use tracker::*;
