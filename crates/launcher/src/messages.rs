@@ -1,0 +1,123 @@
+//! What the NodeManager, the launcher and the supervisors say to each other.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Exit;
+
+/// The most containers that may be started and not yet reported as ended.
+pub(crate) const MAX_CONTAINERS: usize = 16_384;
+
+/// A container to start. Its paths are absolute, and their folders exist.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// Names the container in requests and events.
+    pub id: String,
+    /// Where the script runs.
+    pub work_folder: PathBuf,
+    /// What bash runs.
+    pub script: PathBuf,
+    /// Created or appended to. A symbolic link is refused.
+    pub stdout: PathBuf,
+    /// As `stdout`, and may be the same file.
+    pub stderr: PathBuf,
+    /// Where the [`Exit`] is written before it is reported.
+    pub exit_record: PathBuf,
+    /// The script's whole environment.
+    pub environment: Vec<(String, String)>,
+    /// The time between SIGTERM and SIGKILL for processes that the main one leaves behind.
+    pub leftover_grace: Duration,
+}
+
+/// From the NodeManager to the launcher.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    Start(Launch),
+    Order { id: String, order: Order },
+}
+
+/// For the supervisor of a running container.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Order {
+    Stop { grace: Duration },
+    Signal(i32),
+}
+
+/// News of a container. Every start leads to exactly one `FailedToStart` or `Exited`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    /// Bash runs, as the leader of a new session.
+    Started { id: String, pid: u32 },
+    /// Nothing ran.
+    FailedToStart { id: String, failure: Failure },
+    /// Every process is gone, and the exit record is written unless `record_failure` says why not.
+    Exited { id: String, exit: Exit, record_failure: Option<Failure> },
+}
+
+impl Event {
+    /// The container that this is about.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Started { id, .. } | Self::FailedToStart { id, .. } | Self::Exited { id, .. } => {
+                id
+            }
+        }
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        !matches!(self, Self::Started { .. })
+    }
+}
+
+/// A step that the operating system refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("cannot {step} {path:?}: {}", io::Error::from_raw_os_error(*.os_error))]
+pub struct Failure {
+    /// What was tried.
+    pub step: Step,
+    /// What it was tried on.
+    pub path: PathBuf,
+    /// The `errno`.
+    pub os_error: i32,
+}
+
+impl Failure {
+    pub(crate) fn new(step: Step, path: &Path, error: impl Into<io::Error>) -> Self {
+        // The standard library refuses a NUL in a name by itself, without an errno.
+        let os_error = error.into().raw_os_error().unwrap_or(libc::EINVAL);
+        Self { step, path: path.to_owned(), os_error }
+    }
+}
+
+/// The steps of a container's life that can fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    /// Making the supervisor. The path is the script.
+    Supervise,
+    /// Changing to the work folder.
+    EnterWorkFolder,
+    /// Checking that the script can be read.
+    ReadScript,
+    /// Opening the file for stdout or stderr.
+    OpenOutput,
+    /// Starting bash.
+    RunShell,
+    /// Writing the exit record.
+    WriteExitRecord,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Supervise => "start a supervisor for",
+            Self::EnterWorkFolder => "enter the work folder",
+            Self::ReadScript => "read the script",
+            Self::OpenOutput => "open the output file",
+            Self::RunShell => "run",
+            Self::WriteExitRecord => "write the exit record",
+        })
+    }
+}

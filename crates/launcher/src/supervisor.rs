@@ -1,0 +1,240 @@
+//! The process that owns one container, from its start until the last of its processes is gone.
+
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::AsFd;
+use std::panic::{self, AssertUnwindSafe};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Rlimit, Signal};
+
+use crate::channel::{Channel, Wait};
+use crate::children::{self, Children, Look};
+use crate::messages::Order;
+use crate::{Cause, Event, Exit, Failure, Launch, Status, Step};
+use crate::{descendants, inheritance, launch, record};
+
+/// Keeps the arithmetic on deadlines in range.
+const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// So that a container that makes orphans without end cannot keep its supervisor from its orders.
+const MAX_REAPS_PER_TURN: usize = 256;
+
+/// Forks a supervisor, which reports on `channel`.
+///
+/// # Safety
+///
+/// The calling process must have a single thread.
+pub(crate) unsafe fn fork(
+    launch: &Launch,
+    channel: Channel,
+    descriptor_limit: Rlimit,
+) -> io::Result<Pid> {
+    // SAFETY: with a single thread, the child inherits no lock that is held.
+    let forked = unsafe { libc::fork() };
+    if forked < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    if let Some(supervisor) = Pid::from_raw(forked) {
+        return Ok(supervisor);
+    }
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: their owners lie in the callers' frames, to which this process never returns.
+        unsafe { inheritance::close_descriptors_except(channel.as_fd()) }?;
+        let last = supervise(launch, &channel, descriptor_limit)?;
+        channel.send(&last, Wait::Yes)
+    }));
+    // SAFETY: it ends the process without running anything of the launcher's.
+    unsafe { libc::_exit(i32::from(!matches!(outcome, Ok(Ok(()))))) }
+}
+
+/// Gives the container's last event. After an error, the tree is the launcher's to kill.
+fn supervise(launch: &Launch, channel: &Channel, descriptor_limit: Rlimit) -> io::Result<Event> {
+    let id = launch.id.clone();
+    let started = take_office()
+        .map_err(|error| Failure::new(Step::Supervise, &launch.script, error))
+        .and_then(|children| Ok((children, launch::start(launch, descriptor_limit)?)));
+    let (children, main) = match started {
+        Ok(started) => started,
+        Err(failure) => return Ok(Event::FailedToStart { id, failure }),
+    };
+    let pid = main.as_raw_pid().unsigned_abs();
+    // If the launcher is gone, the first turn notices.
+    let _ = channel.send(&Event::Started { id: id.clone(), pid }, Wait::Yes);
+    let supervisor = Supervisor {
+        orders: Some(channel),
+        children,
+        main: Main::Running(main),
+        phase: Phase::Running,
+        leftover_grace: launch.leftover_grace,
+    };
+    Ok(record::conclude(id, &launch.exit_record, supervisor.run()?))
+}
+
+fn take_office() -> io::Result<Children> {
+    process::setsid()?;
+    // Under a name of its own, it survives a kill of the daemon by name, and can clean up.
+    // SAFETY: the name is a string with a NUL at its end, which the kernel copies.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"supervisor".as_ptr()) };
+    Children::adopt()
+}
+
+struct Supervisor<'a> {
+    /// `None` once the launcher has finished or died.
+    orders: Option<&'a Channel>,
+    children: Children,
+    main: Main,
+    phase: Phase,
+    leftover_grace: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Main {
+    /// Not reaped, so this is safe to use as the id of its process group.
+    Running(Pid),
+    Ended(Status),
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Running,
+    Terminating { cause: Cause, kill_at: Instant },
+    Killing { cause: Cause },
+}
+
+impl Phase {
+    /// The reason for the end, which is `otherwise` unless the end has already begun.
+    fn cause_or(self, otherwise: Cause) -> Cause {
+        match self {
+            Self::Running => otherwise,
+            Self::Terminating { cause, .. } | Self::Killing { cause } => cause,
+        }
+    }
+}
+
+/// What is left after a turn of reaping.
+#[derive(Clone, Copy, PartialEq)]
+enum Left {
+    Nothing,
+    Running,
+    MoreToReap,
+}
+
+impl Supervisor<'_> {
+    fn run(mut self) -> io::Result<Exit> {
+        loop {
+            let left = self.reap()?;
+            if let Main::Ended(status) = self.main {
+                if left == Left::Nothing {
+                    let (cpu_time, peak_memory_bytes) = children::usage();
+                    let cause = self.phase.cause_or(Cause::Finished);
+                    return Ok(Exit { status, cause, cpu_time, peak_memory_bytes });
+                }
+                if matches!(self.phase, Phase::Running) {
+                    self.terminate(Cause::Finished, self.leftover_grace);
+                }
+            }
+            self.take_order();
+            let timeout = self.kill_when_due();
+            if left != Left::MoreToReap {
+                self.wait(timeout)?;
+            }
+        }
+    }
+
+    fn reap(&mut self) -> io::Result<Left> {
+        self.children.acknowledge();
+        for _ in 0..MAX_REAPS_PER_TURN {
+            let zombie = match self.children.look(false)? {
+                Look::Ended(zombie) => zombie,
+                Look::AllRunning => return Ok(Left::Running),
+                Look::NoneLeft => return Ok(Left::Nothing),
+            };
+            if self.main == Main::Running(zombie.pid) {
+                self.main = Main::Ended(zombie.status);
+            }
+            if matches!(self.phase, Phase::Killing { .. }) {
+                zombie.kill_group();
+            }
+            zombie.reap()?;
+        }
+        Ok(Left::MoreToReap)
+    }
+
+    fn take_order(&mut self) {
+        let Some(orders) = self.orders else { return };
+        match orders.receive(&mut [0; 256], Wait::No) {
+            Ok(Some(Order::Stop { grace })) => self.terminate(Cause::Stopped, grace),
+            Ok(Some(Order::Signal(number))) => {
+                if let Some(signal) = Signal::from_named_raw(number) {
+                    self.signal_main_group(signal);
+                }
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Ok(None) | Err(_) => {
+                self.orders = None;
+                self.phase = Phase::Killing { cause: self.phase.cause_or(Cause::Abandoned) };
+            }
+        }
+    }
+
+    fn terminate(&mut self, cause: Cause, grace: Duration) {
+        let deadline = || Instant::now() + grace.min(MAX_GRACE);
+        match &mut self.phase {
+            Phase::Running => {
+                // A stopped process acts on SIGTERM only once it is continued.
+                self.signal_tree(&[Signal::TERM, Signal::CONT]);
+                self.phase = Phase::Terminating { cause, kill_at: deadline() };
+            }
+            Phase::Terminating { kill_at, .. } => *kill_at = deadline().min(*kill_at),
+            Phase::Killing { .. } => {}
+        }
+    }
+
+    /// Gives the time until SIGKILL is due, if it is still ahead.
+    fn kill_when_due(&mut self) -> Option<Duration> {
+        match self.phase {
+            Phase::Running => return None,
+            Phase::Terminating { cause, kill_at } => {
+                if let Some(remaining) = kill_at.checked_duration_since(Instant::now()) {
+                    return Some(remaining);
+                }
+                self.phase = Phase::Killing { cause };
+            }
+            Phase::Killing { .. } => {}
+        }
+        // The group first, so that it forks no more during the search.
+        self.signal_main_group(Signal::KILL);
+        descendants::find(|_| false).iter().for_each(|process| process.signal(Signal::KILL));
+        None
+    }
+
+    /// Each process gets each signal once, since many take a second SIGTERM as an order to hurry.
+    fn signal_tree(&self, signals: &[Signal]) {
+        let mut others = descendants::find(|_| false);
+        others.retain(|process| self.main != Main::Running(process.group));
+        for &signal in signals {
+            self.signal_main_group(signal);
+            others.iter().for_each(|process| process.signal(signal));
+        }
+    }
+
+    fn signal_main_group(&self, signal: Signal) {
+        if let Main::Running(leader) = self.main {
+            let _ = process::kill_process_group(leader, signal);
+        }
+    }
+
+    fn wait(&self, timeout: Option<Duration>) -> io::Result<()> {
+        let mut watched = vec![PollFd::new(&self.children, PollFlags::IN)];
+        watched.extend(self.orders.map(|orders| PollFd::new(orders, PollFlags::IN)));
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        match rustix::event::poll(&mut watched, timeout.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
