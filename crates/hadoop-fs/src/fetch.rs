@@ -1,0 +1,235 @@
+//! Brings one resource onto the local disk: checks it, copies or unpacks it, and gives it its name.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::output::Output;
+use crate::{FetchError, FileKind, FileStatus, FileSystem, FileUrl, Limits, Problem};
+use crate::{file_system, remove_tree, untar, unzip};
+
+/// The deepest nesting in a source folder. It bounds the recursion.
+const MAX_DEPTH: usize = 128;
+
+/// What others need: to read a file, to list a folder, and to pass through one.
+const OTHERS_READ: u32 = 0o004;
+const OTHERS_LIST: u32 = 0o005;
+const OTHERS_PASS: u32 = 0o001;
+
+/// A resource to fetch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fetch {
+    /// A file or a folder. A folder is copied whole, whatever the treatment.
+    pub url: FileUrl,
+    /// Whether to unpack it.
+    pub treatment: Treatment,
+    /// The modification time that the source must have.
+    pub modified_ms: i64,
+    /// Whether the copy is for all users, in which case all users must be able to read the source.
+    pub public: bool,
+    /// The folder to make for it. Its parent must exist, and what has its name is replaced.
+    pub destination: PathBuf,
+    /// How large the copy may get.
+    pub limits: Limits,
+}
+
+/// What becomes of a source file. Suffixes count in any letter case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Treatment {
+    /// It is copied.
+    File,
+    /// A `.jar`, `.zip`, `.tar`, `.tgz` or `.tar.gz` becomes a folder of the same name. Anything else
+    /// is copied, as Hadoop does.
+    Archive,
+    /// A `.jar` becomes a folder with the jar itself and the entries whose whole names match, or all
+    /// of them. Anything else is treated as `Archive`.
+    Pattern(Option<String>),
+}
+
+/// A resource on the local disk.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fetched {
+    /// The file or folder in the destination that has the source's name.
+    pub path: PathBuf,
+    /// The lengths of its files together.
+    pub bytes: u64,
+}
+
+/// Where a fetch works until it is complete. One that is killed leaves this behind.
+pub fn temporary_folder(destination: &Path) -> PathBuf {
+    let mut name = destination.components().as_path().as_os_str().to_owned();
+    name.push("_tmp");
+    name.into()
+}
+
+/// Fetches a resource. The destination appears complete, or not at all.
+pub fn fetch(request: &Fetch) -> Result<Fetched, FetchError> {
+    let temporary = temporary_folder(&request.destination);
+    fetch_through(request, &temporary).map_err(|problem| {
+        // The first problem is the one to tell.
+        let _ = remove_tree(&temporary);
+        FetchError { url: request.url.clone(), problem: Box::new(problem) }
+    })
+}
+
+fn fetch_through(request: &Fetch, temporary: &Path) -> Result<Fetched, Problem> {
+    let files = &*file_system(&request.url)?;
+    let source = request.url.normal_path()?;
+    let name = Path::new(source.file_name().ok_or(Problem::BadUrl("it names no file"))?);
+    let status = unchanged_status(files, &source, request.modified_ms)?;
+    if request.public {
+        for folder in source.ancestors().skip(1) {
+            let status = files.status(folder).map_err(Problem::at("read", folder))?;
+            require_for_others(OTHERS_PASS, folder, &status)?;
+        }
+    }
+
+    remove_tree(temporary).map_err(Problem::at("remove", temporary))?;
+    let output = Output::create(temporary, request.public, request.limits)?;
+    let mut transfer = Transfer { files, public: request.public, output, ancestors: Vec::new() };
+    transfer.check(&source, &status)?;
+    if status.kind == FileKind::Folder {
+        transfer.output.enter(name)?;
+        transfer.copy_folder(&source, &status, Path::new(""))?;
+    } else {
+        transfer.treat_file(&source, &status, name, &request.treatment)?;
+    }
+    // A source that was rewritten meanwhile must not enter a cache under its old time.
+    unchanged_status(files, &source, request.modified_ms)?;
+
+    let destination = &request.destination;
+    remove_tree(destination)
+        .and_then(|()| fs::rename(temporary, destination))
+        .map_err(Problem::at("replace", destination))?;
+    Ok(Fetched { path: destination.join(name), bytes: transfer.output.bytes() })
+}
+
+fn unchanged_status(
+    files: &dyn FileSystem,
+    path: &Path,
+    expected_ms: i64,
+) -> Result<FileStatus, Problem> {
+    let status = files.status(path).map_err(Problem::at("read", path))?;
+    if status.modified_ms != expected_ms {
+        return Err(Problem::Changed { expected_ms, actual_ms: status.modified_ms });
+    }
+    Ok(status)
+}
+
+fn require_for_others(bits: u32, path: &Path, status: &FileStatus) -> Result<(), Problem> {
+    if status.mode & bits != bits {
+        return Err(Problem::NotPublic { path: path.to_owned(), mode: status.mode });
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Jar,
+    Zip,
+    Tar,
+    GzippedTar,
+}
+
+impl Format {
+    fn of(name: &Path) -> Option<Self> {
+        let name = name.to_string_lossy().to_ascii_lowercase();
+        let suffixes = [
+            (".jar", Self::Jar),
+            (".zip", Self::Zip),
+            (".tar", Self::Tar),
+            (".tgz", Self::GzippedTar),
+            (".tar.gz", Self::GzippedTar),
+        ];
+        suffixes.into_iter().find_map(|(suffix, format)| name.ends_with(suffix).then_some(format))
+    }
+}
+
+struct Transfer<'a> {
+    files: &'a dyn FileSystem,
+    public: bool,
+    output: Output,
+    /// The identities of the source folders that are being copied.
+    ancestors: Vec<Option<(u64, u64)>>,
+}
+
+impl Transfer<'_> {
+    fn check(&self, source: &Path, status: &FileStatus) -> Result<(), Problem> {
+        match status.kind {
+            FileKind::Special => Err(Problem::SpecialFile(source.to_owned())),
+            FileKind::File if self.public => require_for_others(OTHERS_READ, source, status),
+            FileKind::Folder if self.public => require_for_others(OTHERS_LIST, source, status),
+            FileKind::File | FileKind::Folder => Ok(()),
+        }
+    }
+
+    fn treat_file(
+        &mut self,
+        source: &Path,
+        status: &FileStatus,
+        name: &Path,
+        treatment: &Treatment,
+    ) -> Result<(), Problem> {
+        let Some(format) = Format::of(name).filter(|_| *treatment != Treatment::File) else {
+            return self.copy_file(source, status, name);
+        };
+        let archive = self.files.open(source).map_err(Problem::at("open", source))?;
+        self.output.enter(name)?;
+        match (format, treatment) {
+            (Format::Jar, Treatment::Pattern(pattern)) => {
+                let pattern = pattern.as_deref().map(unzip::whole_name_pattern).transpose()?;
+                unzip::unpack(archive, pattern.as_ref(), &mut self.output)?;
+                self.copy_file(source, status, name)
+            }
+            (Format::Jar | Format::Zip, _) => unzip::unpack(archive, None, &mut self.output),
+            (Format::Tar, _) => untar::unpack(archive, &mut self.output),
+            (Format::GzippedTar, _) => untar::unpack_gzipped(archive, &mut self.output),
+        }
+    }
+
+    fn copy_file(
+        &mut self,
+        source: &Path,
+        status: &FileStatus,
+        name: &Path,
+    ) -> Result<(), Problem> {
+        let content = self.files.open(source).map_err(Problem::at("open", source))?;
+        match content.as_local() {
+            Some(file) => self.output.file(name, file, status.bytes, None),
+            None => self.output.file(name, content, status.bytes, None),
+        }
+    }
+
+    /// Copies what is in a folder. Links are followed, and those that lead nowhere are left out, as
+    /// in Hadoop's listings.
+    fn copy_folder(
+        &mut self,
+        source: &Path,
+        status: &FileStatus,
+        name: &Path,
+    ) -> Result<(), Problem> {
+        let is_cycle = status.identity.is_some() && self.ancestors.contains(&status.identity);
+        if is_cycle || self.ancestors.len() >= MAX_DEPTH {
+            return Err(Problem::EndlessFolder(source.to_owned()));
+        }
+        self.ancestors.push(status.identity);
+        for child in self.files.list(source).map_err(Problem::at("list", source))? {
+            let (source, name) = (source.join(&child), name.join(&child));
+            let status = match self.files.status(&source) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                status => status.map_err(Problem::at("read", &source))?,
+            };
+            self.check(&source, &status)?;
+            if status.kind == FileKind::Folder {
+                self.output.folder(&name)?;
+                self.copy_folder(&source, &status, &name)?;
+            } else {
+                self.copy_file(&source, &status, &name)?;
+            }
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+}
