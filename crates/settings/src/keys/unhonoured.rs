@@ -1,0 +1,220 @@
+//! Apache's keys that Ironwool does not act on. In these patterns, `*` stands for any text.
+
+use crate::findings::Daemon::{self, NodeManager, ResourceManager};
+
+const RM: &[Daemon] = &[ResourceManager];
+const NM: &[Daemon] = &[NodeManager];
+const BOTH: &[Daemon] = &[ResourceManager, NodeManager];
+
+/// A key that asks for something that a daemon does not do.
+pub(crate) struct Gap {
+    pub(crate) pattern: &'static str,
+    /// The values that ask for nothing. The first says what Ironwool does.
+    pub(crate) harmless: &'static [&'static str],
+    pub(crate) daemons: &'static [Daemon],
+    pub(crate) consequence: &'static str,
+}
+
+impl Gap {
+    pub(crate) fn default(&self) -> Option<&'static str> {
+        self.harmless.first().copied()
+    }
+
+    pub(crate) fn is_flag(&self) -> bool {
+        matches!(self.harmless, ["false" | "true"])
+    }
+}
+
+/// One gap to a line or two, which rustfmt would spread over six.
+macro_rules! gaps {
+    ($($daemons:ident $pattern:literal $harmless:expr => $consequence:expr;)+) => {
+        &[$(Gap { pattern: $pattern, harmless: &$harmless, daemons: $daemons, consequence: $consequence }),+]
+    };
+}
+
+/// To go on without these would leave a cluster more open, or share it otherwise, than its site
+/// intends.
+pub(crate) const REFUSED: &[Gap] = gaps! {
+    BOTH "hadoop.security.authentication" ["simple"] => "Kerberos is not supported";
+    BOTH "hadoop.security.authorization" ["false"] => "service ACLs are not checked";
+    BOTH "hadoop.rpc.protection" ["authentication"] => "RPC is neither signed nor encrypted";
+    BOTH "hadoop.security.secret-manager.key-generator.algorithm" ["HmacSHA1"]
+        => "tokens are signed with HmacSHA1 only";
+    BOTH "hadoop.http.authentication.type" ["simple"] => "web requests are not authenticated";
+    BOTH "hadoop.http.authentication.simple.anonymous.allowed" ["true"]
+        => "web requests that name no user are served";
+    BOTH "yarn.http.policy" ["HTTP_ONLY"] => "HTTPS is not served";
+    RM "yarn.resourcemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
+    NM "yarn.nodemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
+    RM "yarn.authorization-provider" ["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]
+        => "only the ACLs in the site files are checked";
+    RM "yarn.resourcemanager.scheduler.class"
+        ["org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler"]
+        => "only the capacity scheduler is supported";
+    RM "yarn.scheduler.configuration.store.class" ["file"]
+        => "queues are read from capacity-scheduler.xml only";
+    NM "yarn.nodemanager.container-executor.class"
+        ["org.apache.hadoop.yarn.server.nodemanager.DefaultContainerExecutor"]
+        => "containers run as the node's own user";
+    NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
+};
+
+const NO_LABELS: &str = "every node is in the default partition";
+const NO_PLACEMENT: &str = "an application goes to the queue that it names";
+const NO_MEMORY_LIMIT: &str = "containers are not held to their memory";
+const NO_DISK_CHECK: &str = "disks are not checked";
+const NO_NODE_LISTS: &str = "every node may join";
+
+/// A daemon starts without these, and says so.
+pub(crate) const IGNORED: &[Gap] = gaps! {
+    RM "yarn.resourcemanager.recovery.enabled" ["false"] => "a restart forgets all applications";
+    NM "yarn.nodemanager.recovery.enabled" ["false"] => "a restart ends the node's containers";
+    NM "yarn.log-aggregation-enable" ["false"] => "logs stay on their nodes";
+    RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
+    RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
+    NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
+    NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
+    RM "yarn.resourcemanager.nodes.include-path" [] => NO_NODE_LISTS;
+    RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
+    RM "net.topology.script.file.name" [] => "racks come from a table only";
+    RM "yarn.web-proxy.address" [] => "applications' pages are not proxied";
+    RM "hadoop.proxyuser.*" [] => "any caller may act for any user";
+    RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
+    BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
+    BOTH "hadoop.security.group.mapping" [
+        "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
+        "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
+        "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
+    ] => "groups come from the operating system";
+
+    RM "yarn.resourcemanager.scheduler.monitor.enable" ["false"] => "no container is preempted";
+    RM "yarn.resourcemanager.reservation-system.enable" ["false"] => "reservations are refused";
+    RM "yarn.resourcemanager.placement-constraints.handler" ["disabled"]
+        => "placement constraints are refused";
+    RM "yarn.scheduler.include-port-in-node-name" ["false"] => "requests name hosts, not nodes";
+    BOTH "yarn.node-labels.enabled" ["false"] => NO_LABELS;
+    RM "yarn.scheduler.capacity.*.accessible-node-labels" ["*"] => NO_LABELS;
+    RM "yarn.scheduler.capacity.*.accessible-node-labels.*" [] => NO_LABELS;
+    RM "yarn.scheduler.capacity.*.default-node-label-expression" [] => NO_LABELS;
+    RM "yarn.scheduler.capacity.queue-mappings" [] => NO_PLACEMENT;
+    RM "yarn.scheduler.capacity.mapping-rule-json*" [] => NO_PLACEMENT;
+    RM "yarn.scheduler.queue-placement-rules" ["user-group"] => NO_PLACEMENT;
+    RM "yarn.resourcemanager.application-tag-based-placement.enable" ["false"] => NO_PLACEMENT;
+    RM "yarn.scheduler.capacity.*.auto-create-child-queue.enabled" ["false"]
+        => "only listed queues exist";
+    RM "yarn.scheduler.capacity.*.auto-queue-creation-v2.enabled" ["false"]
+        => "only listed queues exist";
+    RM "yarn.scheduler.capacity.*.ordering-policy" ["fifo", "utilization"]
+        => "applications are served by priority and age, and queues by use";
+    RM "yarn.scheduler.capacity.root*.priority" ["0"] => "queues are served by use";
+    RM "yarn.scheduler.capacity.*.user-settings.*.weight" ["1", "1.0"] => "users weigh the same";
+    RM "yarn.scheduler.capacity.*max-parallel-apps" ["2147483647"]
+        => "only the masters' share bounds how many applications run";
+    RM "yarn.scheduler.capacity.*.acl_application_max_priority" ["*"]
+        => "every user may ask for the cluster's highest priority";
+    RM "yarn.scheduler.capacity.workflow-priority-mappings" []
+        => "an application has the priority that it names";
+
+    NM "yarn.nodemanager.pmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
+    NM "yarn.nodemanager.vmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
+    NM "yarn.nodemanager.resource.memory.enabled" ["false"] => NO_MEMORY_LIMIT;
+    NM "yarn.nodemanager.elastic-memory-control.enabled" ["false"] => NO_MEMORY_LIMIT;
+    NM "yarn.nodemanager.container-log-monitor.enable" ["false"] => "logs may grow to any size";
+    NM "yarn.nodemanager.resource-plugins" [] => "devices are neither found nor isolated";
+    NM "yarn.nodemanager.numa-awareness.enabled" ["false"] => "containers are not pinned";
+    NM "yarn.nodemanager.runtime.linux.allowed-runtimes" ["default"]
+        => "a container that asks for Docker or runC is refused";
+    NM "yarn.nodemanager.disk-health-checker.enable" ["false"] => NO_DISK_CHECK;
+    NM "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage"
+        ["100", "100.0"] => NO_DISK_CHECK;
+    NM "yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb" ["0"] => NO_DISK_CHECK;
+    NM "yarn.nodemanager.health-checker.*.path" [] => "no health script is run";
+    NM "yarn.nodemanager.node-labels.provider" [] => "the node reports no labels";
+    NM "yarn.nodemanager.node-attributes.provider" [] => "the node reports no attributes";
+    NM "yarn.nodemanager.aux-services.manifest.enabled" ["false"] => "no auxiliary service is run";
+    NM "yarn.nodemanager.opportunistic-containers-queue-policy" ["BY_QUEUE_LEN"]
+        => "the queue is bounded by its length";
+};
+
+/// Keys that change nothing here and get no warning, under the reason why.
+pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
+    (
+        "They tune Apache's threads, timers and helper processes, which Ironwool does not have",
+        &[
+            "yarn.*.thread-count",
+            "yarn.*dispatcher.*",
+            "yarn.client.max-cached-nodemanagers-proxies",
+            "yarn.nodemanager.collector-service.*",
+            "yarn.nodemanager.container-localizer.*",
+            "yarn.nodemanager.local-cache.max-files-per-directory",
+            "yarn.nodemanager.localizer.address",
+            "yarn.nodemanager.localizer.cache.cleanup.interval-ms",
+            "yarn.nodemanager.log.deletion-threads-count",
+            "yarn.nodemanager.process-kill-wait.ms",
+            "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.scheduler.capacity.application.fail-fast",
+            "yarn.scheduler.capacity.multi-node-*",
+            "yarn.scheduler.capacity.per-node-heartbeat.*",
+            "yarn.scheduler.capacity.schedule-asynchronously.*",
+        ],
+    ),
+    (
+        "They are details of a feature above, whose own switch gets the warning or the refusal",
+        &[
+            "yarn.*.keytab",
+            "yarn.*.principal",
+            "yarn.*.webapp.cross-origin.*",
+            "yarn.*.webapp.https.address*",
+            "yarn.*.webapp.rest-csrf.*",
+            "yarn.*.webapp.spnego-*",
+            "yarn.nodemanager.aux-services.*",
+            "yarn.nodemanager.container-log-monitor.*",
+            "yarn.nodemanager.container-monitor.*",
+            "yarn.nodemanager.disk-health-checker.*",
+            "yarn.nodemanager.health-checker.*",
+            "yarn.nodemanager.linux-container-executor.*",
+            "yarn.nodemanager.log-aggregation.*",
+            "yarn.nodemanager.node-attributes.*",
+            "yarn.nodemanager.node-labels.*",
+            "yarn.nodemanager.recovery.*",
+            "yarn.nodemanager.remote-app-log-dir*",
+            "yarn.nodemanager.resource-plugins.*",
+            "yarn.nodemanager.resource.memory.*",
+            "yarn.nodemanager.runtime.linux.*",
+            "yarn.resourcemanager.*state-store.*",
+            "yarn.resourcemanager.admin.address.*",
+            "yarn.resourcemanager.cluster-id",
+            "yarn.resourcemanager.ha.*",
+            "yarn.resourcemanager.monitor.capacity.*",
+            "yarn.resourcemanager.store.class",
+            "yarn.resourcemanager.system-metrics-publisher.*",
+            "yarn.resourcemanager.work-preserving-recovery.*",
+            "yarn.scheduler.capacity.*-override.enable",
+            "yarn.scheduler.capacity.*.auto-queue-creation-v2.*",
+            "yarn.scheduler.capacity.*.leaf-queue-template.*",
+            "yarn.scheduler.capacity.*disable_preemption",
+            "yarn.scheduler.capacity.mapping-rule-format",
+            "yarn.scheduler.fair.*",
+            "yarn.scheduler.increment-allocation-*",
+        ],
+    ),
+];
+
+pub(crate) fn find(key: &str) -> Option<&'static Gap> {
+    REFUSED.iter().chain(IGNORED).find(|gap| fits(gap.pattern, key))
+}
+
+pub(crate) fn is_without_effect(key: &str) -> bool {
+    WITHOUT_EFFECT.iter().flat_map(|(_, patterns)| *patterns).any(|pattern| fits(pattern, key))
+}
+
+pub(crate) fn fits(pattern: &str, key: &str) -> bool {
+    let Some((first, pattern)) = pattern.split_once('*') else {
+        return pattern == key;
+    };
+    let (middle, last) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let between = key.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let unmatched =
+        |text| middle.split('*').try_fold(text, |text: &str, part| Some(text.split_once(part)?.1));
+    between.and_then(unmatched).is_some()
+}

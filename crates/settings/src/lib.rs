@@ -1,0 +1,44 @@
+//! Site files to typed settings, and what is wrong with them.
+//!
+//! A [`Site`] holds what the files say. [`RmSettings`], [`NmSettings`] and [`ClientSettings`] read
+//! from it what one party needs. Every key is declared once, in `keys/`; `docs/settings.md` is
+//! made from that table.
+//!
+//! ```
+//! use ironwool_settings::{RmSettings, Site};
+//!
+//! let site = Site::empty().with("yarn.resourcemanager.hostname", "rm.example.com");
+//! let settings = RmSettings::from_site(&site)?;
+//! assert_eq!(settings.scheduler.bind.to_string(), "rm.example.com:8030");
+//! # Ok::<(), ironwool_settings::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod access;
+mod address;
+mod client;
+mod findings;
+mod keys;
+mod kinds;
+mod machine;
+mod nodemanager;
+mod profiles;
+mod queues;
+mod racks;
+#[cfg(test)]
+mod reference;
+mod resourcemanager;
+mod resources;
+mod rpc;
+mod site;
+
+pub use access::AccessSettings;
+pub use address::{Address, Listener};
+pub use client::{ClientSettings, Failover, RmAddresses};
+pub use findings::Finding;
+pub use ironwool_hadoop_conf::{Error, Origin, Value, write_site};
+pub use nodemanager::NmSettings;
+pub use resourcemanager::{DelegationSettings, RmSettings};
+pub use rpc::{Retry, RpcClientSettings, RpcServerSettings};
+pub use site::Site;

@@ -1,0 +1,44 @@
+//! The facts about this machine that some defaults depend on.
+
+use std::collections::BTreeSet;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::{env, fs, thread};
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+pub(crate) fn memory_mb() -> i64 {
+    let system = rustix::system::sysinfo();
+    let bytes = i128::from(system.totalram) * i128::from(system.mem_unit);
+    i64::try_from(bytes >> 20).unwrap_or(i64::MAX)
+}
+
+/// The hardware threads that this process may use.
+pub(crate) fn threads() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// The physical cores, or the threads where those are fewer or the kernel does not tell.
+pub(crate) fn cores() -> usize {
+    let processors = fs::read_dir("/sys/devices/system/cpu").into_iter().flatten().flatten();
+    let cores: BTreeSet<_> = processors
+        .filter_map(|cpu| fs::read(cpu.path().join("topology/thread_siblings_list")).ok())
+        .collect();
+    if cores.is_empty() { threads() } else { cores.len().min(threads()) }
+}
+
+/// The feature version of the Java in `java_home`, or else of the first on `search_path`. It is
+/// read from the `release` file, since starting a JVM takes longer than starting a node.
+pub(crate) fn java_version(java_home: Option<&str>, search_path: Option<&str>) -> Option<u32> {
+    let home = java_home.map(PathBuf::from).or_else(|| {
+        let mut folders = env::split_paths(search_path?);
+        let program = folders.find_map(|folder| folder.join("java").canonicalize().ok())?;
+        program.ancestors().nth(2).map(Path::to_owned)
+    })?;
+    let release = fs::read_to_string(home.join("release")).ok()?;
+    let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=\""))?;
+    let version = version.strip_prefix("1.").unwrap_or(version);
+    version.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+}

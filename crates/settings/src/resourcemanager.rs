@@ -1,0 +1,167 @@
+//! What the ResourceManager reads.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ironwool_hadoop_conf::Error;
+use ironwool_model::{QueueDefinition, Resource, SchedulingRules};
+
+use crate::findings::{self, Daemon};
+use crate::keys::{addresses, resourcemanager as keys, scheduler};
+use crate::resources::Sizes;
+use crate::{
+    AccessSettings, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings, Site, profiles,
+    queues, racks,
+};
+
+/// The settings of a ResourceManager.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RmSettings {
+    /// The port for clients.
+    pub client: Listener,
+    /// The port for masters.
+    pub scheduler: Listener,
+    /// The port for nodes.
+    pub tracker: Listener,
+    /// The port for administrators.
+    pub admin: Listener,
+    /// The HTTP port.
+    pub web: Listener,
+    /// The limits of the RPC ports.
+    pub rpc: RpcServerSettings,
+    /// The timeouts of calls to nodes.
+    pub rpc_client: RpcClientSettings,
+    /// How a node is tried when a master is to start on it.
+    pub node_connect: Retry,
+    /// Who may do what.
+    pub access: AccessSettings,
+    /// Whether applications may be submitted over REST.
+    pub rest_submissions: bool,
+    /// The scheduler's rules, the heartbeat interval among them.
+    pub scheduling: SchedulingRules,
+    /// The root queue.
+    pub queues: QueueDefinition,
+    /// Named container sizes, `minimum` and `maximum` among them. `None` if they are turned off.
+    pub resource_profiles: Option<BTreeMap<String, Resource>>,
+    /// The rack of each host that has one other than the default.
+    pub racks: BTreeMap<String, String>,
+    /// A node that is silent for this long is lost.
+    pub node_expiry: Duration,
+    /// A master that is silent for this long has failed.
+    pub master_expiry: Duration,
+    /// A granted container that is not started in this time is taken back.
+    pub grant_expiry: Duration,
+    /// The attempts of an application that does not say.
+    pub default_max_attempts: u32,
+    /// The most attempts that an application may ask for.
+    pub global_max_attempts: u32,
+    /// A master avoids the nodes on which it failed until they are this share of all nodes.
+    /// With `None` it never does.
+    pub master_blacklist_threshold: Option<f64>,
+    /// How many ended applications are remembered.
+    pub max_completed_applications: usize,
+    /// A higher application priority is lowered to this.
+    pub max_application_priority: i32,
+    /// How many tags an application may have.
+    pub max_tags: usize,
+    /// How many characters a tag may have.
+    pub max_tag_length: usize,
+    /// Whether tags are turned to lower case.
+    pub lowercase_tags: bool,
+    /// How much of an attempt's diagnostics is kept.
+    pub diagnostics_limit_chars: usize,
+    /// Whether nodes hear of a container's increase from us, and not from its master.
+    pub auto_update_containers: bool,
+    /// How often the key of container tokens is replaced.
+    pub container_key_roll_interval: Duration,
+    /// How often the key of NM tokens is replaced.
+    pub nm_key_roll_interval: Duration,
+    /// How often the key of AMRM tokens is replaced.
+    pub amrm_key_roll_interval: Duration,
+    /// The lives of delegation tokens.
+    pub delegation: DelegationSettings,
+    /// What the site asks for in vain.
+    pub findings: Vec<Finding>,
+}
+
+/// The lives of the ResourceManager's delegation tokens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DelegationSettings {
+    /// How often their key is replaced.
+    pub key_roll_interval: Duration,
+    /// How long one can be kept alive.
+    pub max_lifetime: Duration,
+    /// How long one lives without renewal.
+    pub renew_interval: Duration,
+}
+
+impl RmSettings {
+    /// Reads and checks the site. It is an error if the site asks for something that Ironwool
+    /// lacks and that would be unsafe to go without.
+    pub fn from_site(site: &Site) -> Result<Self, Error> {
+        let mut findings = findings::review(site, Daemon::ResourceManager)?;
+        if site.get(&addresses::HIGH_AVAILABILITY)? {
+            let message = "not honoured, and not safe to ignore: \
+                           there is no election, so every ResourceManager would be active";
+            return Err(site.error(&addresses::HIGH_AVAILABILITY, message));
+        }
+        site.get(&addresses::RM_HOSTNAME)?;
+        let listener = |address| Listener::read(site, &address, &addresses::RM_BIND_HOST);
+        let scheduling = scheduling_rules(site)?;
+        Ok(Self {
+            client: listener(addresses::RM_CLIENT)?,
+            scheduler: listener(addresses::RM_SCHEDULER)?,
+            tracker: listener(addresses::RM_TRACKER)?,
+            admin: listener(addresses::RM_ADMIN)?,
+            web: listener(addresses::RM_WEB)?,
+            rpc: RpcServerSettings::read(site)?,
+            rpc_client: RpcClientSettings::read(site)?,
+            node_connect: Retry::of_node(site)?,
+            access: AccessSettings::read(site)?,
+            rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,
+            queues: queues::read(site, &scheduling, &mut findings)?,
+            resource_profiles: profiles::read(site, &scheduling)?,
+            scheduling,
+            racks: racks::read(site, &mut findings)?,
+            node_expiry: site.get(&keys::NODE_EXPIRY)?,
+            master_expiry: site.get(&keys::MASTER_EXPIRY)?,
+            grant_expiry: site.get(&keys::GRANT_EXPIRY)?,
+            default_max_attempts: site.get(&keys::DEFAULT_MAX_ATTEMPTS)?,
+            global_max_attempts: site.get(&keys::GLOBAL_MAX_ATTEMPTS)?,
+            master_blacklist_threshold: site
+                .get(&keys::BLACKLISTING)?
+                .then_some(site.get(&keys::BLACKLIST_THRESHOLD)?),
+            max_completed_applications: site.get(&keys::MAX_COMPLETED_APPLICATIONS)?,
+            max_application_priority: site.get(&keys::MAX_PRIORITY)?,
+            max_tags: site.get(&keys::MAX_TAGS)?,
+            max_tag_length: site.get(&keys::MAX_TAG_LENGTH)?,
+            lowercase_tags: site.get(&keys::LOWERCASE_TAGS)?,
+            diagnostics_limit_chars: site.get(&keys::DIAGNOSTICS_LIMIT)?.saturating_mul(1024),
+            auto_update_containers: site.get(&keys::AUTO_UPDATE)?,
+            container_key_roll_interval: site.get(&keys::CONTAINER_KEY_ROLL)?,
+            nm_key_roll_interval: site.get(&keys::NM_KEY_ROLL)?,
+            amrm_key_roll_interval: site.get(&keys::AMRM_KEY_ROLL)?,
+            delegation: DelegationSettings {
+                key_roll_interval: site.get(&keys::DELEGATION_KEY_ROLL)?,
+                max_lifetime: site.get(&keys::DELEGATION_MAX_LIFETIME)?,
+                renew_interval: site.get(&keys::DELEGATION_RENEW_INTERVAL)?,
+            },
+            findings,
+        })
+    }
+}
+
+fn scheduling_rules(site: &Site) -> Result<SchedulingRules, Error> {
+    let Sizes { types, minimum, maximum } = Sizes::read(site)?;
+    Ok(SchedulingRules {
+        resource_types: types,
+        minimum_allocation: minimum,
+        maximum_allocation: maximum,
+        accounting: site.get(&scheduler::CALCULATOR)?,
+        maximum_applications: site.get(&scheduler::MAXIMUM_APPLICATIONS)?,
+        node_locality_delay: site.get(&scheduler::NODE_LOCALITY_DELAY)?.unwrap_or(0),
+        rack_locality_additional_delay: site.get(&scheduler::RACK_LOCALITY_DELAY)?,
+        heartbeat_interval: site.get(&keys::HEARTBEAT_INTERVAL)?,
+        opportunistic: site.get(&scheduler::OPPORTUNISTIC)?,
+    })
+}
