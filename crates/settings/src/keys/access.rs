@@ -4,12 +4,12 @@ use crate::kinds::{AccessList, Flag, Text, Written};
 
 keys! {
     /// The ACLs of applications and queues are checked.
-    ACLS_ENABLED: Flag = Flag, "yarn.acl.enable" => "false";
+    const ACLS_ENABLED: Flag = Flag, "yarn.acl.enable" => "false";
     /// Who may see and change every application.
-    ADMIN_ACL: AccessList = AccessList, "yarn.admin.acl" => "*";
+    const ADMIN_ACL: AccessList = AccessList, "yarn.admin.acl" => "*";
     /// Users whose groups are not looked up in the system.
-    STATIC_GROUPS: Written = Written("user=group,group;user=…"),
+    const STATIC_GROUPS: Written = Written("user=group,group;user=…"),
         "hadoop.user.group.static.mapping.overrides" => "dr.who=;";
     /// The user of a web request that names none.
-    STATIC_WEB_USER: Text = Text, "hadoop.http.staticuser.user" => "dr.who";
+    const STATIC_WEB_USER: Text = Text, "hadoop.http.staticuser.user" => "dr.who";
 }

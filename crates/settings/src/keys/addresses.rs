@@ -5,57 +5,58 @@ use crate::kinds::{Flag, List, Text};
 
 keys! {
     /// The ResourceManager's host. The default is `0.0.0.0` once an address below is off loopback.
-    RM_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname" => "localhost";
+    const RM_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname" => "localhost";
     /// What the ResourceManager binds, in place of the host of each address.
-    RM_BIND_HOST: Host = Host, "yarn.resourcemanager.bind-host";
+    const RM_BIND_HOST: Host = Host, "yarn.resourcemanager.bind-host";
     /// Where clients submit and ask.
-    RM_CLIENT: Endpoint = Endpoint(8032),
+    const RM_CLIENT: Endpoint = Endpoint(8032),
         "yarn.resourcemanager.address" => "${yarn.resourcemanager.hostname}:8032";
     /// Where masters ask for containers.
-    RM_SCHEDULER: Endpoint = Endpoint(8030),
+    const RM_SCHEDULER: Endpoint = Endpoint(8030),
         "yarn.resourcemanager.scheduler.address" => "${yarn.resourcemanager.hostname}:8030";
     /// Where nodes report.
-    RM_TRACKER: Endpoint = Endpoint(8031),
+    const RM_TRACKER: Endpoint = Endpoint(8031),
         "yarn.resourcemanager.resource-tracker.address" => "${yarn.resourcemanager.hostname}:8031";
     /// Where administrators call.
-    RM_ADMIN: Endpoint = Endpoint(8033),
+    const RM_ADMIN: Endpoint = Endpoint(8033),
         "yarn.resourcemanager.admin.address" => "${yarn.resourcemanager.hostname}:8033";
     /// The ResourceManager's REST API.
-    RM_WEB: Endpoint = Endpoint(8088),
+    const RM_WEB: Endpoint = Endpoint(8088),
         "yarn.resourcemanager.webapp.address" => "${yarn.resourcemanager.hostname}:8088";
 
     /// There are several ResourceManagers. Clients and nodes find the active one; Ironwool's own
     /// ResourceManager refuses to start.
-    HIGH_AVAILABILITY: Flag = Flag, "yarn.resourcemanager.ha.enabled" => "false";
+    const HIGH_AVAILABILITY: Flag = Flag, "yarn.resourcemanager.ha.enabled" => "false";
     /// The ids of those ResourceManagers.
-    RM_IDS: List = List, "yarn.resourcemanager.ha.rm-ids";
+    const RM_IDS: List = List, "yarn.resourcemanager.ha.rm-ids";
     /// The one to try first.
-    FIRST_RM_ID: Text = Text, "yarn.resourcemanager.ha.id";
+    const FIRST_RM_ID: Text = Text, "yarn.resourcemanager.ha.id";
     /// The host of one of them.
-    HA_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname.<id>";
+    const HA_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname.<id>";
     /// Its address for clients.
-    HA_CLIENT: Endpoint = Endpoint(8032),
+    const HA_CLIENT: Endpoint = Endpoint(8032),
         "yarn.resourcemanager.address.<id>" => "${yarn.resourcemanager.hostname.<id>}:8032";
     /// Its address for masters.
-    HA_SCHEDULER: Endpoint = Endpoint(8030),
+    const HA_SCHEDULER: Endpoint = Endpoint(8030),
         "yarn.resourcemanager.scheduler.address.<id>"
         => "${yarn.resourcemanager.hostname.<id>}:8030";
     /// Its address for nodes.
-    HA_TRACKER: Endpoint = Endpoint(8031),
+    const HA_TRACKER: Endpoint = Endpoint(8031),
         "yarn.resourcemanager.resource-tracker.address.<id>"
         => "${yarn.resourcemanager.hostname.<id>}:8031";
     /// Its REST API.
-    HA_WEB: Endpoint = Endpoint(8088),
+    const HA_WEB: Endpoint = Endpoint(8088),
         "yarn.resourcemanager.webapp.address.<id>" => "${yarn.resourcemanager.hostname.<id>}:8088";
 
     /// The node's host. The default is `0.0.0.0` once the ResourceManager is off loopback; the node
     /// then goes by the machine's name.
-    NM_HOSTNAME: Host = Host, "yarn.nodemanager.hostname" => "localhost";
+    const NM_HOSTNAME: Host = Host, "yarn.nodemanager.hostname" => "localhost";
     /// What the node binds, in place of the host of each address.
-    NM_BIND_HOST: Host = Host, "yarn.nodemanager.bind-host";
+    const NM_BIND_HOST: Host = Host, "yarn.nodemanager.bind-host";
     /// Where masters start containers. It is also the node's id. Port 0 takes a free port.
-    NM_RPC: Endpoint = Endpoint(0), "yarn.nodemanager.address" => "${yarn.nodemanager.hostname}:0";
+    const NM_RPC: Endpoint = Endpoint(0),
+        "yarn.nodemanager.address" => "${yarn.nodemanager.hostname}:0";
     /// The node's REST API and logs.
-    NM_WEB: Endpoint = Endpoint(8042),
+    const NM_WEB: Endpoint = Endpoint(8042),
         "yarn.nodemanager.webapp.address" => "${yarn.nodemanager.hostname}:8042";
 }

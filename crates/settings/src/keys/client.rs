@@ -10,42 +10,43 @@ const HADOOP_JARS: &str = "$HADOOP_CONF_DIR,\
 
 keys! {
     /// The time between polls of a ResourceManager that offers no watch.
-    POLL_INTERVAL: Period = Period(MILLISECONDS),
+    const POLL_INTERVAL: Period = Period(MILLISECONDS),
         "yarn.client.application-client-protocol.poll-interval-ms" => "200";
     /// The same, while a submission is being stored.
-    SUBMIT_POLL_INTERVAL: Period = Period(MILLISECONDS),
+    const SUBMIT_POLL_INTERVAL: Period = Period(MILLISECONDS),
         "yarn.client.app-submission.poll-interval"
         => "${yarn.client.application-client-protocol.poll-interval-ms}";
     /// How long a submit or a kill may take to show. -1 sets no limit.
-    POLL_TIMEOUT: OrMinusOne<Delay> = OrMinusOne(Delay(MILLISECONDS)),
+    const POLL_TIMEOUT: OrMinusOne<Delay> = OrMinusOne(Delay(MILLISECONDS)),
         "yarn.client.application-client-protocol.poll-timeout-ms" => "-1";
     /// How often a call moves on to the next ResourceManager. With -1, `connect.max-wait.ms`
     /// decides.
-    FAILOVER_ATTEMPTS: OrMinusOne<AtLeast<u32>> = OrMinusOne(AtLeast(0)),
+    const FAILOVER_ATTEMPTS: OrMinusOne<AtLeast<u32>> = OrMinusOne(AtLeast(0)),
         "yarn.client.failover-max-attempts" => "-1";
     /// The first wait between those tries.
-    FAILOVER_SLEEP_BASE: Delay = Delay(MILLISECONDS),
+    const FAILOVER_SLEEP_BASE: Delay = Delay(MILLISECONDS),
         "yarn.client.failover-sleep-base-ms" => "${yarn.resourcemanager.connect.retry-interval.ms}";
     /// The longest wait between them.
-    FAILOVER_SLEEP_MAX: Delay = Delay(MILLISECONDS),
+    const FAILOVER_SLEEP_MAX: Delay = Delay(MILLISECONDS),
         "yarn.client.failover-sleep-max-ms" => "${yarn.resourcemanager.connect.retry-interval.ms}";
 
     /// The timeline server is asked about applications that the ResourceManager has forgotten, if
     /// its version is below 2.
-    TIMELINE: Flag = Flag, "yarn.timeline-service.enabled" => "false";
+    const TIMELINE: Flag = Flag, "yarn.timeline-service.enabled" => "false";
     /// That version.
-    TIMELINE_VERSION: Between = Between(1.0, f64::INFINITY),
+    const TIMELINE_VERSION: Between = Between(1.0, f64::INFINITY),
         "yarn.timeline-service.version" => "1.0";
     /// It is asked, whatever the two keys above say.
-    HISTORY: Flag = Flag, "yarn.timeline-service.generic-application-history.enabled" => "false";
+    const HISTORY: Flag = Flag,
+        "yarn.timeline-service.generic-application-history.enabled" => "false";
     /// Its host.
-    TIMELINE_HOSTNAME: Host = Host, "yarn.timeline-service.hostname" => "0.0.0.0";
+    const TIMELINE_HOSTNAME: Host = Host, "yarn.timeline-service.hostname" => "0.0.0.0";
     /// Its RPC address.
-    TIMELINE_ADDRESS: Endpoint = Endpoint(10200),
+    const TIMELINE_ADDRESS: Endpoint = Endpoint(10200),
         "yarn.timeline-service.address" => "${yarn.timeline-service.hostname}:10200";
 
     /// The class path of Java applications.
-    CLASSPATH: List = List, "yarn.application.classpath" => HADOOP_JARS;
+    const CLASSPATH: List = List, "yarn.application.classpath" => HADOOP_JARS;
     /// The file system of a path that names none.
-    FILE_SYSTEM: Text = Text, "fs.defaultFS" => "file:///";
+    const FILE_SYSTEM: Text = Text, "fs.defaultFS" => "file:///";
 }

@@ -13,7 +13,7 @@ use crate::kinds::{AccessList, Flag, Kind, Text};
 macro_rules! keys {
     ($(
         #[doc = $first_line:literal] $(#[doc = $line:literal])*
-        $constant:tt: $type:ty = $kind:expr, $name:literal $(=> $default:expr)?;
+        const $constant:tt: $type:ty = $kind:expr, $name:literal $(=> $default:expr)?;
     )+) => {
         $(
             #[doc = $first_line] $(#[doc = $line])*

@@ -12,99 +12,101 @@ const AUTO_OR_FLAG: &[(&str, Option<bool>)] =
 
 keys! {
     /// The MiB that the node offers. -1 means 8192, or what is detected.
-    MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(1)),
+    const MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(1)),
         "yarn.nodemanager.resource.memory-mb" => "8192";
     /// The vcores that the node offers. -1 means 8, or what is detected.
-    VCORES: OrMinusOne<AtLeast<i32>> = OrMinusOne(AtLeast(1)),
+    const VCORES: OrMinusOne<AtLeast<i32>> = OrMinusOne(AtLeast(1)),
         "yarn.nodemanager.resource.cpu-vcores" => "8";
     /// How much of a resource type the node offers.
-    RESOURCE: Written = Written("an amount, such as 2 or 5G"),
+    const RESOURCE: Written = Written("an amount, such as 2 or 5G"),
         "yarn.nodemanager.resource-type.<type>";
     /// Memory and vcores that are unset or -1 are worked out from the machine, by the next four
     /// keys.
-    DETECT_HARDWARE: Flag = Flag,
+    const DETECT_HARDWARE: Flag = Flag,
         "yarn.nodemanager.resource.detect-hardware-capabilities" => "false";
     /// The MiB of the machine that are not offered. -1 holds back a fifth.
-    RESERVED_MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(0)),
+    const RESERVED_MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(0)),
         "yarn.nodemanager.resource.system-reserved-memory-mb" => "-1";
     /// Each hardware thread counts as a core.
-    COUNT_THREADS: Flag = Flag,
+    const COUNT_THREADS: Flag = Flag,
         "yarn.nodemanager.resource.count-logical-processors-as-cores" => "false";
     /// The percentage of the cores that is offered. Containers are not held to it.
-    CPU_PERCENT: Between = Between(1.0, 100.0),
+    const CPU_PERCENT: Between = Between(1.0, 100.0),
         "yarn.nodemanager.resource.percentage-physical-cpu-limit" => "100";
     /// How many vcores a core makes.
-    VCORES_PER_CORE: Between = Between(0.0, 1000.0),
+    const VCORES_PER_CORE: Between = Between(0.0, 1000.0),
         "yarn.nodemanager.resource.pcores-vcores-multiplier" => "1.0";
     /// The virtual memory that REST reports for each byte offered. Containers are not held to it.
-    VMEM_RATIO: Between = Between(1.0, f64::INFINITY), "yarn.nodemanager.vmem-pmem-ratio" => "2.1";
+    const VMEM_RATIO: Between = Between(1.0, f64::INFINITY),
+        "yarn.nodemanager.vmem-pmem-ratio" => "2.1";
     /// How many opportunistic containers may wait for room.
-    OPPORTUNISTIC_QUEUE: AtLeast<usize> = AtLeast(0),
+    const OPPORTUNISTIC_QUEUE: AtLeast<usize> = AtLeast(0),
         "yarn.nodemanager.opportunistic-containers-max-queue-length" => "0";
 
     /// The folder that other defaults lie in.
-    _: Text = Text, "hadoop.tmp.dir" => "/tmp/hadoop-${user.name}";
+    const _: Text = Text, "hadoop.tmp.dir" => "/tmp/hadoop-${user.name}";
     /// The folder that the default `log-dirs` lies in. `$YARN_LOG_DIR`, `$HADOOP_LOG_DIR` and
     /// `$HADOOP_HOME/logs` win over it, in that order.
-    LOG_ROOT: Text = Text, "yarn.log.dir" => "${hadoop.tmp.dir}/logs";
+    const LOG_ROOT: Text = Text, "yarn.log.dir" => "${hadoop.tmp.dir}/logs";
     /// Where containers work and their files are cached.
-    LOCAL_DIRS: Folders = Folders,
+    const LOCAL_DIRS: Folders = Folders,
         "yarn.nodemanager.local-dirs" => "${hadoop.tmp.dir}/nm-local-dir";
     /// Where containers log.
-    LOG_DIRS: Folders = Folders, "yarn.nodemanager.log-dirs" => "${yarn.log.dir}/userlogs";
+    const LOG_DIRS: Folders = Folders, "yarn.nodemanager.log-dirs" => "${yarn.log.dir}/userlogs";
     /// The mode of containers' log folders.
-    LOG_DIR_MODE: FileMode = FileMode,
+    const LOG_DIR_MODE: FileMode = FileMode,
         "yarn.nodemanager.default-container-executor.log-dirs.permissions" => "710";
     /// How long logs stay after their application has ended.
-    LOG_RETENTION: Delay = Delay(SECONDS), "yarn.nodemanager.log.retain-seconds" => "10800";
+    const LOG_RETENTION: Delay = Delay(SECONDS), "yarn.nodemanager.log.retain-seconds" => "10800";
     /// How long folders stay that are due for deletion. -1 keeps them.
-    DELETE_DELAY: OrMinusOne<Delay> = OrMinusOne(Delay(SECONDS)),
+    const DELETE_DELAY: OrMinusOne<Delay> = OrMinusOne(Delay(SECONDS)),
         "yarn.nodemanager.delete.debug-delay-sec" => "0";
     /// Unused cached files are deleted while the cache has more MiB than this.
-    CACHE_TARGET: AtLeast<u64> = AtLeast(0),
+    const CACHE_TARGET: AtLeast<u64> = AtLeast(0),
         "yarn.nodemanager.localizer.cache.target-size-mb" => "10240";
     /// How many files are localized at once.
-    FETCH_THREADS: AtLeast<usize> = AtLeast(1),
+    const FETCH_THREADS: AtLeast<usize> = AtLeast(1),
         "yarn.nodemanager.localizer.fetch.thread-count" => "4";
     /// A file that takes longer to localize fails its container.
-    LOCALIZER_TIMEOUT: Period = Period(MILLISECONDS),
+    const LOCALIZER_TIMEOUT: Period = Period(MILLISECONDS),
         "ironwool.nodemanager.localizer.timeout-ms" => "600000";
     /// An archive that unpacks to more fails its container.
-    MAX_UNPACKED_BYTES: Size = Size, "ironwool.nodemanager.localizer.max-unpacked-size" => "64g";
+    const MAX_UNPACKED_BYTES: Size = Size,
+        "ironwool.nodemanager.localizer.max-unpacked-size" => "64g";
     /// An archive with more entries fails its container.
-    MAX_UNPACKED_ENTRIES: AtLeast<u64> = AtLeast(1),
+    const MAX_UNPACKED_ENTRIES: AtLeast<u64> = AtLeast(1),
         "ironwool.nodemanager.localizer.max-unpacked-entries" => "1000000";
 
     /// The node's variables that a container gets, unless it sets them itself.
-    ENV_WHITELIST: List = List, "yarn.nodemanager.env-whitelist" => WHITELIST;
+    const ENV_WHITELIST: List = List, "yarn.nodemanager.env-whitelist" => WHITELIST;
     /// Variables that every container gets.
-    ADMIN_ENV: Written = Written("NAME=value, with commas"),
+    const ADMIN_ENV: Written = Written("NAME=value, with commas"),
         "yarn.nodemanager.admin-env" => "MALLOC_ARENA_MAX=$MALLOC_ARENA_MAX";
     /// One more of those, whose value may hold commas.
-    ADMIN_VARIABLE: Written = Written("text"), "yarn.nodemanager.admin-env.<NAME>";
+    const ADMIN_VARIABLE: Written = Written("text"), "yarn.nodemanager.admin-env.<NAME>";
     /// What is put before every container's `PATH`.
-    FORCE_PATH: Text = Text, "yarn.nodemanager.force.path";
+    const FORCE_PATH: Text = Text, "yarn.nodemanager.force.path";
     /// Every container's `HOME`.
-    USER_HOME: Text = Text, "yarn.nodemanager.user-home-dir" => "/home/";
+    const USER_HOME: Text = Text, "yarn.nodemanager.user-home-dir" => "/home/";
     /// Whether `<ADD_OPENS>` in a command becomes the flags that Java 17 needs. `auto` goes by the
     /// version in `JAVA_HOME`, or of the `java` on `PATH`.
-    ADD_OPENS: OneOf<Option<bool>> = OneOf(AUTO_OR_FLAG),
+    const ADD_OPENS: OneOf<Option<bool>> = OneOf(AUTO_OR_FLAG),
         "ironwool.nodemanager.add-opens" => "auto";
     /// Auxiliary services. None is run: the node warns of any that is listed.
-    AUX_SERVICES: List = List, "yarn.nodemanager.aux-services";
+    const AUX_SERVICES: List = List, "yarn.nodemanager.aux-services";
     /// The time between SIGTERM and SIGKILL when a container is stopped.
-    SIGKILL_DELAY: Delay = Delay(MILLISECONDS),
+    const SIGKILL_DELAY: Delay = Delay(MILLISECONDS),
         "yarn.nodemanager.sleep-delay-before-sigkill.ms" => "250";
     /// The shortest wait before a failed container is started again.
-    RETRY_MINIMUM_INTERVAL: Delay = Delay(MILLISECONDS),
+    const RETRY_MINIMUM_INTERVAL: Delay = Delay(MILLISECONDS),
         "yarn.nodemanager.container-retry-minimum-interval-ms" => "1000";
     /// How many characters of a container's diagnostics are kept.
-    DIAGNOSTICS_LIMIT: AtLeast<usize> = AtLeast(0),
+    const DIAGNOSTICS_LIMIT: AtLeast<usize> = AtLeast(0),
         "yarn.nodemanager.container-diagnostics-maximum-size" => "10000";
     /// The log files whose ends go into a failed container's diagnostics.
-    STDERR_PATTERN: Text = Text,
+    const STDERR_PATTERN: Text = Text,
         "yarn.nodemanager.container.stderr.pattern" => "{*stderr*,*STDERR*}";
     /// How many bytes of such a file go there.
-    STDERR_TAIL: AtLeast<u64> = AtLeast(0),
+    const STDERR_TAIL: AtLeast<u64> = AtLeast(0),
         "yarn.nodemanager.container.stderr.tail.bytes" => "4096";
 }
