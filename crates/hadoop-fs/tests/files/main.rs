@@ -1,0 +1,7 @@
+//! Fetching and removing, on real files.
+
+mod archives;
+mod copies;
+mod escapes;
+mod removal;
+mod site;
