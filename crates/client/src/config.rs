@@ -1,0 +1,111 @@
+//! Which cluster to talk to, as whom, and how patiently.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ironwool_model::Token;
+use ironwool_settings::{ClientSettings, Site};
+
+use crate::{Error, Result};
+
+pub(crate) type OnRetry = Arc<dyn Fn(&Error, Duration) + Send + Sync>;
+
+/// What every client is made from: the cluster's settings, and the user to act as.
+///
+/// The user is `HADOOP_USER_NAME`, or else the one that this process runs as.
+#[derive(Clone)]
+#[must_use]
+pub struct Config {
+    pub(crate) settings: ClientSettings,
+    pub(crate) user: String,
+    pub(crate) delegation_token: Option<Token>,
+    pub(crate) patience: Option<Duration>,
+    pub(crate) on_retry: Option<OnRetry>,
+    pub(crate) heartbeat_interval: Duration,
+}
+
+impl Config {
+    /// Reads the site files in `YARN_CONF_DIR` or `HADOOP_CONF_DIR`. With neither, the
+    /// ResourceManager is taken to be on this machine, on the default ports.
+    pub fn from_env() -> Result<Self> {
+        Self::from_site(&Site::locate(None).map_err(unusable)?)
+    }
+
+    /// Reads the site files in this folder.
+    pub fn from_folder(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::from_site(&Site::load(folder.as_ref()).map_err(unusable)?)
+    }
+
+    /// Takes settings that have been read, or made in code.
+    pub fn from_site(site: &Site) -> Result<Self> {
+        let named = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
+        Ok(Self {
+            settings: ClientSettings::from_site(site).map_err(unusable)?,
+            user: named.unwrap_or_else(ironwool_accounts::own_user_name),
+            delegation_token: None,
+            patience: None,
+            on_retry: None,
+            heartbeat_interval: Duration::from_secs(1),
+        })
+    }
+
+    /// The ResourceManager whose client port is at `host:port`, with no site files. A master looks
+    /// for it on the same host, at the default scheduler port.
+    pub fn for_address(address: &str) -> Result<Self> {
+        if address.trim().is_empty() {
+            return Err(Error::Invalid("the ResourceManager's address is empty".to_owned()));
+        }
+        let site = Site::empty().with("yarn.resourcemanager.address", address);
+        let mut config = Self::from_site(&site)?;
+        for addresses in &mut config.settings.resource_managers {
+            addresses.scheduler.host.clone_from(&addresses.client.host);
+        }
+        Ok(config)
+    }
+
+    /// Acts as this user.
+    pub fn user(self, user: impl Into<String>) -> Self {
+        Self { user: user.into(), ..self }
+    }
+
+    /// Presents a token from [`ClusterClient::delegation_token`](crate::ClusterClient::delegation_token)
+    /// to a ResourceManager that asks for more than a user's name.
+    pub fn delegation_token(self, token: Token) -> Self {
+        Self { delegation_token: Some(token), ..self }
+    }
+
+    /// Gives up on a daemon that cannot be reached after this long, in place of Apache's many
+    /// minutes. A limit that the site files state still wins.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// Calls `notify` with the error and the coming pause before each retry of a call, so that a
+    /// command can say what it waits for. The pause is zero on the way to the next ResourceManager.
+    pub fn on_retry(self, notify: impl Fn(&Error, Duration) + Send + Sync + 'static) -> Self {
+        Self { on_retry: Some(Arc::new(notify)), ..self }
+    }
+
+    /// The longest time between a master's heartbeats: from 10 ms to 5 minutes, and one second by
+    /// default. Requests and news do not wait for it.
+    pub fn heartbeat_interval(self, interval: Duration) -> Self {
+        let heartbeat_interval =
+            interval.clamp(Duration::from_millis(10), Duration::from_secs(300));
+        Self { heartbeat_interval, ..self }
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("resource_managers", &self.settings.resource_managers)
+            .field("user", &self.user)
+            .finish_non_exhaustive()
+    }
+}
+
+fn unusable(error: ironwool_settings::Error) -> Error {
+    Error::Settings(error.to_string())
+}
