@@ -1,0 +1,161 @@
+//! What the scheduler refuses, and why.
+
+use ironwool_model::{Escaped, Refusal, RefusalKind, Resource};
+
+use crate::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_REQUEST_ROWS, MAX_RESOURCE_TYPES};
+
+/// Why a queue cannot be found, or cannot take an application.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QueueError {
+    /// No queue has this name or path.
+    #[error("unknown queue: {}", Escaped(.0))]
+    Unknown(String),
+    /// Several queues have this name.
+    #[error("the queue name {name} is ambiguous: use one of {}", paths.join(", "))]
+    Ambiguous {
+        /// The name.
+        name: String,
+        /// The queues that have it.
+        paths: Vec<String>,
+    },
+    /// Applications run only in leaves.
+    #[error("{0} is not a leaf queue: name one of the queues below it")]
+    Parent(String),
+    /// This queue, the one asked for or one above it, is stopped.
+    #[error("queue {0} is STOPPED and takes no applications (yarn.scheduler.capacity.{0}.state)")]
+    Stopped(String),
+    /// The cluster holds as many applications as it may.
+    #[error(
+        "the cluster already has {0} applications, which is its limit \
+         (yarn.scheduler.capacity.maximum-applications)"
+    )]
+    ClusterFull(u32),
+    /// The queue holds as many applications as it may.
+    #[error(
+        "queue {queue} already has {limit} applications, which is its limit \
+         (yarn.scheduler.capacity.{queue}.maximum-applications)"
+    )]
+    QueueFull {
+        /// Its path.
+        queue: String,
+        /// How many it may hold.
+        limit: u32,
+    },
+    /// The queue holds as many of this user's applications as it may.
+    #[error(
+        "queue {queue} already has {limit} applications from user {}, which is its limit \
+         (yarn.scheduler.capacity.{queue}.maximum-applications, scaled by \
+         minimum-user-limit-percent and user-limit-factor)",
+        Escaped(user)
+    )]
+    UserFull {
+        /// Its path.
+        queue: String,
+        /// The user.
+        user: String,
+        /// How many one user may have in it.
+        limit: u32,
+    },
+}
+
+/// Why a request for containers, or a blacklist, is refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RequestError {
+    /// An amount is below zero.
+    #[error("Invalid resource request: {} is negative in {asked}", Escaped(name))]
+    Negative {
+        /// The resource type.
+        name: String,
+        /// What was asked.
+        asked: Resource,
+    },
+    /// An amount is above the maximum allocation.
+    #[error(
+        "Invalid resource request: {asked} has more {name} than the largest container that can \
+         be granted, {maximum} ({bound})"
+    )]
+    TooLarge {
+        /// The resource type.
+        name: String,
+        /// What was asked.
+        asked: Resource,
+        /// The largest size that would do.
+        maximum: Box<Resource>,
+        /// What sets that.
+        bound: SizeBound,
+    },
+    /// The cluster does not schedule this resource type.
+    #[error(
+        "Invalid resource request: {} is not among the first {MAX_RESOURCE_TYPES} of the \
+         cluster's resource types (yarn.resource-types)",
+        Escaped(.0)
+    )]
+    UnknownType(String),
+    /// The cluster has no node labels.
+    #[error("Invalid resource request: this cluster has no node label {}", Escaped(.0))]
+    UnknownLabel(String),
+    /// A master's requests need exactly one row for `*`.
+    #[error("Invalid resource request: a master needs exactly one request for *, not {0}")]
+    MasterRows(usize),
+    /// The application's table of requests would be too long.
+    #[error("Invalid resource request: an application may have {MAX_REQUEST_ROWS} at most")]
+    TooManyRows,
+    /// No host or rack has so long a name.
+    #[error("a host or rack name has {0} bytes, but may have {MAX_LOCATION_BYTES} at most")]
+    LongLocation(usize),
+    /// `*` is not a host or a rack.
+    #[error("* cannot be blacklisted: name hosts or racks")]
+    BlacklistsAny,
+    /// The application's blacklist would be too long.
+    #[error("an application may blacklist {MAX_BLACKLIST_NAMES} hosts and racks at most")]
+    LongBlacklist,
+}
+
+/// What sets the largest size of a container.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SizeBound {
+    /// The setting for the whole cluster.
+    #[error("set by yarn.scheduler.maximum-allocation-mb, -vcores and yarn.resource-types")]
+    Cluster,
+    /// The setting of the queue with this path.
+    #[error("set by yarn.scheduler.capacity.{0}.maximum-allocation")]
+    Queue(String),
+    /// The largest node.
+    #[error("no registered node has more")]
+    Nodes,
+}
+
+impl From<RequestError> for Refusal {
+    fn from(error: RequestError) -> Self {
+        let kind = match error {
+            RequestError::Negative { .. }
+            | RequestError::TooLarge { .. }
+            | RequestError::UnknownType(_)
+            | RequestError::MasterRows(_)
+            | RequestError::TooManyRows
+            | RequestError::LongLocation(_) => RefusalKind::InvalidResourceRequest,
+            RequestError::UnknownLabel(_) => RefusalKind::InvalidLabelRequest,
+            RequestError::BlacklistsAny | RequestError::LongBlacklist => {
+                RefusalKind::InvalidBlacklistRequest
+            }
+        };
+        kind.because(error.to_string())
+    }
+}
+
+/// Why a container cannot be resized as asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ResizeError {
+    /// It has been released.
+    #[error("the container has been released")]
+    Released,
+    /// The new size has less of some type.
+    #[error("an increase cannot lower any resource of a container")]
+    NotAnIncrease,
+    /// The new size has more of some type.
+    #[error("a decrease cannot raise any resource of a container")]
+    NotADecrease,
+    /// It has that execution type already.
+    #[error("the container has that execution type already")]
+    SameExecutionType,
+}

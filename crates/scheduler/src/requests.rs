@@ -1,0 +1,208 @@
+//! What masters ask for: sizes, rows and blacklists are checked here, and then taken in.
+
+use std::collections::BTreeMap;
+
+use ironwool_model::{ANY_LOCATION, ExecutionType, Resource, ResourceRequest};
+
+use crate::amount::Amount;
+use crate::asks::{Ask, AskId, Purpose};
+use crate::{AppKey, QueueKey, RequestError, Scheduler, SizeBound};
+
+/// How many rows an application's table of requests may have.
+pub const MAX_REQUEST_ROWS: usize = 200_000;
+/// How many hosts and racks an application may blacklist.
+pub const MAX_BLACKLIST_NAMES: usize = 100_000;
+/// How long the name of a host or a rack may be.
+pub const MAX_LOCATION_BYTES: usize = 512;
+
+impl Scheduler {
+    /// From here on, the maximum allocation is no larger than the largest node, while there is
+    /// one. Call it once the nodes have had time to register: Apache gives them
+    /// `yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms`.
+    pub fn cap_allocations_by_nodes(&mut self) {
+        self.capped_by_nodes = true;
+    }
+
+    /// The largest container that may be asked of this queue. For the root, of any queue.
+    pub fn maximum_allocation(&self, queue: QueueKey) -> Resource {
+        self.measure.resource(self.largest_size(queue))
+    }
+
+    fn largest_size(&self, queue: QueueKey) -> Amount {
+        let mut largest = self.measure.amount(&self.rules.maximum_allocation);
+        if let Some(own) = &self.queues[queue].definition.maximum_allocation {
+            largest = largest.meet(self.measure.amount(own));
+        }
+        if self.capped_by_nodes && self.cluster.largest != Amount::ZERO {
+            largest = largest.meet(self.cluster.largest);
+        }
+        largest
+    }
+
+    /// The size of the container that this queue grants for a request of this size.
+    pub fn normalize(&self, queue: QueueKey, asked: &Resource) -> Result<Resource, RequestError> {
+        let largest = self.largest_size(queue);
+        self.check_size(queue, asked, &self.measure.resource(largest))?;
+        Ok(self.measure.resource(self.measure.normalize(self.measure.amount(asked), largest)))
+    }
+
+    fn check_size(
+        &self,
+        queue: QueueKey,
+        asked: &Resource,
+        maximum: &Resource,
+    ) -> Result<(), RequestError> {
+        for (name, amount) in asked.amounts() {
+            if amount < 0 {
+                return Err(RequestError::Negative { name: name.to_owned(), asked: asked.clone() });
+            }
+            if amount > maximum.get(name) {
+                return Err(self.too_large(queue, name, asked, maximum));
+            }
+        }
+        Ok(())
+    }
+
+    fn too_large(
+        &self,
+        queue: QueueKey,
+        name: &str,
+        asked: &Resource,
+        maximum: &Resource,
+    ) -> RequestError {
+        if !self.measure.knows(name) {
+            return RequestError::UnknownType(name.to_owned());
+        }
+        let queue = &self.queues[queue];
+        let binds = |setting: &Resource| setting.get(name) == maximum.get(name);
+        let bound = if binds(&self.rules.maximum_allocation) {
+            SizeBound::Cluster
+        } else if queue.definition.maximum_allocation.as_ref().is_some_and(binds) {
+            SizeBound::Queue(queue.path.clone())
+        } else {
+            SizeBound::Nodes
+        };
+        let (asked, maximum) = (asked.clone(), Box::new(maximum.clone()));
+        RequestError::TooLarge { name: name.to_owned(), asked, maximum, bound }
+    }
+
+    /// Whether [`Self::update_asks`] would take these rows.
+    pub fn check_asks(&self, app: AppKey, rows: &[ResourceRequest]) -> Result<(), RequestError> {
+        let Some(application) = self.applications.get(app).filter(|_| !rows.is_empty()) else {
+            return Ok(());
+        };
+        let maximum = self.maximum_allocation(application.queue);
+        let (mut count, mut previous) = (application.rows, None);
+        for row in rows {
+            check_row(row)?;
+            self.check_size(application.queue, &row.resource, &maximum)?;
+            if row.count > 0 {
+                let id = self.ask_id(row);
+                let known = application.asks.get(&id).map(|ask| &self.asks[*ask]);
+                let new_ask = known.is_none() && previous.replace(id) != Some(id);
+                let has_row = known.is_some_and(|ask| ask.has_row(&row.location));
+                count +=
+                    usize::from(new_ask) + usize::from(!has_row && row.location != ANY_LOCATION);
+            }
+            if count > MAX_REQUEST_ROWS {
+                return Err(RequestError::TooManyRows);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the changed rows of a master's table, all or none. Grants that have not been
+    /// delivered are subtracted from their counts: see [`Self::grants_delivered`].
+    pub fn update_asks(
+        &mut self,
+        app: AppKey,
+        rows: &[ResourceRequest],
+    ) -> Result<(), RequestError> {
+        self.check_asks(app, rows)?;
+        let Some(application) = self.applications.get(app).filter(|_| !rows.is_empty()) else {
+            return Ok(());
+        };
+        let largest = self.largest_size(application.queue);
+        let mut by_ask = BTreeMap::<AskId, Vec<&ResourceRequest>>::new();
+        for row in rows {
+            by_ask.entry(self.ask_id(row)).or_default().push(row);
+        }
+        for (id, rows) in by_ask {
+            let sized = rows.iter().rfind(|row| row.location == ANY_LOCATION);
+            let size = sized.map(|row| self.measure.amount(&row.resource));
+            let size = size.map(|size| self.measure.normalize(size, largest));
+            self.edit_ask(app, id, size, |ask| {
+                // Apache takes a negative count as none.
+                rows.iter().for_each(|row| set_row(ask, row, row.count.try_into().unwrap_or(0)));
+            });
+        }
+        Ok(())
+    }
+
+    fn ask_id(&self, row: &ResourceRequest) -> AskId {
+        // Where there are no opportunistic containers, Apache grants guaranteed ones instead.
+        let execution_type =
+            if self.rules.opportunistic { row.execution_type } else { ExecutionType::Guaranteed };
+        let purpose = Purpose::Containers { request_id: row.request_id, execution_type };
+        AskId { priority: row.priority, purpose }
+    }
+
+    /// Whether [`Self::update_blacklist`] would take these additions.
+    pub fn check_blacklist(&self, app: AppKey, additions: &[String]) -> Result<(), RequestError> {
+        let Some(application) = self.applications.get(app) else { return Ok(()) };
+        let mut count = application.blacklist.len();
+        for name in additions {
+            check_location(name)?;
+            count += usize::from(!application.blacklist.contains(name));
+            if name == ANY_LOCATION {
+                return Err(RequestError::BlacklistsAny);
+            } else if count > MAX_BLACKLIST_NAMES {
+                return Err(RequestError::LongBlacklist);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds hosts and racks to an application's blacklist, and then removes others. It holds for
+    /// the master too.
+    pub fn update_blacklist(
+        &mut self,
+        app: AppKey,
+        additions: &[String],
+        removals: &[String],
+    ) -> Result<(), RequestError> {
+        self.check_blacklist(app, additions)?;
+        let Some(application) = self.applications.get_mut(app) else { return Ok(()) };
+        let mut changed = false;
+        for name in additions {
+            changed |= application.blacklist.insert(name.clone());
+        }
+        for name in removals {
+            changed |= application.blacklist.remove(name);
+        }
+        if changed {
+            self.asks_of(app).into_iter().for_each(|ask| self.unpark(ask));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn set_row(ask: &mut Ask, request: &ResourceRequest, count: u32) {
+    ask.edit_row(&request.location, |row| {
+        (row.asked, row.strict) = (count, !request.relax_locality);
+    });
+}
+
+pub(crate) fn check_row(row: &ResourceRequest) -> Result<(), RequestError> {
+    match row.node_label.as_deref().map(str::trim) {
+        None | Some("") => check_location(&row.location),
+        Some(label) => Err(RequestError::UnknownLabel(label.to_owned())),
+    }
+}
+
+fn check_location(name: &str) -> Result<(), RequestError> {
+    if name.len() > MAX_LOCATION_BYTES {
+        return Err(RequestError::LongLocation(name.len()));
+    }
+    Ok(())
+}
