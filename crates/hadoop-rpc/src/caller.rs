@@ -1,0 +1,39 @@
+//! Who is at the other end of a server's connection.
+
+use std::net::SocketAddr;
+
+/// The peer on whose behalf a handler runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    /// The effective user, as claimed (SIMPLE) or as the token's verifier named it. Never empty for SIMPLE.
+    pub user: String,
+    /// The user who acts on behalf of `user`, if there is one.
+    pub real_user: Option<String>,
+    /// Where the connection comes from.
+    pub address: SocketAddr,
+    /// How the peer showed who it is.
+    pub authentication: Authentication,
+}
+
+/// How a [`Caller`] showed who it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Authentication {
+    /// It stated a name, which nobody checked.
+    Simple,
+    /// It proved that it knows a token's password.
+    Token {
+        /// The token's identifier, which is no secret.
+        identifier: Vec<u8>,
+    },
+}
+
+impl Caller {
+    /// The identifier of the token that opened the connection, if one did.
+    pub fn token_identifier(&self) -> Option<&[u8]> {
+        match &self.authentication {
+            Authentication::Simple => None,
+            Authentication::Token { identifier } => Some(identifier),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! From a `host:port` to a connection that is ready for calls.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::timeout;
+
+use super::builder::Settings;
+use super::error::Failure;
+use crate::Token;
+use crate::frame::{Inbox, MAX_HANDSHAKE_FRAME_BYTES, Outbox, take_message};
+use crate::headers::{
+    AUTHENTICATION_NONE, AUTHENTICATION_SASL, ConnectionContext, MAGIC, RequestHeader,
+    ResponseHeader, SaslMessage, Status, Users, VERSION, call_id,
+};
+use crate::sasl::client::{Negotiation, Step};
+
+/// A connected socket. The end of the handshake waits in the outbox, to leave together with the first call.
+pub(super) struct Link {
+    pub(super) stream: TcpStream,
+    pub(super) inbox: Inbox,
+    pub(super) outbox: Outbox,
+}
+
+/// What a client tells a server about itself.
+pub(super) struct Introduction<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) client_id: &'a Bytes,
+    pub(super) protocol: Option<&'static str>,
+    pub(super) token: Option<Token>,
+}
+
+impl Introduction<'_> {
+    pub(super) async fn connect(self, address: &str) -> Result<Link, Failure> {
+        let stream = dial(address, self.settings.connect_timeout).await.map_err(not_sent)?;
+        let mut link = Link { stream, inbox: Inbox::default(), outbox: Outbox::default() };
+        let authentication =
+            if self.token.is_some() { AUTHENTICATION_SASL } else { AUTHENTICATION_NONE };
+        let service_class = 0;
+        link.outbox.push_bytes(&MAGIC);
+        link.outbox.push_bytes(&[VERSION, service_class, authentication]);
+        let token_accepted = match &self.token {
+            Some(token) => link.negotiate(token).await?,
+            None => false,
+        };
+        let users = Users {
+            effective: Some(self.settings.user.clone()),
+            real: self.settings.real_user.clone(),
+        };
+        let context = ConnectionContext {
+            users: (!token_accepted).then_some(users),
+            protocol: self.protocol.map(str::to_owned),
+        };
+        link.outbox.push_message(
+            &RequestHeader::control(call_id::CONTEXT, self.client_id.clone()),
+            &context,
+        );
+        Ok(link)
+    }
+}
+
+/// Tries each address of the name. They share the time, so that a silent one does not use it all.
+async fn dial(address: &str, allowed: Duration) -> io::Result<TcpStream> {
+    let candidates: Vec<SocketAddr> = lookup_host(address).await?.collect();
+    let share = allowed / u32::try_from(candidates.len()).unwrap_or(u32::MAX).max(1);
+    let mut failure = io::Error::new(ErrorKind::NotFound, "the name has no address");
+    for candidate in candidates {
+        match timeout(share, TcpStream::connect(candidate)).await {
+            // Dialling a free local port again and again can end with a socket that is connected to itself.
+            Ok(Ok(stream)) if stream.local_addr()? == candidate => {
+                failure = ErrorKind::ConnectionRefused.into()
+            }
+            Ok(Ok(stream)) => return stream.set_nodelay(true).map(|()| stream),
+            Ok(Err(error)) => failure = error,
+            Err(_) => {
+                failure =
+                    io::Error::new(ErrorKind::TimedOut, format!("not connected within {share:?}"))
+            }
+        }
+    }
+    Err(failure)
+}
+
+impl Link {
+    /// Tells whether the server took the token, or would rather have a name.
+    async fn negotiate(&mut self, token: &Token) -> Result<bool, Failure> {
+        let header = RequestHeader::control(call_id::SASL, Bytes::new());
+        let (mut negotiation, mut message) = Negotiation::start(token);
+        loop {
+            self.outbox.push_message(&header, &message);
+            self.outbox.flush(&mut self.stream).await.map_err(not_sent)?;
+            let step = negotiation.step(self.read_sasl_message().await?);
+            match step.map_err(|error| Failure::not_sent(ErrorKind::Unsupported, error))? {
+                Step::Continue(next) => message = next,
+                Step::Authenticated => return Ok(true),
+                Step::Simple(choice) => {
+                    if let Some(choice) = choice {
+                        self.outbox.push_message(&header, &choice);
+                    }
+                    return Ok(false);
+                }
+            }
+        }
+    }
+
+    async fn read_sasl_message(&mut self) -> Result<SaslMessage, Failure> {
+        let mut frame = loop {
+            if let Some(frame) =
+                self.inbox.take_frame(MAX_HANDSHAKE_FRAME_BYTES).map_err(not_rpc)?
+            {
+                break frame;
+            }
+            if !self.inbox.fill(&mut self.stream).await.map_err(not_sent)? {
+                let cause = "the server closed the connection during authentication";
+                return Err(Failure::not_sent(ErrorKind::UnexpectedEof, cause));
+            }
+        };
+        let header: ResponseHeader = take_message(&mut frame).map_err(not_rpc)?;
+        if header.status != Status::Success as i32 {
+            return Err(Failure::Remote(header.into_exception()));
+        }
+        if header.call_id.cast_signed() != call_id::SASL {
+            return Err(not_rpc("a response came before any call"));
+        }
+        take_message(&mut frame).map_err(not_rpc)
+    }
+}
+
+fn not_sent(error: io::Error) -> Failure {
+    Failure::NotSent(error.into())
+}
+
+fn not_rpc(cause: impl std::fmt::Display) -> Failure {
+    Failure::not_sent(
+        ErrorKind::InvalidData,
+        format!("the server does not speak Hadoop RPC: {cause}"),
+    )
+}

@@ -1,0 +1,166 @@
+//! The server: a listening socket, and a task for each connection.
+
+mod calls;
+mod connection;
+mod dispatch;
+mod handshake;
+mod listener;
+mod refusal;
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::net::{TcpListener, ToSocketAddrs};
+use tokio_util::sync::CancellationToken;
+
+use crate::frame::DEFAULT_MAX_FRAME_BYTES;
+use crate::sasl::server::Methods;
+use crate::{Caller, Protocol, RemoteException, TokenVerifier};
+
+/// What peers may cost a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// A longer frame ends its connection: `ipc.maximum.data.length`. The requests in flight on one connection are
+    /// held to the same total. 128 MiB by default.
+    pub max_frame_bytes: usize,
+    /// Further connections are refused with a `RetriableException`. 32,768 by default.
+    pub max_connections: usize,
+    /// Further calls on one connection are refused with a `RetriableException`. 4,096 by default.
+    pub max_calls_in_flight: usize,
+    /// The time from connecting to being ready for calls. 60 seconds by default.
+    pub authentication_timeout: Duration,
+    /// A connection that is silent for so long, with no call in flight, is closed. Make it twice the clients'
+    /// `ipc.client.connection.maxidletime`, so that they close first. 20 seconds by default.
+    pub idle_timeout: Duration,
+    /// A connection whose peer takes no byte of its responses for so long is closed. 60 seconds by default.
+    pub write_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_frame_bytes: DEFAULT_MAX_FRAME_BYTES,
+            max_connections: 32_768,
+            max_calls_in_flight: 4_096,
+            authentication_timeout: Duration::from_secs(60),
+            idle_timeout: Duration::from_secs(20),
+            write_timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+type Authorize = dyn Fn(&Caller, &str) -> Result<(), RemoteException> + Send + Sync;
+
+/// What the connections of one port share.
+#[derive(Default)]
+struct Port {
+    protocols: Vec<Protocol>,
+    methods: Methods,
+    authorize: Option<Box<Authorize>>,
+    limits: Limits,
+}
+
+/// Says what a [`Server`] serves, and to whom.
+#[must_use]
+pub struct ServerBuilder {
+    port: Port,
+}
+
+impl ServerBuilder {
+    /// Admits clients that merely state a user name.
+    pub fn allow_simple(mut self) -> Self {
+        self.port.methods.simple = true;
+        self
+    }
+
+    /// Admits clients that hold a token which `verifier` knows.
+    pub fn allow_tokens(mut self, verifier: impl TokenVerifier) -> Self {
+        self.port.methods.tokens = Some(Box::new(verifier));
+        self
+    }
+
+    /// Lets `check` refuse a connection after authentication, given the caller and the protocol that it announced.
+    /// Proxy users are checked here; without it, a SIMPLE caller may claim any real user. A connection may go on to
+    /// call protocols other than the one that it announced.
+    pub fn authorize(
+        mut self,
+        check: impl Fn(&Caller, &str) -> Result<(), RemoteException> + Send + Sync + 'static,
+    ) -> Self {
+        self.port.authorize = Some(Box::new(check));
+        self
+    }
+
+    /// Serves a protocol. Each call goes to the protocol and version that it names.
+    pub fn protocol(mut self, protocol: Protocol) -> Self {
+        self.port.protocols.push(protocol);
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.port.limits = limits;
+        self
+    }
+
+    /// Listens on `address` and starts to serve.
+    pub async fn bind(self, address: impl ToSocketAddrs) -> io::Result<Server> {
+        self.serve(listener::bind(address).await?)
+    }
+
+    /// Starts to serve on a socket that listens already. Call it inside a tokio runtime.
+    pub fn serve(self, listener: TcpListener) -> io::Result<Server> {
+        if self.port.methods.names().is_empty() {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "the server allows no way to authenticate",
+            ));
+        }
+        let server = Server {
+            local_address: listener.local_addr()?,
+            stop: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        };
+        let (stop, report_stopped) = (server.stop.clone(), server.stopped.clone().drop_guard());
+        tokio::spawn(async move {
+            listener::accept_until(stop, listener, self.port).await;
+            drop(report_stopped);
+        });
+        Ok(server)
+    }
+}
+
+/// A running server. Dropping it stops it.
+///
+/// The handlers of one connection run concurrently inside that connection's task, so they must not block. When the
+/// connection closes they are dropped, wherever they wait. A handler that panics fails its own call alone.
+#[derive(Debug)]
+pub struct Server {
+    local_address: SocketAddr,
+    stop: CancellationToken,
+    stopped: CancellationToken,
+}
+
+impl Server {
+    /// A server with no protocol, which admits nobody.
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder { port: Port::default() }
+    }
+
+    /// Where the server listens.
+    pub fn local_address(&self) -> SocketAddr {
+        self.local_address
+    }
+
+    /// Closes the port and its connections, and returns once every handler has been dropped.
+    pub async fn shutdown(&self) {
+        self.stop.cancel();
+        self.stopped.cancelled().await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
