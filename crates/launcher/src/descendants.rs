@@ -60,7 +60,10 @@ impl Process {
 /// No child may be reaped while the result is in use.
 pub(crate) fn find(spared: impl Fn(Pid) -> bool) -> Vec<Process> {
     let has_lists = Path::new("/proc/thread-self/children").exists();
-    let index = if has_lists { Index::KernelLists } else { Index::scan() };
+    search(&if has_lists { Index::KernelLists } else { Index::scan() }, spared)
+}
+
+fn search(index: &Index, spared: impl Fn(Pid) -> bool) -> Vec<Process> {
     let root = process::getpid();
     let mut found: Vec<Process> = Vec::new();
     let mut seen = HashSet::new();
@@ -128,8 +131,9 @@ fn parse_pid(text: &str) -> Option<Pid> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{BufRead, BufReader};
     use std::os::unix::process::ExitStatusExt;
-    use std::process::Command;
+    use std::process::{Command, Stdio};
 
     use super::*;
 
@@ -145,10 +149,18 @@ mod tests {
     }
 
     #[test]
-    fn the_scan_finds_a_child() {
-        let mut child = Command::new("true").spawn().unwrap();
-        assert!(Index::scan().children(process::getpid()).contains(&Pid::from_child(&child)));
+    fn the_scan_finds_grandchildren_and_leaves_out_spared_children() {
+        let mut spared = Command::new("true").spawn().unwrap();
+        let mut shell = Command::new("bash");
+        shell.args(["-c", "cat <&0 & echo $!; wait"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = shell.spawn().unwrap();
+        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+
+        let found = search(&Index::scan(), |other| other != Pid::from_child(&child));
+        let found: Vec<Pid> = found.iter().map(|process| process.pid).collect();
+        assert_eq!(found, [Pid::from_child(&child), parse_pid(&line).unwrap()]);
         child.wait().unwrap();
+        spared.wait().unwrap();
     }
 
     #[test]

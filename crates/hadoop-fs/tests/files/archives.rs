@@ -1,6 +1,7 @@
 //! Archives that unpack, and damaged or oversized ones that must not.
 
-use std::os::unix::fs::MetadataExt;
+use std::fs::read;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use ironwool_hadoop_fs::{Fetch, Limits, Treatment, fetch};
 use tar::EntryType;
@@ -88,6 +89,18 @@ fn a_tar_keeps_hard_links_times_and_long_names_and_its_last_entry_wins() {
     assert_eq!(listing(&fetched.path), ["a=new".to_owned(), format!("{long}=new")]);
     let file = fetched.path.join("a").metadata().unwrap();
     assert_eq!((file.nlink(), file.mtime()), (2, ENTRY_TIME_SECONDS));
+}
+
+#[test]
+fn a_sparse_file_counts_and_unpacks_at_its_full_length() {
+    let site = Site::new();
+    let source = site.path("holes");
+    std::fs::File::create(&source).unwrap().write_all_at(b"end", 500_000).unwrap();
+    let mut builder = tar::Builder::new(Vec::new());
+    builder.append_path_with_name(&source, "holes").unwrap();
+    let fetched = fetch(&site.archive("a.tar", builder.into_inner().unwrap())).unwrap();
+    assert_eq!(fetched.bytes, 500_003);
+    assert!(read(fetched.path.join("holes")).unwrap() == read(source).unwrap());
 }
 
 #[test]
