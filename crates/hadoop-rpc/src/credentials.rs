@@ -11,6 +11,8 @@ use crate::writable::{DecodeError, Reader, Writer};
 const MAGIC: &[u8; 4] = b"HDTS";
 const WRITABLE_FORMAT: u8 = 0;
 const PROTOBUF_FORMAT: u8 = 1;
+/// Empty entries take seventy times their size once decoded, and peers send credentials.
+const MAX_PROTOBUF_BYTES: usize = 2 << 20;
 
 /// Tokens and secret keys, each under an alias, in the order in which they were added or read.
 #[derive(Clone, Default)]
@@ -20,8 +22,8 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    /// Reads a credentials file in the Writable or the protobuf format. Like Hadoop, it ignores what follows the
-    /// last entry: Java programs often send a buffer's whole backing array.
+    /// Reads a credentials file in the Writable format, or one of up to 2 MiB in the protobuf format. Like Hadoop, it
+    /// ignores what follows the last entry: Java programs often send a buffer's whole backing array.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
         let Some([format, entries @ ..]) = bytes.strip_prefix(MAGIC) else {
             return Err(DecodeError::new("credentials must begin with HDTS and a format number"));
@@ -107,6 +109,11 @@ impl Credentials {
     }
 
     fn from_protobuf(bytes: &[u8]) -> Result<Self, DecodeError> {
+        if prost::decode_length_delimiter(bytes).is_ok_and(|length| length > MAX_PROTOBUF_BYTES) {
+            return Err(DecodeError::new(format!(
+                "protobuf credentials are over {MAX_PROTOBUF_BYTES} bytes"
+            )));
+        }
         let stored = Stored::decode_length_delimited(bytes)
             .map_err(|error| DecodeError::new(error.to_string()))?;
         let mut credentials = Self::default();

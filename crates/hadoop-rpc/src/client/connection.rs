@@ -51,6 +51,7 @@ struct State {
     /// All bytes that were ever queued.
     queued_bytes: u64,
     waiting: HashMap<i32, Waiting>,
+    leases: usize,
     last_used: Instant,
     /// What further calls are told, once the connection has ended.
     closed: Option<Failure>,
@@ -63,13 +64,14 @@ struct Waiting {
 }
 
 impl Connection {
-    pub(super) fn start(mut link: Link, client_id: Bytes, upkeep: Upkeep) -> Self {
+    pub(super) fn start(mut link: Link, client_id: Bytes, upkeep: Upkeep) -> Lease {
         let queue = mem::take(&mut link.outbox);
         let queued_bytes = queue.len() as u64;
         let state = State {
             queue,
             queued_bytes,
             waiting: HashMap::new(),
+            leases: 1,
             last_used: Instant::now(),
             closed: None,
         };
@@ -77,28 +79,38 @@ impl Connection {
         let driver =
             Driver { exchange: Arc::clone(&exchange), client_id, upkeep, written_bytes: 0 };
         let task = AbortOnDropHandle::new(tokio::spawn(driver.run(link)));
-        Self { exchange, turns: Semaphore::new(MAX_CALLS_IN_FLIGHT), _driver: task }
+        let connection =
+            Self { exchange, turns: Semaphore::new(MAX_CALLS_IN_FLIGHT), _driver: task };
+        Lease { connection: Arc::new(connection), queued_call_id: None }
     }
 
-    /// Tells whether the connection is open, and keeps it from closing as idle before the call that follows.
-    pub(super) fn renew(&self) -> bool {
+    /// A lease for one call, unless the connection has ended.
+    pub(super) fn lease(self: &Arc<Self>) -> Option<Lease> {
         let mut state = self.exchange.state();
-        state.last_used = Instant::now();
-        state.closed.is_none()
+        state.closed.is_none().then(|| {
+            state.leases += 1;
+            Lease { connection: Arc::clone(self), queued_call_id: None }
+        })
     }
+}
 
+/// One call's hold on a connection, which keeps it from closing as idle. Dropping it forgets the call.
+pub(super) struct Lease {
+    pub(super) connection: Arc<Connection>,
+    queued_call_id: Option<i32>,
+}
+
+impl Lease {
     pub(super) async fn call(
-        &self,
+        mut self,
         header: &RequestHeader,
         body: &[u8],
         allowed: Duration,
     ) -> Outcome {
-        let mut queued = false;
         let outcome = timeout(allowed, async {
-            let _turn = self.turns.acquire().await;
-            let reply = self.exchange.enqueue(header, body)?;
-            let _forget = Forget { exchange: &self.exchange, call_id: header.call_id };
-            queued = true;
+            let _turn = self.connection.turns.acquire().await;
+            let reply = self.connection.exchange.enqueue(header, body)?;
+            self.queued_call_id = Some(header.call_id);
             reply.await.unwrap_or_else(|_| {
                 Err(Failure::OutcomeUnknown(cause(ErrorKind::Other, "the client stopped")))
             })
@@ -106,21 +118,22 @@ impl Connection {
         .await;
         outcome.unwrap_or_else(|_| {
             let cause = cause(ErrorKind::TimedOut, format!("timed out after {allowed:?}"));
-            Err(if queued { Failure::OutcomeUnknown(cause) } else { Failure::NotSent(cause) })
+            Err(if self.queued_call_id.is_some() {
+                Failure::OutcomeUnknown(cause)
+            } else {
+                Failure::NotSent(cause)
+            })
         })
     }
 }
 
-/// Stops waiting for a call, however its future ends.
-struct Forget<'a> {
-    exchange: &'a Exchange,
-    call_id: i32,
-}
-
-impl Drop for Forget<'_> {
+impl Drop for Lease {
     fn drop(&mut self) {
-        let mut state = self.exchange.state();
-        state.waiting.remove(&self.call_id);
+        let mut state = self.connection.exchange.state();
+        if let Some(call_id) = self.queued_call_id {
+            state.waiting.remove(&call_id);
+        }
+        state.leases -= 1;
         state.last_used = Instant::now();
     }
 }
@@ -252,7 +265,7 @@ impl Driver {
     fn keep_up(&self, last_written: Instant) -> Result<Duration, End> {
         let Upkeep { idle_timeout, ping_interval, .. } = self.upkeep;
         let mut state = self.exchange.state();
-        let left = if state.waiting.is_empty() {
+        let left = if state.leases == 0 {
             let Some(left) = idle_timeout.checked_sub(state.last_used.elapsed()) else {
                 // Marked under the lock, so that no call joins between the decision and the end.
                 state.closed = Some(Failure::not_sent(

@@ -8,7 +8,7 @@ mod retry;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub use builder::ClientBuilder;
 use builder::Settings;
-use connection::Connection;
+use connection::{Connection, Lease};
 pub use error::CallError;
 use error::Failure;
 use handshake::Introduction;
@@ -56,10 +56,14 @@ struct Shared {
     connecting: tokio::sync::Mutex<()>,
 }
 
+/// How often the client has moved on to the next address. A late failure from an earlier turn changes nothing.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Turn(usize);
+
 /// Where the next call goes.
 #[derive(Default)]
 struct Route {
-    address_index: usize,
+    turn: Turn,
     token: Option<Token>,
     connection: Option<Arc<Connection>>,
     /// Our end and the server's end of the latest connection.
@@ -113,7 +117,7 @@ impl Client {
 
     /// The address, as it was given, to which the next call goes.
     pub fn address(&self) -> &str {
-        &self.shared.settings.addresses[self.route().address_index]
+        self.address_at(self.route().turn)
     }
 
     /// The server's end of the latest connection.
@@ -153,8 +157,8 @@ impl Client {
         let mut attempts = Attempts::new(self.retry, addresses.len(), method.idempotent);
         let began = Instant::now();
         loop {
-            let (index, outcome) = self.attempt(&header, body).await;
-            let address = &addresses[index];
+            let (turn, outcome) = self.attempt(&header, body).await;
+            let address = self.address_at(turn);
             let failure = match outcome {
                 Ok(body) => {
                     return decode(body)
@@ -163,7 +167,7 @@ impl Client {
                 Err(failure) => failure,
             };
             if retry::blames_server(&failure) {
-                self.move_on_from(index);
+                self.move_on_from(turn);
             }
             let elapsed = began.elapsed();
             let delay = attempts.delay_after(&failure, elapsed);
@@ -191,70 +195,65 @@ impl Client {
         }
     }
 
-    /// Tries once, and tells which address it tried.
-    async fn attempt(
-        &self,
-        header: &RequestHeader,
-        body: &[u8],
-    ) -> (usize, Result<Bytes, Failure>) {
-        let (index, connection) = match self.open_connection() {
-            (index, Some(connection)) => (index, connection),
+    async fn attempt(&self, header: &RequestHeader, body: &[u8]) -> (Turn, Result<Bytes, Failure>) {
+        let (turn, lease) = match self.lease() {
+            (turn, Some(lease)) => (turn, Ok(lease)),
             // Boxed, because every call's future would otherwise have room for a handshake.
-            (_, None) => match Box::pin(self.connect()).await {
-                (index, Ok(connection)) => (index, connection),
-                (index, Err(failure)) => return (index, Err(failure)),
-            },
+            (turn, None) => Box::pin(self.connect(turn)).await,
         };
-        (index, connection.call(header, body, self.call_timeout).await)
+        match lease {
+            Ok(lease) => (turn, lease.call(header, body, self.call_timeout).await),
+            Err(failure) => (turn, Err(failure)),
+        }
     }
 
-    fn open_connection(&self) -> (usize, Option<Arc<Connection>>) {
+    fn lease(&self) -> (Turn, Option<Lease>) {
         let route = self.route();
-        (
-            route.address_index,
-            route.connection.as_ref().filter(|connection| connection.renew()).cloned(),
-        )
+        (route.turn, route.connection.as_ref().and_then(Connection::lease))
     }
 
-    async fn connect(&self) -> (usize, Result<Arc<Connection>, Failure>) {
-        let Shared { settings, client_id, protocol, connecting, .. } = &*self.shared;
-        let allowed = settings.connect_timeout;
-        let too_slow =
-            || Failure::not_sent(ErrorKind::TimedOut, format!("not connected within {allowed:?}"));
-        let awaited_index = self.route().address_index;
-        let Ok(_turn) = timeout(allowed, connecting.lock()).await else {
-            return (awaited_index, Err(too_slow()));
+    async fn connect(&self, awaited: Turn) -> (Turn, Result<Lease, Failure>) {
+        let allowed = self.shared.settings.connect_timeout;
+        let too_slow = || {
+            Err(Failure::not_sent(ErrorKind::TimedOut, format!("not connected within {allowed:?}")))
         };
-        let index = match self.open_connection() {
-            (index, Some(connection)) => return (index, Ok(connection)),
-            (index, None) => index,
+        let Ok(_alone) = timeout(allowed, self.shared.connecting.lock()).await else {
+            return (awaited, too_slow());
         };
+        match self.lease() {
+            (turn, Some(lease)) => (turn, Ok(lease)),
+            (turn, None) => {
+                (turn, timeout(allowed, self.open(turn)).await.unwrap_or_else(|_| too_slow()))
+            }
+        }
+    }
+
+    async fn open(&self, turn: Turn) -> Result<Lease, Failure> {
+        let Shared { settings, client_id, protocol, .. } = &*self.shared;
         let token = self.route().token.clone();
         let introduction =
             Introduction { settings, client_id, protocol: protocol.get().copied(), token };
-        let link = match timeout(allowed, introduction.connect(&settings.addresses[index])).await {
-            Ok(Ok(link)) => link,
-            Ok(Err(failure)) => return (index, Err(failure)),
-            Err(_) => return (index, Err(too_slow())),
-        };
-        let ends = link
-            .stream
-            .local_addr()
-            .and_then(|local| io::Result::Ok((local, link.stream.peer_addr()?)));
-        let connection = Arc::new(Connection::start(link, client_id.clone(), settings.upkeep));
+        let link = introduction.connect(self.address_at(turn)).await?;
+        let ends = link.stream.local_addr().ok().zip(link.stream.peer_addr().ok());
+        let lease = Connection::start(link, client_id.clone(), settings.upkeep);
         let mut route = self.route();
-        (route.address_index, route.connection, route.ends) =
-            (index, Some(Arc::clone(&connection)), ends.ok());
-        (index, Ok(connection))
+        if route.turn == turn {
+            (route.connection, route.ends) = (Some(Arc::clone(&lease.connection)), ends);
+        }
+        Ok(lease)
     }
 
     /// Turns to the next address, unless another call has done so. The old connection lasts as long as its calls.
-    fn move_on_from(&self, index: usize) {
+    fn move_on_from(&self, turn: Turn) {
         let mut route = self.route();
-        if route.address_index == index {
-            route.address_index = (index + 1) % self.shared.settings.addresses.len();
-            route.connection = None;
+        if route.turn == turn {
+            (route.turn, route.connection) = (Turn(turn.0.wrapping_add(1)), None);
         }
+    }
+
+    fn address_at(&self, turn: Turn) -> &str {
+        let addresses = &self.shared.settings.addresses;
+        &addresses[turn.0 % addresses.len()]
     }
 
     fn route(&self) -> MutexGuard<'_, Route> {

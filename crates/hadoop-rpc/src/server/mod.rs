@@ -31,7 +31,8 @@ pub struct Limits {
     /// The time from connecting to being ready for calls. 60 seconds by default.
     pub authentication_timeout: Duration,
     /// A connection that is silent for so long, with no call in flight, is closed. Make it twice the clients'
-    /// `ipc.client.connection.maxidletime`, so that they close first. 20 seconds by default.
+    /// `ipc.client.connection.maxidletime`, so that they close first. 20 seconds by default, and never less
+    /// than one, which leaves a client time for its first call.
     pub idle_timeout: Duration,
     /// A connection whose peer takes no byte of its responses for so long is closed. 60 seconds by default.
     pub write_timeout: Duration,
@@ -99,7 +100,8 @@ impl ServerBuilder {
 
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.port.limits = limits;
+        self.port.limits =
+            Limits { idle_timeout: limits.idle_timeout.max(Duration::from_secs(1)), ..limits };
         self
     }
 

@@ -1,0 +1,11 @@
+//! Scenarios over loopback sockets, through the public API and through raw bytes.
+
+mod authentication;
+mod bad_input;
+mod calls;
+mod failover;
+mod formats;
+mod limits;
+mod raw;
+mod workshop;
+mod writable_engine;
