@@ -10,6 +10,7 @@ mod convert;
 mod exceptions;
 mod protocols;
 mod requests;
+pub mod rest;
 mod tokens;
 
 #[allow(unreachable_pub, clippy::all)]

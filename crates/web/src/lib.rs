@@ -1,0 +1,17 @@
+//! What the HTTP servers of both daemons share: serving within bounds, reading a request's caller,
+//! query and body, errors in Apache's shape, and keeping users' text as text in pages.
+
+#![warn(missing_docs)]
+
+mod error;
+pub mod html;
+mod json;
+mod query;
+mod server;
+#[cfg(test)]
+mod tests;
+
+pub use error::WebError;
+pub use json::{JsonBody, JsonReply};
+pub use query::{Caller, Query, parse};
+pub use server::{Options, Server};

@@ -1,0 +1,84 @@
+//! A request's query, and the caller that it names.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::str::FromStr;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+
+use crate::WebError;
+use crate::server::Connection;
+
+/// Reads an id or a number from a path or a query. What cannot be read is a bad request.
+pub fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, WebError> {
+    text.parse().map_err(WebError::bad_request)
+}
+
+/// The parameters of a request. As in Apache, an empty one counts as absent.
+#[derive(Clone, Debug, Default)]
+pub struct Query(Vec<(String, String)>);
+
+impl Query {
+    /// Reads what follows the `?` of a URL.
+    pub fn new(query: &str) -> Self {
+        Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    }
+
+    fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        let given = self.0.iter().filter(move |(key, value)| key == name && !value.is_empty());
+        given.map(|(_, value)| value.as_str())
+    }
+
+    /// The parameter's first value.
+    pub fn get(&self, name: &'static str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    /// The parameter's first value, parsed. An error names the parameter.
+    pub fn parsed<T>(&self, name: &'static str) -> Result<Option<T>, WebError>
+    where
+        T: FromStr<Err: Display>,
+    {
+        let read = |value: &str| {
+            let bad = |why| WebError::bad_request(format!("Bad {name}={value:?}: {why}"));
+            value.parse().map_err(bad)
+        };
+        self.get(name).map(read).transpose()
+    }
+
+    /// The items of a parameter that may be repeated, or hold several with commas between them.
+    pub fn items(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        let items = self.all(name).flat_map(|value| value.split(','));
+        items.map(str::trim).filter(|item| !item.is_empty())
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Query {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self::new(parts.uri.query().unwrap_or_default()))
+    }
+}
+
+/// Who made a request. Without Kerberos a caller is whoever it says it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    /// The parameter `user.name`, or else the site's static user.
+    pub user: String,
+    /// Where the request came from.
+    pub address: SocketAddr,
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, WebError> {
+        let connection = Connection::of(&parts.extensions)?;
+        let query = Query::new(parts.uri.query().unwrap_or_default());
+        let user = query.get("user.name").unwrap_or(&connection.options.static_user);
+        Ok(Self { user: user.to_owned(), address: connection.peer })
+    }
+}

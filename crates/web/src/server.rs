@@ -1,0 +1,211 @@
+//! Serving a router on a listener, within bounds, until told to stop.
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::header::{ACCEPT, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{Extensions, HeaderValue, Method, Request, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower_service::Service;
+
+use crate::WebError;
+
+const MAX_HEADER_BYTES: usize = 64 * 1024;
+/// The pause after a failed `accept`, which mostly means that no file descriptor is free.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Who an unnamed caller is, and how much any caller may cost.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The caller of a request without `user.name`.
+    pub static_user: String,
+    /// Further connections are answered with 503 at once.
+    pub max_connections: usize,
+    /// A larger body is answered with 413.
+    pub max_body_bytes: usize,
+    /// How long a request's head may take to arrive, and then its body. An idle connection is closed
+    /// after as long.
+    pub read_timeout: Duration,
+    /// How long the replies under way at a shutdown have to finish.
+    pub shutdown_grace: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            static_user: "dr.who".to_owned(),
+            max_connections: 8192,
+            max_body_bytes: 4 << 20,
+            read_timeout: Duration::from_secs(60),
+            shutdown_grace: Duration::from_secs(1),
+        }
+    }
+}
+
+/// A running HTTP server. Dropping it stops it.
+#[derive(Debug)]
+pub struct Server {
+    address: SocketAddr,
+    stop: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Server {
+    /// Starts to answer on `listener`.
+    pub fn serve(listener: TcpListener, router: Router, options: Options) -> io::Result<Self> {
+        let address = listener.local_addr()?;
+        let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let router = router.fallback(no_such_path).method_not_allowed_fallback(no_such_method);
+        let acceptor = Acceptor {
+            router,
+            options: Arc::new(options),
+            stop: stop.clone(),
+            tasks: tasks.clone(),
+        };
+        tasks.spawn(acceptor.run(listener));
+        tasks.close();
+        Ok(Self { address, stop, tasks })
+    }
+
+    /// The address that it listens on.
+    pub fn local_address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Stops listening, and returns once every connection is closed.
+    pub async fn shutdown(&self) {
+        self.stop.cancel();
+        self.tasks.wait().await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+struct Acceptor {
+    router: Router,
+    options: Arc<Options>,
+    stop: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Acceptor {
+    async fn run(self, listener: TcpListener) {
+        let room = Semaphore::new(self.options.max_connections.min(Semaphore::MAX_PERMITS));
+        let room = Arc::new(room);
+        while let Some(accepted) = self.stop.run_until_cancelled(listener.accept()).await {
+            match (accepted, room.clone().try_acquire_owned()) {
+                (Ok((stream, peer)), Ok(permit)) => {
+                    let connection = Connection { peer, options: self.options.clone() };
+                    let serving = connection.serve(stream, self.router.clone(), self.stop.clone());
+                    self.tasks.spawn(async move {
+                        serving.await;
+                        drop(permit);
+                    });
+                }
+                (Ok((stream, _)), Err(_)) => turn_away(stream),
+                (Err(error), _) => {
+                    tracing::warn!("Cannot accept an HTTP connection: {error}");
+                    sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+    }
+}
+
+/// Says why without waiting: a new socket has room for these few bytes.
+fn turn_away(stream: TcpStream) {
+    const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
+        retry-after: 1\r\ncontent-length: 21\r\n\r\nToo many connections\n";
+    let _peer_may_be_gone = stream.into_std().and_then(|mut stream| stream.write_all(BUSY));
+}
+
+/// What a request's extractors know of its connection.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub(crate) peer: SocketAddr,
+    pub(crate) options: Arc<Options>,
+}
+
+impl Connection {
+    pub(crate) fn of(extensions: &Extensions) -> Result<&Self, WebError> {
+        extensions.get().ok_or_else(|| {
+            WebError::with_status(StatusCode::INTERNAL_SERVER_ERROR, "The caller is not known")
+        })
+    }
+
+    async fn serve(self, stream: TcpStream, router: Router, stop: CancellationToken) {
+        // Followed logs come in small pieces, and may be silent long after their reader has died.
+        let _only_slower = stream.set_nodelay(true);
+        let _only_slower = rustix::net::sockopt::set_socket_keepalive(&stream, true);
+        let service = service_fn(|request| self.clone().answer(request, router.clone()));
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(self.options.read_timeout)
+                .max_buf_size(MAX_HEADER_BYTES)
+                .serve_connection(TokioIo::new(stream), service)
+        );
+        if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _cut_off_if_late = timeout(self.options.shutdown_grace, connection).await;
+        }
+    }
+
+    async fn answer(
+        self,
+        mut request: Request<Incoming>,
+        mut router: Router,
+    ) -> Result<Response, Infallible> {
+        if let Some(uri) = without_trailing_slash(request.uri()) {
+            *request.uri_mut() = uri;
+        }
+        request.extensions_mut().insert(self);
+        let mut response = if wants_only_xml(&request) {
+            let why = "XML is not served: accept application/json";
+            WebError::with_status(StatusCode::NOT_ACCEPTABLE, why).into_response()
+        } else {
+            router.call(request).await?
+        };
+        // A log must never be taken for a page, whatever it holds.
+        response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        Ok(response)
+    }
+}
+
+/// Apache's REST resources answer with and without one.
+fn without_trailing_slash(uri: &Uri) -> Option<Uri> {
+    let path = uri.path().strip_suffix('/').filter(|path| path.starts_with("/ws/"))?;
+    format!("{path}?{}", uri.query().unwrap_or_default()).parse().ok()
+}
+
+fn wants_only_xml(request: &Request<Incoming>) -> bool {
+    let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
+    accepted.is_some_and(|types| types.split(',').all(|media_type| media_type.contains("/xml")))
+}
+
+async fn no_such_path(uri: Uri) -> WebError {
+    WebError::not_found(format!("Nothing is served at {}", uri.path()))
+}
+
+async fn no_such_method(method: Method, uri: Uri) -> WebError {
+    let why = format!("{method} is not served at {}", uri.path());
+    WebError::with_status(StatusCode::METHOD_NOT_ALLOWED, why)
+}

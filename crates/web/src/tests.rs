@@ -1,0 +1,147 @@
+//! The server's bounds and replies, as a client on a plain socket sees them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::{get, post};
+use serde::Deserialize;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Barrier;
+
+use crate::*;
+
+#[derive(Deserialize)]
+struct Order {
+    size: Option<Size>,
+}
+
+#[derive(Deserialize)]
+struct Size {
+    memory: u32,
+}
+
+async fn serve(router: Router, options: Options) -> Server {
+    let order = |body: JsonBody<Order>| async move {
+        JsonReply((body.value.size.map(|size| size.memory), body.ignored))
+    };
+    let router = router
+        .route("/ws/me", get(|caller: Caller| async move { caller.user }))
+        .route("/ws/order", post(order));
+    Server::serve(TcpListener::bind("127.0.0.1:0").await.unwrap(), router, options).unwrap()
+}
+
+async fn send(server: &Server, request: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(server.local_address()).await.unwrap();
+    stream.write_all(request.as_bytes()).await.unwrap();
+    stream
+}
+
+/// All that the server says before it closes the connection.
+async fn reply(mut stream: TcpStream) -> String {
+    let mut reply = Vec::new();
+    let _may_be_reset = stream.read_to_end(&mut reply).await;
+    String::from_utf8(reply).unwrap()
+}
+
+fn request(line: &str, headers: &str, body: &str) -> String {
+    format!("{line} HTTP/1.1\r\nconnection: close\r\n{headers}\r\n{body}")
+}
+
+fn order(length: usize, body: &str) -> String {
+    let headers = format!("content-type: application/json\r\ncontent-length: {length}\r\n");
+    request("POST /ws/order", &headers, body)
+}
+
+async fn expect(server: &Server, request: &str, status: u16, text: &str) {
+    let reply = reply(send(server, request).await).await;
+    assert!(reply.starts_with(&format!("HTTP/1.1 {status} ")) && reply.contains(text), "{reply}");
+}
+
+#[tokio::test]
+async fn the_caller_is_the_named_user_or_else_the_static_one() {
+    let server = serve(Router::new(), Options::default()).await;
+    expect(&server, &request("GET /ws/me/?user.name=al%69ce", "", ""), 200, "\r\nalice").await;
+    expect(&server, &request("GET /ws/me?user.name=", "", ""), 200, "\r\ndr.who").await;
+}
+
+#[tokio::test]
+async fn what_is_not_served_is_refused_by_name() {
+    let server = serve(Router::new(), Options::default()).await;
+    expect(&server, &request("GET /ws/x", "", ""), 404, r#""exception":"NotFoundException""#).await;
+    expect(&server, &request("DELETE /ws/me", "", ""), 405, "DELETE is not served").await;
+    expect(&server, &request("GET /ws/me", "accept: application/xml\r\n", ""), 406, "XML").await;
+    expect(&server, &request("GET /ws/me", "accept: application/xml,*/*\r\n", ""), 200, "").await;
+    let form = request("POST /ws/order", "content-type: text/plain\r\ncontent-length: 2\r\n", "{}");
+    expect(&server, &form, 415, "text/plain").await;
+}
+
+#[tokio::test]
+async fn a_bad_field_is_named_and_an_unknown_one_is_noted() {
+    let server = serve(Router::new(), Options::default()).await;
+    let whole = |body: &str| order(body.len(), body);
+    expect(&server, &whole(r#"{"size":{"memory":[]}}"#), 400, "size.memory: invalid type").await;
+    expect(&server, &whole("{} {}"), 400, "trailing characters").await;
+    expect(&server, &whole(r#"{"size":{"memory":5,"disk":1}}"#), 200, r#"[5,["size.disk"]]"#).await;
+}
+
+#[tokio::test]
+async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
+    let server = serve(Router::new(), Options { max_body_bytes: 8, ..Options::default() }).await;
+    expect(&server, &order(9, ""), 413, "larger than 8 bytes").await;
+    let chunked = "content-type: application/json\r\ntransfer-encoding: chunked\r\n";
+    expect(&server, &request("POST /ws/order", chunked, "9\r\n123456789\r\n"), 413, "").await;
+}
+
+#[tokio::test]
+async fn a_request_that_stalls_loses_its_connection() {
+    let options = Options { read_timeout: Duration::from_millis(300), ..Options::default() };
+    let server = serve(Router::new(), options).await;
+    assert_eq!(reply(send(&server, "GET /ws/me HT").await).await, "");
+    assert!(!reply(send(&server, &order(2, "{")).await).await.contains("200 OK"));
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_is_turned_away() {
+    let server = serve(Router::new(), Options { max_connections: 1, ..Options::default() }).await;
+    let mut first = send(&server, "").await;
+    expect(&server, "", 503, "Too many connections\n").await;
+    first.write_all(request("GET /ws/me", "", "").as_bytes()).await.unwrap();
+    assert!(reply(first).await.ends_with("dr.who"));
+}
+
+/// A server, and a request to it whose handler has begun and waits to meet the test once more.
+async fn with_reply_under_way(shutdown_grace: Duration) -> (Server, TcpStream, Arc<Barrier>) {
+    let meeting = Arc::new(Barrier::new(2));
+    let handlers = meeting.clone();
+    let slow = move || async move {
+        handlers.wait().await;
+        handlers.wait().await;
+        "done"
+    };
+    let options = Options { shutdown_grace, ..Options::default() };
+    let server = serve(Router::new().route("/slow", get(slow)), options).await;
+    let stream = send(&server, "GET /slow HTTP/1.1\r\n\r\n").await;
+    meeting.wait().await;
+    (server, stream, meeting)
+}
+
+#[tokio::test]
+async fn a_shutdown_lets_a_reply_finish_and_waits_for_no_idle_connection() {
+    let (server, stream, meeting) = with_reply_under_way(Duration::from_secs(3600)).await;
+    let mut idle = send(&server, "GET /ws/me HTTP/1.1\r\n\r\n").await;
+    idle.read_u8().await.unwrap();
+    tokio::join!(server.shutdown(), async {
+        reply(idle).await;
+        meeting.wait().await;
+    });
+    assert!(reply(stream).await.ends_with("done"));
+}
+
+#[tokio::test]
+async fn a_shutdown_cuts_off_a_reply_that_outlasts_the_grace() {
+    let (server, stream, _meeting) = with_reply_under_way(Duration::ZERO).await;
+    server.shutdown().await;
+    assert_eq!(reply(stream).await, "");
+}

@@ -1,0 +1,363 @@
+//! What the ResourceManager says about itself, its cluster and its nodes.
+
+use ironwool_model::{
+    ApplicationId, ApplicationState, ClusterMetrics, HADOOP_VERSION, MEMORY, NodeAttribute, NodeId,
+    NodeReport, NodeState, OpportunisticLoad, QueueStatistics, Resource, Timestamp, Utilization,
+};
+use serde::Serialize;
+
+use super::Text;
+
+/// Stands where Apache gives its commit and its builder.
+pub(super) const BUILD_VERSION: &str = concat!("Ironwool ", env!("CARGO_PKG_VERSION"));
+/// A reproducible build has no date.
+pub(super) const BUILT_ON: &str = "Unknown";
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterInfo {
+    id: i64,
+    started_on: i64,
+    state: &'static str,
+    ha_state: &'static str,
+    ha_zoo_keeper_connection_state: &'static str,
+    rm_state_store_name: String,
+    resource_manager_version: &'static str,
+    resource_manager_build_version: &'static str,
+    resource_manager_version_built_on: &'static str,
+    hadoop_version: &'static str,
+    hadoop_build_version: &'static str,
+    hadoop_version_built_on: &'static str,
+}
+
+impl ClusterInfo {
+    /// A ResourceManager that runs alone, and so is always the active one.
+    pub fn sole(started: Timestamp, store_name: impl Into<String>) -> Self {
+        Self {
+            id: started.0,
+            started_on: started.0,
+            state: "STARTED",
+            ha_state: "ACTIVE",
+            ha_zoo_keeper_connection_state: "High availability is off",
+            rm_state_store_name: store_name.into(),
+            resource_manager_version: HADOOP_VERSION,
+            resource_manager_build_version: BUILD_VERSION,
+            resource_manager_version_built_on: BUILT_ON,
+            hadoop_version: HADOOP_VERSION,
+            hadoop_build_version: BUILD_VERSION,
+            hadoop_version_built_on: BUILT_ON,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceInfo {
+    memory: i64,
+    v_cores: i64,
+    resource_informations: ResourceAmounts,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceAmounts {
+    resource_information: Vec<ResourceAmount>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceAmount {
+    name: String,
+    resource_type: &'static str,
+    units: &'static str,
+    value: i64,
+}
+
+impl From<&Resource> for ResourceInfo {
+    fn from(resource: &Resource) -> Self {
+        let amounts = resource.amounts().map(|(name, value)| ResourceAmount {
+            name: name.to_owned(),
+            resource_type: "COUNTABLE",
+            units: if name == MEMORY { "Mi" } else { "" },
+            value,
+        });
+        Self {
+            memory: resource.memory_mb,
+            v_cores: resource.vcores,
+            resource_informations: ResourceAmounts { resource_information: amounts.collect() },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct NewApplicationInfo {
+    pub application_id: Text<ApplicationId>,
+    pub maximum_resource_capability: ResourceInfo,
+}
+
+/// What the cluster's metrics are worked out from.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterFigures {
+    /// The counters of the root queue.
+    pub root: QueueStatistics,
+    pub nodes: ClusterMetrics,
+    /// What all usable nodes offer.
+    pub total: Resource,
+    /// What the machines of those nodes really use.
+    pub utilized: Resource,
+    pub grants_per_second: i64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MetricsInfo {
+    apps_submitted: i64,
+    apps_pending: i64,
+    apps_running: i64,
+    apps_completed: i64,
+    apps_failed: i64,
+    apps_killed: i64,
+
+    total_m_b: i64,
+    available_m_b: i64,
+    allocated_m_b: i64,
+    pending_m_b: i64,
+    reserved_m_b: i64,
+    utilized_m_b: i64,
+    utilized_m_b_percent: i64,
+
+    total_virtual_cores: i64,
+    available_virtual_cores: i64,
+    allocated_virtual_cores: i64,
+    pending_virtual_cores: i64,
+    reserved_virtual_cores: i64,
+    utilized_virtual_cores: i64,
+    utilized_virtual_cores_percent: i64,
+
+    containers_allocated: i64,
+    containers_pending: i64,
+    containers_reserved: i64,
+    container_assigned_per_second: i64,
+
+    total_nodes: i64,
+    active_nodes: i32,
+    unhealthy_nodes: i32,
+    decommissioning_nodes: i32,
+    decommissioned_nodes: i32,
+    lost_nodes: i32,
+    rebooted_nodes: i32,
+    shutdown_nodes: i32,
+
+    cross_partition_metrics_available: bool,
+    total_cluster_resources_across_partition: ResourceInfo,
+    total_used_resources_across_partition: ResourceInfo,
+    total_reserved_resources_across_partition: ResourceInfo,
+    total_allocated_containers_across_partition: i64,
+}
+
+impl From<ClusterFigures> for MetricsInfo {
+    fn from(figures: ClusterFigures) -> Self {
+        let ClusterFigures { root, nodes, total, utilized, grants_per_second } = figures;
+        let percent = |part: i64, whole| part.saturating_mul(100).checked_div(whole).unwrap_or(0);
+        let present = [nodes.active, nodes.unhealthy, nodes.decommissioning];
+        let gone = [nodes.decommissioned, nodes.lost, nodes.rebooted, nodes.shutdown];
+        Self {
+            apps_submitted: root.submitted,
+            apps_pending: root.pending,
+            apps_running: root.running,
+            apps_completed: root.completed,
+            apps_failed: root.failed,
+            apps_killed: root.killed,
+            total_m_b: total.memory_mb,
+            available_m_b: root.available.memory_mb,
+            allocated_m_b: root.allocated.memory_mb,
+            pending_m_b: root.wanted.memory_mb,
+            reserved_m_b: root.reserved.memory_mb,
+            utilized_m_b: utilized.memory_mb,
+            utilized_m_b_percent: percent(utilized.memory_mb, total.memory_mb),
+            total_virtual_cores: total.vcores,
+            available_virtual_cores: root.available.vcores,
+            allocated_virtual_cores: root.allocated.vcores,
+            pending_virtual_cores: root.wanted.vcores,
+            reserved_virtual_cores: root.reserved.vcores,
+            utilized_virtual_cores: utilized.vcores,
+            utilized_virtual_cores_percent: percent(utilized.vcores, total.vcores),
+            containers_allocated: root.allocated_containers,
+            containers_pending: root.wanted_containers,
+            containers_reserved: root.reserved_containers,
+            container_assigned_per_second: grants_per_second,
+            total_nodes: present.into_iter().chain(gone).map(i64::from).sum(),
+            active_nodes: nodes.active,
+            unhealthy_nodes: nodes.unhealthy,
+            decommissioning_nodes: nodes.decommissioning,
+            decommissioned_nodes: nodes.decommissioned,
+            lost_nodes: nodes.lost,
+            rebooted_nodes: nodes.rebooted,
+            shutdown_nodes: nodes.shutdown,
+            cross_partition_metrics_available: true,
+            total_cluster_resources_across_partition: (&total).into(),
+            total_used_resources_across_partition: (&root.allocated).into(),
+            total_reserved_resources_across_partition: (&root.reserved).into(),
+            total_allocated_containers_across_partition: root.allocated_containers,
+        }
+    }
+}
+
+/// How many applications of one type are in one state.
+#[derive(Clone, Debug, Serialize)]
+pub struct StatisticsItem {
+    pub state: Text<ApplicationState>,
+    #[serde(rename = "type")]
+    pub application_type: String,
+    pub count: u64,
+}
+
+/// Whether a user may use a queue.
+#[derive(Clone, Debug, Serialize)]
+pub struct QueueAccessInfo {
+    pub allowed: Text<bool>,
+    pub user: String,
+    pub diagnostics: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeInfo {
+    id: Text<NodeId>,
+    rack: String,
+    state: Text<NodeState>,
+    node_host_name: String,
+    #[serde(rename = "nodeHTTPAddress")]
+    node_http_address: String,
+    version: String,
+    health_report: String,
+    last_health_update: i64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    node_labels: Vec<String>,
+    node_attributes_info: Attributes,
+    allocation_tags: AllocationTags,
+
+    num_containers: i32,
+    used_memory_m_b: i64,
+    avail_memory_m_b: i64,
+    used_virtual_cores: i64,
+    available_virtual_cores: i64,
+    used_resource: ResourceInfo,
+    available_resource: ResourceInfo,
+    total_resource: ResourceInfo,
+
+    num_running_opport_containers: i32,
+    num_queued_containers: i32,
+    used_memory_opport_g_b: i64,
+    used_virtual_cores_opport: i32,
+
+    mem_utilization: f32,
+    cpu_utilization: f32,
+    resource_utilization: UtilizationInfo,
+}
+
+/// Only requests with placement constraints carry tags, and those are refused.
+#[derive(Clone, Debug, Serialize)]
+struct AllocationTags {}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Attributes {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    node_attribute_info: Vec<AttributeInfo>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct AttributeInfo {
+    prefix: String,
+    name: String,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    value: String,
+}
+
+impl From<NodeAttribute> for AttributeInfo {
+    fn from(NodeAttribute { key, value }: NodeAttribute) -> Self {
+        Self { prefix: key.prefix, name: key.name, kind: "STRING", value }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UtilizationInfo {
+    node_physical_memory_m_b: i32,
+    node_virtual_memory_m_b: i32,
+    #[serde(rename = "nodeCPUUsage")]
+    node_cpu_usage: f32,
+    aggregated_containers_physical_memory_m_b: i32,
+    aggregated_containers_virtual_memory_m_b: i32,
+    #[serde(rename = "containersCPUUsage")]
+    containers_cpu_usage: f32,
+}
+
+impl UtilizationInfo {
+    fn new(node: Utilization, containers: Utilization) -> Self {
+        Self {
+            node_physical_memory_m_b: node.physical_memory_mb,
+            node_virtual_memory_m_b: node.virtual_memory_mb,
+            node_cpu_usage: node.cores,
+            aggregated_containers_physical_memory_m_b: containers.physical_memory_mb,
+            aggregated_containers_virtual_memory_m_b: containers.virtual_memory_mb,
+            containers_cpu_usage: containers.cores,
+        }
+    }
+}
+
+impl NodeInfo {
+    /// `physical` is what the node's machine has, if it has said.
+    pub fn new(
+        report: NodeReport,
+        version: String,
+        physical: Option<Resource>,
+        opportunistic: OpportunisticLoad,
+    ) -> Self {
+        use NodeState::{Decommissioned, Lost, Rebooted, Shutdown};
+        let is_gone = matches!(report.state, Decommissioned | Lost | Rebooted | Shutdown);
+        let is_usable = !is_gone && report.state != NodeState::Unhealthy;
+        let mut available = if is_usable { report.capacity.clone() } else { report.used.clone() };
+        available -= &report.used;
+        let machine = physical.as_ref().unwrap_or(&report.capacity);
+        let in_use = report.node_utilization.unwrap_or_default();
+        let percent = |part: f32, whole: i64| part * 100.0 / whole.max(1) as f32;
+        Self {
+            rack: report.rack,
+            state: Text(report.state),
+            node_host_name: report.id.host.to_string(),
+            id: Text(report.id),
+            node_http_address: if is_gone { String::new() } else { report.http_address },
+            version,
+            health_report: report.health_report,
+            last_health_update: report.health_reported.0,
+            node_labels: report.labels.into_iter().collect(),
+            node_attributes_info: Attributes {
+                node_attribute_info: report.attributes.into_iter().map(Into::into).collect(),
+            },
+            allocation_tags: AllocationTags {},
+            num_containers: report.containers,
+            used_memory_m_b: report.used.memory_mb,
+            avail_memory_m_b: available.memory_mb,
+            used_virtual_cores: report.used.vcores,
+            available_virtual_cores: available.vcores,
+            used_resource: (&report.used).into(),
+            available_resource: (&available).into(),
+            total_resource: (&report.capacity).into(),
+            num_running_opport_containers: opportunistic.running,
+            num_queued_containers: opportunistic.queued,
+            // Despite the name, Apache puts the node's own figure here.
+            used_memory_opport_g_b: opportunistic.memory_mb,
+            used_virtual_cores_opport: opportunistic.vcores,
+            mem_utilization: percent(in_use.physical_memory_mb as f32, machine.memory_mb),
+            cpu_utilization: percent(in_use.cores, machine.vcores),
+            resource_utilization: UtilizationInfo::new(
+                in_use,
+                report.containers_utilization.unwrap_or_default(),
+            ),
+        }
+    }
+}

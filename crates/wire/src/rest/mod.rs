@@ -1,0 +1,16 @@
+//! The JSON bodies of the REST API, with Apache's field names and types.
+
+// The fields are Apache's, and each is named for what it holds.
+#![allow(missing_docs)]
+
+mod applications;
+mod cluster;
+mod node_manager;
+mod notation;
+mod submission;
+
+pub use applications::*;
+pub use cluster::*;
+pub use node_manager::*;
+pub use notation::*;
+pub use submission::*;

@@ -1,0 +1,152 @@
+//! What a NodeManager says about itself, its applications, its containers and their logs.
+
+use ironwool_model::{
+    ApplicationId, ContainerId, ContainerStatus, ExecutionType, HADOOP_VERSION, NodeHealth, NodeId,
+    Resource, Timestamp,
+};
+use serde::Serialize;
+
+use super::cluster::{BUILD_VERSION, BUILT_ON};
+use super::{OneOrMany, Text};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeManagerInfo {
+    id: Text<NodeId>,
+    node_host_name: String,
+    nm_startup_time: i64,
+    node_healthy: bool,
+    health_report: String,
+    last_node_update_time: i64,
+
+    resource_types: String,
+    total_pmem_allocated_containers_m_b: i64,
+    total_vmem_allocated_containers_m_b: i64,
+    total_v_cores_allocated_containers: i64,
+    pmem_check_enabled: bool,
+    vmem_check_enabled: bool,
+
+    node_manager_version: &'static str,
+    node_manager_build_version: &'static str,
+    node_manager_version_built_on: &'static str,
+    hadoop_version: &'static str,
+    hadoop_build_version: &'static str,
+    hadoop_version_built_on: &'static str,
+}
+
+impl NodeManagerInfo {
+    /// A node that holds its containers to no memory limit.
+    pub fn new(
+        id: NodeId,
+        started: Timestamp,
+        health: NodeHealth,
+        capacity: &Resource,
+        virtual_memory_ratio: f64,
+    ) -> Self {
+        let types = ["memory-mb (unit=Mi)", "vcores"].into_iter();
+        let types = Vec::from_iter(types.chain(capacity.custom.keys().map(String::as_str)));
+        Self {
+            node_host_name: id.host.to_string(),
+            id: Text(id),
+            nm_startup_time: started.0,
+            node_healthy: health.healthy,
+            health_report: health.report,
+            last_node_update_time: health.checked.0,
+            resource_types: types.join(", "),
+            total_pmem_allocated_containers_m_b: capacity.memory_mb,
+            total_vmem_allocated_containers_m_b: (capacity.memory_mb as f64 * virtual_memory_ratio)
+                as i64,
+            total_v_cores_allocated_containers: capacity.vcores,
+            pmem_check_enabled: false,
+            vmem_check_enabled: false,
+            node_manager_version: HADOOP_VERSION,
+            node_manager_build_version: BUILD_VERSION,
+            node_manager_version_built_on: BUILT_ON,
+            hadoop_version: HADOOP_VERSION,
+            hadoop_build_version: BUILD_VERSION,
+            hadoop_version_built_on: BUILT_ON,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeAppInfo {
+    pub id: Text<ApplicationId>,
+    pub state: &'static str,
+    pub user: String,
+    #[serde(rename = "containerids", skip_serializing_if = "Vec::is_empty")]
+    pub containers: Vec<Text<ContainerId>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeContainerInfo {
+    id: Text<ContainerId>,
+    state: &'static str,
+    exit_code: i32,
+    diagnostics: String,
+    user: String,
+    node_id: Text<NodeId>,
+    total_memory_needed_m_b: i64,
+    total_v_cores_needed: i64,
+    execution_type: Text<ExecutionType>,
+    container_logs_link: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    container_log_files: Vec<String>,
+}
+
+impl NodeContainerInfo {
+    pub fn new(
+        status: ContainerStatus,
+        state: &'static str,
+        user: String,
+        node: NodeId,
+        logs_link: String,
+        log_files: Vec<String>,
+    ) -> Self {
+        let resource = status.resource.unwrap_or_default();
+        Self {
+            id: Text(status.id),
+            state,
+            exit_code: status.exit_status.0,
+            diagnostics: status.diagnostics,
+            user,
+            node_id: Text(node),
+            total_memory_needed_m_b: resource.memory_mb,
+            total_v_cores_needed: resource.vcores,
+            execution_type: Text(status.execution_type),
+            container_logs_link: logs_link,
+            container_log_files: log_files,
+        }
+    }
+}
+
+/// The log files that a container has on its node.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContainerLogsInfo {
+    container_id: Text<ContainerId>,
+    node_id: Text<NodeId>,
+    log_aggregation_type: &'static str,
+    #[serde(skip_serializing_if = "OneOrMany::is_empty")]
+    container_log_info: OneOrMany<LogFileInfo>,
+}
+
+impl ContainerLogsInfo {
+    pub fn local(container: ContainerId, node: NodeId, files: Vec<LogFileInfo>) -> Self {
+        Self {
+            container_id: Text(container),
+            node_id: Text(node),
+            log_aggregation_type: "LOCAL",
+            container_log_info: OneOrMany(files),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LogFileInfo {
+    pub file_name: String,
+    pub file_size: Text<u64>,
+    pub last_modified_time: String,
+}

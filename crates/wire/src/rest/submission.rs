@@ -1,0 +1,425 @@
+//! The body that submits an application.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use ironwool_hadoop_rpc::{Credentials, Token};
+use ironwool_model::{
+    ApplicationAccess, ApplicationId, LaunchContext, LocalResource, LogAggregationContext, MEMORY,
+    Resource, ResourceKind, ResourceRequest, Secret, Submission, Timestamp, Url, VCORES,
+    Visibility, unit_factor,
+};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use super::{Entries, OneOrMany, Text};
+
+/// A field of a submission whose value cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("Bad {field}: {problem}")]
+pub struct InvalidField {
+    field: String,
+    problem: String,
+}
+
+fn invalid<E: ToString>(field: impl ToString) -> impl FnOnce(E) -> InvalidField {
+    move |problem| InvalidField { field: field.to_string(), problem: problem.to_string() }
+}
+
+type Map<V> = Option<Entries<Text<String>, V>>;
+
+fn pairs<V>(map: Map<V>) -> impl Iterator<Item = (String, V)> {
+    map.into_iter().flat_map(Entries::pairs).map(|(Text(key), value)| (key, value))
+}
+
+fn or<T>(value: Option<Text<T>>, default: T) -> T {
+    value.map_or(default, |Text(value)| value)
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct SubmissionBody {
+    application_id: Text<ApplicationId>,
+    application_name: Option<Text<String>>,
+    application_type: Option<Text<String>>,
+    application_tags: Option<Tags>,
+    queue: Option<Text<String>>,
+    priority: Option<Text<i32>>,
+    app_node_label_expression: Option<String>,
+    reservation_id: Option<String>,
+
+    #[serde(rename = "unmanaged-AM")]
+    unmanaged: Option<Text<bool>>,
+    am_container_spec: Option<LaunchBody>,
+    am_container_node_label_expression: Option<String>,
+    resource: Option<ResourceBody>,
+
+    max_app_attempts: Option<Text<i32>>,
+    attempt_failures_validity_interval: Option<Text<i64>>,
+    keep_containers_across_application_attempts: Option<Text<bool>>,
+    cancel_tokens_when_complete: Option<Text<bool>>,
+    log_aggregation_context: Option<LogAggregationBody>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Tags {
+    tag: OneOrMany<Text<String>>,
+}
+
+/// What is absent gets the value that Apache's REST API gives it, which is not always its RPC's.
+impl TryFrom<SubmissionBody> for Submission {
+    type Error = InvalidField;
+
+    fn try_from(body: SubmissionBody) -> Result<Self, InvalidField> {
+        let resource = body.resource.map(Resource::try_from).transpose()?.unwrap_or_default();
+        let master_label = body.am_container_node_label_expression.filter(|text| !text.is_empty());
+        let master_request = master_label.map(|label| ResourceRequest {
+            node_label: Some(label),
+            ..ResourceRequest::anywhere(resource.clone(), 1)
+        });
+        let reservation = body.reservation_id.filter(|id| !id.is_empty()).map(|id| id.parse());
+        let tags = body.application_tags.unwrap_or_default().tag.0;
+        Ok(Self {
+            id: Some(body.application_id.0),
+            name: Some(or(body.application_name, String::new())),
+            application_type: Some(or(body.application_type, String::new())),
+            tags: tags.into_iter().map(|Text(tag)| tag).collect(),
+            queue: body.queue.map(|Text(queue)| queue),
+            priority: Some(or(body.priority, -1)),
+            node_label: Some(body.app_node_label_expression.unwrap_or_default()),
+            reservation: reservation.transpose().map_err(invalid("reservation-id"))?,
+            unmanaged: or(body.unmanaged, false),
+            master: body.am_container_spec.unwrap_or_default().try_into()?,
+            master_resource: Some(resource),
+            master_requests: Vec::from_iter(master_request),
+            max_attempts: or(body.max_app_attempts, 0),
+            attempt_failures_validity_ms: body.attempt_failures_validity_interval.map(|ms| ms.0),
+            keep_containers: or(body.keep_containers_across_application_attempts, false),
+            keep_tokens_when_complete: !or(body.cancel_tokens_when_complete, true),
+            log_aggregation: body.log_aggregation_context.map(Into::into),
+            lifetime_seconds: None,
+            scheduling_properties: BTreeMap::new(),
+        })
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceBody {
+    memory: Option<Text<i64>>,
+    v_cores: Option<Text<i64>>,
+    resource_informations: Option<Amounts>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Amounts {
+    resource_information: OneOrMany<Amount>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Amount {
+    name: String,
+    value: Text<i64>,
+    units: Option<String>,
+}
+
+impl TryFrom<ResourceBody> for Resource {
+    type Error = InvalidField;
+
+    fn try_from(body: ResourceBody) -> Result<Self, InvalidField> {
+        let mut resource = Self::new(or(body.memory, 0), or(body.v_cores, 0));
+        let amounts = body.resource_informations.unwrap_or_default().resource_information.0;
+        for Amount { name, value, units } in amounts {
+            if name != MEMORY && name != VCORES {
+                let factor = unit_factor(units.as_deref().unwrap_or_default());
+                let factor = factor.ok_or("its unit is not supported").map_err(invalid(&name))?;
+                resource.set(&name, value.0.saturating_mul(factor));
+            }
+        }
+        Ok(resource)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct LogAggregationBody {
+    log_include_pattern: Option<String>,
+    log_exclude_pattern: Option<String>,
+    rolled_log_include_pattern: Option<String>,
+    rolled_log_exclude_pattern: Option<String>,
+    log_aggregation_policy_class_name: Option<String>,
+    log_aggregation_policy_parameters: Option<String>,
+}
+
+impl From<LogAggregationBody> for LogAggregationContext {
+    fn from(body: LogAggregationBody) -> Self {
+        Self {
+            include_pattern: body.log_include_pattern,
+            exclude_pattern: body.log_exclude_pattern,
+            rolled_include_pattern: body.rolled_log_include_pattern,
+            rolled_exclude_pattern: body.rolled_log_exclude_pattern,
+            policy_class: body.log_aggregation_policy_class_name,
+            policy_parameters: body.log_aggregation_policy_parameters,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct LaunchBody {
+    commands: Option<Commands>,
+    environment: Map<Text<String>>,
+    local_resources: Map<LocalResourceBody>,
+    service_data: Map<Text<Base64>>,
+    credentials: Option<CredentialsBody>,
+    application_acls: Option<Entries<Text<ApplicationAccess>, String>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Commands {
+    command: OneOrMany<Text<String>>,
+}
+
+impl TryFrom<LaunchBody> for LaunchContext {
+    type Error = InvalidField;
+
+    fn try_from(body: LaunchBody) -> Result<Self, InvalidField> {
+        let commands = body.commands.unwrap_or_default().command.0;
+        let service_data = pairs(body.service_data).map(|(name, Text(data))| (name, data.0));
+        let acls = body.application_acls.into_iter().flat_map(Entries::pairs);
+        let local_resources = pairs(body.local_resources).map(|(name, file)| (name, file.into()));
+        Ok(Self {
+            commands: commands.into_iter().map(|Text(word)| word).collect(),
+            environment: pairs(body.environment).map(|(name, value)| (name, value.0)).collect(),
+            local_resources: local_resources.collect(),
+            service_data: service_data.filter(|(_, data)| !data.0.is_empty()).collect(),
+            tokens: body.credentials.map(Secret::try_from).transpose()?.unwrap_or_default(),
+            acls: acls.map(|(Text(access), acl)| (access, acl)).collect(),
+            ..Self::default()
+        })
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct CredentialsBody {
+    tokens: Map<String>,
+    secrets: Map<Text<Base64>>,
+}
+
+/// A credentials file.
+impl TryFrom<CredentialsBody> for Secret {
+    type Error = InvalidField;
+
+    fn try_from(body: CredentialsBody) -> Result<Self, InvalidField> {
+        let mut credentials = Credentials::default();
+        for (alias, text) in pairs(body.tokens) {
+            let token =
+                Token::from_url_string(&text).map_err(invalid(format!("token {alias:?}")))?;
+            credentials.add_token(alias, token);
+        }
+        for (alias, Text(Base64(secret))) in pairs(body.secrets) {
+            credentials.add_secret(alias, secret.0.into());
+        }
+        Ok(Self(credentials.to_bytes().into()))
+    }
+}
+
+/// Java reads both alphabets, with or without padding and line breaks.
+#[derive(Debug)]
+struct Base64(Secret);
+
+impl FromStr for Base64 {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let standard = text.replace('-', "+").replace('_', "/").replace(['=', '\r', '\n'], "");
+        let bytes = BASE64_STANDARD_NO_PAD.decode(standard).map_err(|_| "not base64")?;
+        Ok(Self(Secret(bytes.into())))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct LocalResourceBody {
+    resource: Text<Uri>,
+    #[serde(rename = "type")]
+    kind: Text<ResourceKind>,
+    visibility: Text<Visibility>,
+    size: Option<Text<i64>>,
+    timestamp: Option<Text<i64>>,
+    pattern: Option<String>,
+}
+
+impl From<LocalResourceBody> for LocalResource {
+    fn from(body: LocalResourceBody) -> Self {
+        Self {
+            url: body.resource.0.0,
+            kind: body.kind.0,
+            visibility: body.visibility.0,
+            size: or(body.size, 0),
+            modified: Timestamp(or(body.timestamp, 0)),
+            pattern: body.pattern,
+            upload_to_shared_cache: false,
+        }
+    }
+}
+
+/// `scheme://user@host:port/path`, of which only the path is needed. Host and scheme keep their
+/// letter case, since a host may be the name of an HDFS service.
+#[derive(Debug)]
+struct Uri(Url);
+
+impl FromStr for Uri {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let decoded = |part| match percent_decode_str(part).decode_utf8() {
+            Ok(part) => Ok(part.into_owned()),
+            Err(_) => Err("its escapes are not UTF-8"),
+        };
+        let text = text.split(['?', '#']).next().unwrap_or_default();
+        let named = text.split_once(':').filter(|(scheme, _)| !scheme.contains('/'));
+        let (scheme, rest) = named.unwrap_or(("", text));
+        let (authority, path) = match rest.strip_prefix("//") {
+            Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+            None => ("", rest),
+        };
+        let (user_info, address) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let with_port = address.rsplit_once(':').filter(|(_, port)| !port.ends_with(']'));
+        let (host, port) = with_port.unwrap_or((address, ""));
+        if !path.starts_with('/') {
+            return Err("it has no absolute path");
+        }
+        let port = Some(port).filter(|port| !port.is_empty()).map(str::parse).transpose();
+        Ok(Self(Url {
+            scheme: scheme.to_owned(),
+            user_info: decoded(user_info)?,
+            host: host.to_owned(),
+            port: port.map_err(|_| "its port is not one")?,
+            path: decoded(path)?,
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ironwool_model::ReservationId;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn submission(mut body: Value) -> Result<Submission, String> {
+        body["application-id"] = json!("application_5_0001");
+        let body: SubmissionBody =
+            serde_json::from_value(body).map_err(|error| error.to_string())?;
+        body.try_into().map_err(|error: InvalidField| error.to_string())
+    }
+
+    fn launch(spec: Value) -> Result<LaunchContext, String> {
+        submission(json!({ "am-container-spec": spec })).map(|submission| submission.master)
+    }
+
+    #[test]
+    fn every_field_of_the_application_is_carried_over() {
+        let gpu = json!({"name": "yarn.io/gpu", "value": 2, "units": ""});
+        let body = json!({
+            "application-name": "n", "application-type": "t", "application-tags": {"tag": "red"},
+            "queue": "q", "priority": "3", "app-node-label-expression": "a",
+            "reservation-id": "reservation_5_0002", "unmanaged-AM": "true",
+            "am-container-node-label-expression": "m", "max-app-attempts": 4,
+            "resource": {"memory": "256", "vCores": 2, "resourceInformations": {"resourceInformation": [gpu]}},
+            "attempt-failures-validity-interval": 9, "cancel-tokens-when-complete": false,
+            "keep-containers-across-application-attempts": true,
+            "log-aggregation-context": {"rolled-log-include-pattern": "std.*"},
+        });
+        let size = Resource::new(256, 2).with("yarn.io/gpu", 2);
+        let request = ResourceRequest::anywhere(size.clone(), 1);
+        let expected = Submission {
+            id: Some(ApplicationId { cluster_timestamp: 5, number: 1 }),
+            name: Some("n".into()),
+            application_type: Some("t".into()),
+            tags: ["red".into()].into(),
+            queue: Some("q".into()),
+            priority: Some(3),
+            node_label: Some("a".into()),
+            reservation: Some(ReservationId { cluster_timestamp: 5, number: 2 }),
+            unmanaged: true,
+            master_resource: Some(size),
+            master_requests: vec![ResourceRequest { node_label: Some("m".into()), ..request }],
+            max_attempts: 4,
+            attempt_failures_validity_ms: Some(9),
+            keep_containers: true,
+            keep_tokens_when_complete: true,
+            log_aggregation: Some(LogAggregationContext {
+                rolled_include_pattern: Some("std.*".into()),
+                ..LogAggregationContext::default()
+            }),
+            ..Submission::default()
+        };
+        assert_eq!(submission(body), Ok(expected));
+    }
+
+    #[test]
+    fn every_field_of_the_launch_is_carried_over() {
+        let token =
+            Token { kind: "K".into(), service: "s".into(), identifier: vec![1], password: vec![2] };
+        let file = json!({"resource": "file:/a.jar", "type": "PATTERN", "visibility": "PUBLIC",
+            "size": "7", "timestamp": 8, "pattern": "lib/.*"});
+        let launch = launch(json!({
+            "commands": {"command": ["sleep", 5]},
+            "environment": {"entry": [{"key": "A", "value": 1}, {"key": "B", "value": "b"}]},
+            "local-resources": {"entry": {"key": "job.jar", "value": file}},
+            "service-data": {"entry": [{"key": "shuffle", "value": "-_8"}]},
+            "application-acls": {"entry": [{"key": "VIEW_APP", "value": "bob"}]},
+            "credentials": {
+                "tokens": {"entry": {"key": "t", "value": token.to_url_string()}},
+                "secrets": {"entry": {"key": "s", "value": "+/8="}},
+            },
+        }))
+        .unwrap();
+        assert_eq!(launch.commands, ["sleep", "5"]);
+        assert_eq!((&*launch.environment["A"], &*launch.environment["B"]), ("1", "b"));
+        let file = LocalResource {
+            url: Url::file("/a.jar"),
+            size: 7,
+            modified: Timestamp(8),
+            kind: ResourceKind::Pattern,
+            visibility: Visibility::Public,
+            pattern: Some("lib/.*".into()),
+            upload_to_shared_cache: false,
+        };
+        assert_eq!(launch.local_resources["job.jar"], file);
+        assert_eq!(*launch.service_data["shuffle"].0, [0xfb, 0xff]);
+        assert_eq!(launch.acls[&ApplicationAccess::View], "bob");
+        let credentials = Credentials::from_bytes(&launch.tokens.0).unwrap();
+        assert_eq!(credentials.token("t"), Some(&token));
+        assert_eq!(credentials.secret("s"), Some(&[0xfb, 0xff][..]));
+    }
+
+    #[test]
+    fn a_value_that_cannot_be_used_is_refused() {
+        let error = submission(json!({"reservation-id": "soon"})).unwrap_err();
+        assert!(error.starts_with("Bad reservation-id"), "{error}");
+        let tokens = json!({"tokens": {"entry": {"key": "hdfs", "value": "!"}}});
+        let error = launch(json!({ "credentials": tokens })).unwrap_err();
+        assert!(error.starts_with(r#"Bad token "hdfs""#), "{error}");
+    }
+
+    #[test]
+    fn a_uri_is_taken_apart_as_java_does() {
+        let parts = |text: &str| {
+            let Uri(Url { scheme, user_info, host, port, path }) = text.parse()?;
+            Ok::<_, &str>(format!("{scheme}|{user_info}|{host}|{port:?}|{path}"))
+        };
+        assert_eq!(parts("hdfs://me@Name:8020/a%20b#c").unwrap(), "hdfs|me|Name|Some(8020)|/a b");
+        assert_eq!(parts("hdfs://[::1]/a").unwrap(), "hdfs||[::1]|None|/a");
+        assert_eq!(parts("file:///a").unwrap(), "file|||None|/a");
+        assert_eq!(parts("/a:b").unwrap(), "|||None|/a:b");
+        assert_eq!(parts("a.jar"), Err("it has no absolute path"));
+        assert_eq!(parts("hdfs://name:x/a"), Err("its port is not one"));
+    }
+}
