@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::entities::Entities;
+use crate::entities;
 use crate::error::{Error, Origin};
-use crate::source::{MAXIMUM_TEXT_BYTES, Source, local_path};
+use crate::source::{MAXIMUM_TEXT_BYTES, Source};
 use crate::value::trim;
 
 const MAXIMUM_INCLUDE_DEPTH: usize = 16;
@@ -42,27 +42,10 @@ struct Reader {
     text_bytes: usize,
 }
 
-/// A file and the files of its entities: all that a node can come from.
-struct Texts {
-    source: Source,
-    entities: Entities,
-}
-
-impl Texts {
-    fn origin(&self, node: Node) -> Origin {
-        let name = node.tag_name().name();
-        let mut sources = std::iter::once(&self.source).chain(self.entities.sources());
-        sources
-            .find_map(|source| source.origin_of(name))
-            .unwrap_or_else(|| Origin::file(&self.source.path))
-    }
-}
-
 impl Reader {
     fn read_file(&mut self, path: &Path) -> Result<(), Error> {
         let source = Source::read(path)?;
-        let texts = Texts { entities: Entities::declared_in(&source)?, source };
-        self.text_bytes = self.text_bytes.saturating_add(texts.entities.expanded_bytes);
+        self.text_bytes = self.text_bytes.saturating_add(entities::expanded_bytes(&source)?);
         if self.text_bytes > MAXIMUM_TEXT_BYTES {
             let message = format!(
                 "with includes and entities expanded, the site file is over {} MiB",
@@ -70,32 +53,26 @@ impl Reader {
             );
             return Err(Error::new(Origin::file(path), message));
         }
-        let resolver =
-            |_: Option<&str>, reference: &str| texts.entities.text_of(reference).map(Some);
-        let options = ParsingOptions {
-            allow_dtd: true,
-            entity_resolver: Some(&resolver),
-            ..ParsingOptions::default()
-        };
-        let document = Document::parse_with_options(&texts.source.text, options)
-            .map_err(|error| malformed(&texts.source, &error))?;
+        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+        let document = Document::parse_with_options(&source.text, options)
+            .map_err(|error| malformed(&source, &error))?;
         self.open_files.push(path.to_owned());
-        self.walk(document.root_element(), &texts)?;
+        self.walk(document.root_element(), &source)?;
         self.open_files.pop();
         Ok(())
     }
 
-    fn walk(&mut self, root: Node, texts: &Texts) -> Result<(), Error> {
+    fn walk(&mut self, root: Node, source: &Source) -> Result<(), Error> {
         let mut waiting = vec![root];
         while let Some(node) = waiting.pop() {
             let inside = match node.tag_name().name() {
-                "include" => self.include(node, texts)?,
+                "include" => self.include(node, source)?,
                 "property" => {
-                    self.property(node, texts);
+                    self.property(node, source);
                     Some(node)
                 }
                 _ => {
-                    self.warn_of_strays(node, texts);
+                    self.warn_of_strays(node, source);
                     Some(node)
                 }
             };
@@ -108,9 +85,9 @@ impl Reader {
     fn include<'a, 'input>(
         &mut self,
         node: Node<'a, 'input>,
-        texts: &Texts,
+        source: &Source,
     ) -> Result<Option<Node<'a, 'input>>, Error> {
-        let fault = |message: String| Error::new(texts.origin(node), message);
+        let fault = |message: String| Error::new(source.origin(node), message);
         let reference =
             node.attribute("href").ok_or_else(|| fault("include has no href".into()))?;
         let path = local_path(reference).ok_or_else(|| {
@@ -143,12 +120,12 @@ impl Reader {
             .find(|candidate| candidate.try_exists().unwrap_or(true))
     }
 
-    fn property(&mut self, node: Node, texts: &Texts) {
+    fn property(&mut self, node: Node, source: &Source) {
         let field = |name| {
             let written = elements(node, name).map(text_of).rfind(|text| !text.is_empty());
             written.or_else(|| node.attribute(name).map(str::to_owned))
         };
-        let origin = texts.origin(elements(node, "name").last().unwrap_or(node));
+        let origin = source.origin(elements(node, "name").last().unwrap_or(node));
         let value = field("value");
         let Some(name) = field("name").map(|name| trim(&name).to_owned()) else {
             if value.is_some() {
@@ -173,12 +150,25 @@ impl Reader {
         self.contents.properties.push(Property { name, value, is_final, origin });
     }
 
-    fn warn_of_strays(&mut self, parent: Node, texts: &Texts) {
+    fn warn_of_strays(&mut self, parent: Node, source: &Source) {
         self.contents.warnings.extend(elements(parent, "name").map(|name| {
-            Error::new(texts.origin(name), "a <name> outside a <property> is ignored")
+            Error::new(source.origin(name), "a <name> outside a <property> is ignored")
                 .with_key(trim(&text_of(name)))
         }));
     }
+}
+
+/// The path that a reference names, or `None` if it is the URL of something remote.
+fn local_path(reference: &str) -> Option<PathBuf> {
+    let Some(url_path) = reference.strip_prefix("file:") else {
+        return (!reference.contains("://")).then(|| reference.into());
+    };
+    let path = match url_path.strip_prefix("//") {
+        Some(with_host) => Some(with_host.strip_prefix("localhost").unwrap_or(with_host))
+            .filter(|path| path.starts_with('/'))?,
+        None => url_path,
+    };
+    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().as_ref().into())
 }
 
 fn elements<'a, 'input>(
@@ -199,7 +189,13 @@ fn malformed(source: &Source, error: &roxmltree::Error) -> Error {
         NoRootNode | UnclosedRootNode | UnexpectedEndOfStream => source.text.trim_end().len(),
         _ => offset_of(&source.text, error.pos()),
     };
-    let fault = Error::new(source.origin_at(offset), format!("malformed XML: {error}"));
+    let advice = match error {
+        roxmltree::Error::UnknownEntityReference(..) => {
+            " (write & as &amp;, and read another file with xi:include, not as an entity)"
+        }
+        _ => "",
+    };
+    let fault = Error::new(source.origin_at(offset), format!("malformed XML: {error}{advice}"));
     Error { key: source.text.get(..offset).and_then(key_being_read), ..fault }
 }
 

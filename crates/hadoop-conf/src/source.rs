@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::encoding;
@@ -28,10 +28,8 @@ impl Source {
         Origin::File { path: Arc::clone(&self.path), line: Some(line) }
     }
 
-    /// Where `part` lies, if it is a slice of this file's text.
-    pub(crate) fn origin_of(&self, part: &str) -> Option<Origin> {
-        let offset = part.as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
-        (offset < self.text.len()).then(|| self.origin_at(offset))
+    pub(crate) fn origin(&self, node: roxmltree::Node) -> Origin {
+        self.origin_at(node.range().start)
     }
 }
 
@@ -64,17 +62,4 @@ fn line_ends(text: &str) -> impl Iterator<Item = usize> {
         b'\r' => bytes.get(at + 1) != Some(&b'\n'),
         _ => false,
     })
-}
-
-/// The path that a reference names, or `None` if it is the URL of something remote.
-pub(crate) fn local_path(reference: &str) -> Option<PathBuf> {
-    let Some(url_path) = reference.strip_prefix("file:") else {
-        return (!reference.contains("://")).then(|| reference.into());
-    };
-    let path = match url_path.strip_prefix("//") {
-        Some(with_host) => Some(with_host.strip_prefix("localhost").unwrap_or(with_host))
-            .filter(|path| path.starts_with('/'))?,
-        None => url_path,
-    };
-    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().as_ref().into())
 }

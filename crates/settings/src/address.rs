@@ -61,8 +61,6 @@ impl Listener {
 
 /// The ids of the ResourceManagers under high availability, or else a single `None`.
 pub(crate) fn resource_manager_ids(site: &Site) -> Result<Vec<Option<String>>, Error> {
-    // A bad host name is reported at its own line, not at an address that is made from it.
-    site.get(&keys::RM_HOSTNAME)?;
     if !site.get(&keys::HIGH_AVAILABILITY)? {
         return Ok(vec![None]);
     }
@@ -86,13 +84,11 @@ pub(crate) fn service_address(
     let Some(id) = id else {
         return site.get(single);
     };
-    let hostname = keys::HA_HOSTNAME.of(id);
-    site.optional(&hostname)?;
     if let Some(address) = site.optional(&by_id.of(id))?.or(site.stated(single)?) {
         return Ok(address);
     }
     // A client's site often gives only the address that it calls.
-    let client = keys::HA_CLIENT.of(id);
+    let (hostname, client) = (keys::HA_HOSTNAME.of(id), keys::HA_CLIENT.of(id));
     match site.optional(&client)? {
         Some(Address { host, .. }) => Ok(Address { host, port: by_id.kind.0 }),
         None => {

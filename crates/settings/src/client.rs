@@ -109,6 +109,5 @@ fn history_server(site: &Site) -> Result<Option<Address>, Error> {
     if !has_timeline_v1 && !site.get(&keys::HISTORY)? {
         return Ok(None);
     }
-    site.get(&keys::TIMELINE_HOSTNAME)?;
     site.get(&keys::TIMELINE_ADDRESS).map(Some)
 }

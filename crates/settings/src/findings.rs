@@ -53,7 +53,7 @@ pub(crate) fn review(site: &Site, daemon: Daemon) -> Result<Vec<Finding>, Error>
     Ok(findings)
 }
 
-pub(crate) fn refusal(value: &Value, consequence: &str) -> Error {
+fn refusal(value: &Value, consequence: &str) -> Error {
     value.is_not(&format!("honoured, and is not safe to ignore: {consequence}"))
 }
 

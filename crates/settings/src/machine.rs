@@ -42,3 +42,27 @@ pub(crate) fn java_version(java_home: Option<&str>, search_path: Option<&str>) -
     let version = version.strip_prefix("1.").unwrap_or(version);
     version.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_java_version_comes_from_java_home_or_else_from_the_path() {
+        let folder = tempfile::tempdir().unwrap();
+        let jdk = |name: &str, version: &str| {
+            let home = folder.path().join(name);
+            fs::create_dir_all(home.join("bin")).unwrap();
+            fs::write(home.join("bin/java"), "").unwrap();
+            fs::write(home.join("release"), format!("A=\"b\"\nJAVA_VERSION=\"{version}\"\n"))
+                .unwrap();
+            home.display().to_string()
+        };
+        let (old, new) = (jdk("old", "1.8.0_392"), jdk("new", "17.0.9"));
+        std::os::unix::fs::symlink(format!("{new}/bin/java"), folder.path().join("java")).unwrap();
+        let search_path = format!("{old}:{}", folder.path().display());
+        assert_eq!(java_version(Some(&old), Some(&search_path)), Some(8));
+        assert_eq!(java_version(None, Some(&search_path)), Some(17));
+        assert_eq!(java_version(None, Some(&old)), None);
+    }
+}

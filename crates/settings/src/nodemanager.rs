@@ -8,7 +8,7 @@ use ironwool_model::Resource;
 
 use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
-use crate::keys::{addresses, nodemanager as keys};
+use crate::keys::{addresses, client, nodemanager as keys};
 use crate::{
     AccessSettings, Address, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings, Site,
     machine, resources,
@@ -54,6 +54,8 @@ pub struct NmSettings {
     pub delete_delay: Option<Duration>,
     /// Unused cached files are deleted while the cache is larger.
     pub cache_target_bytes: u64,
+    /// The URL of the file system of a resource whose own URL has no scheme.
+    pub default_file_system: String,
     /// How many files are localized at once.
     pub fetch_threads: usize,
     /// How long one file may take to localize.
@@ -93,7 +95,6 @@ impl NmSettings {
     /// lacks and that would be unsafe to go without.
     pub fn from_site(site: &Site) -> Result<Self, Error> {
         let mut findings = findings::review(site, Daemon::NodeManager)?;
-        site.get(&addresses::NM_HOSTNAME)?;
         let listener = |address| Listener::read(site, &address, &addresses::NM_BIND_HOST);
         Ok(Self {
             rpc_listener: listener(addresses::NM_RPC)?,
@@ -112,6 +113,7 @@ impl NmSettings {
             log_retention: site.get(&keys::LOG_RETENTION)?,
             delete_delay: site.get(&keys::DELETE_DELAY)?,
             cache_target_bytes: site.get(&keys::CACHE_TARGET)?.saturating_mul(1 << 20),
+            default_file_system: site.get(&client::FILE_SYSTEM)?,
             fetch_threads: site.get(&keys::FETCH_THREADS)?,
             localizer_timeout: site.get(&keys::LOCALIZER_TIMEOUT)?,
             max_unpacked_bytes: site.get(&keys::MAX_UNPACKED_BYTES)?,

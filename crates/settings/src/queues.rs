@@ -57,7 +57,6 @@ impl Capacity {
 }
 
 /// What a queue hands down to its children.
-#[derive(Clone)]
 struct Inherited {
     depth: usize,
     state: QueueState,
@@ -146,14 +145,9 @@ impl Reader<'_> {
         if path == "root" {
             return Ok((1.0, 1.0));
         }
-        let maximum_key = keys::MAXIMUM_CAPACITY.of(path);
         let capacity = self.site.get(&keys::CAPACITY.of(path))?.share()?;
-        let maximum = self.site.get(&maximum_key)?.map_or(Ok(1.0), Capacity::share)?;
-        if capacity > maximum {
-            let problem = format!("its maximum is below its capacity of {}", percent(capacity));
-            return Err(queue_error(self.site, &maximum_key, path, &problem));
-        }
-        Ok((capacity, maximum))
+        let maximum = self.site.get(&keys::MAXIMUM_CAPACITY.of(path))?;
+        Ok((capacity, maximum.map_or(Ok(1.0), Capacity::share)?))
     }
 
     fn check_sum(&self, path: &str, queue: &QueueDefinition) -> Result<(), Error> {

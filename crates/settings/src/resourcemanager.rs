@@ -105,7 +105,6 @@ impl RmSettings {
                            there is no election, so every ResourceManager would be active";
             return Err(site.error(&addresses::HIGH_AVAILABILITY, message));
         }
-        site.get(&addresses::RM_HOSTNAME)?;
         let listener = |address| Listener::read(site, &address, &addresses::RM_BIND_HOST);
         let scheduling = scheduling_rules(site)?;
         Ok(Self {

@@ -108,14 +108,18 @@ impl Site {
         if let Some((_, error)) = self.broken_files.first() {
             return Err(error.clone());
         }
-        let key = self.configuration.current_name(key);
-        let kind = keys::kind_of(key);
-        let value = self.resolve(key, kind.blank_is_a_value())?;
-        value.map(|value| Ok(value.with_text(kind.checked_spelling(&value)?))).transpose()
+        self.checked(self.configuration.current_name(key))
     }
 
-    /// What the files hold that has no effect and is probably a mistake.
-    pub fn warnings(&self) -> &[Finding] {
+    /// What the files say of a key that has no effect and is probably a mistake.
+    pub fn warnings_about<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Finding> {
+        let key = self.configuration.current_name(key);
+        self.warnings().iter().filter(move |warning| {
+            warning.key.as_ref().is_some_and(|named| self.configuration.current_name(named) == key)
+        })
+    }
+
+    pub(crate) fn warnings(&self) -> &[Finding] {
         self.configuration.warnings()
     }
 
@@ -180,19 +184,34 @@ impl Site {
             let Some(default) = self.default_of(&key) else {
                 return Ok(None);
             };
-            // A default that is only another key hands over that key's line too.
-            match default.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
-                Some(other) if !other.contains('}') && keys::find(other).is_some() => {
+            // What a default takes from another key is checked there, so that a fault is
+            // reported at that key's line.
+            let text = match self.leading_key(&default) {
+                Some((other, "")) => {
                     key = other.to_owned();
+                    continue;
                 }
-                _ => {
-                    let default = Value::new(key, default, Origin::Default);
-                    let value = self.configuration.expand(&default)?;
-                    let refers_to_nothing = value == default && value.text().contains("${");
-                    return Ok((!refers_to_nothing).then_some(value));
-                }
-            }
+                Some((other, rest)) => match self.checked(other)? {
+                    Some(start) => start.text().to_owned() + rest,
+                    None => return Ok(None),
+                },
+                None => default,
+            };
+            return self.configuration.expand(&Value::new(key, text, Origin::Default)).map(Some);
         }
+    }
+
+    /// The key of ours that a default starts by referring to, and the text after the reference.
+    fn leading_key<'a>(&self, default: &'a str) -> Option<(&'a str, &'a str)> {
+        let (key, rest) = default.strip_prefix("${")?.split_once('}')?;
+        let is_property = self.configuration.variables().properties.contains_key(key);
+        (keys::find(key).is_some() && !is_property).then_some((key, rest))
+    }
+
+    fn checked(&self, key: &str) -> Result<Option<Value>, Error> {
+        let kind = keys::kind_of(key);
+        let value = self.resolve(key, kind.blank_is_a_value())?;
+        value.map(|value| Ok(value.with_text(kind.checked_spelling(&value)?))).transpose()
     }
 
     /// The table's default, unless it depends on the rest of the site.

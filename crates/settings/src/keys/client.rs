@@ -40,7 +40,7 @@ keys! {
     const HISTORY: Flag = Flag,
         "yarn.timeline-service.generic-application-history.enabled" => "false";
     /// Its host.
-    const TIMELINE_HOSTNAME: Host = Host, "yarn.timeline-service.hostname" => "0.0.0.0";
+    const _: Host = Host, "yarn.timeline-service.hostname" => "0.0.0.0";
     /// Its RPC address.
     const TIMELINE_ADDRESS: Endpoint = Endpoint(10200),
         "yarn.timeline-service.address" => "${yarn.timeline-service.hostname}:10200";

@@ -193,3 +193,30 @@ fn placeholder(pattern: &str) -> Option<(&str, &str, &str)> {
     let (placeholder, after) = rest.split_at(rest.find('>')? + 1);
     Some((before, placeholder, after))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::Site;
+
+    #[test]
+    fn no_key_is_declared_twice() {
+        let gaps = unhonoured::REFUSED.iter().chain(unhonoured::IGNORED).map(|gap| gap.pattern);
+        let mut seen = BTreeSet::new();
+        for name in rows().map(|row| row.name).chain(gaps) {
+            assert!(seen.insert(name), "{name}");
+        }
+        assert!(rows().all(|row| unhonoured::find(row.name).is_none()));
+    }
+
+    #[test]
+    fn every_default_is_a_value_of_its_keys_type() {
+        let site = Site::empty().with("yarn.resourcemanager.hostname.rm1", "one");
+        for row in rows().filter(|row| row.default.is_some()) {
+            let key = row.name.replace("<queue>", "root.a").replace("<id>", "rm1");
+            assert!(site.effective(&key).unwrap().is_some(), "{key}");
+        }
+    }
+}

@@ -70,6 +70,8 @@ keys! {
 
     /// The top queues. If this is not set, `default` has a capacity of 100.
     const ROOT_QUEUES: List = List, "yarn.scheduler.capacity.root.queues" => "default";
+    /// The root has the whole cluster, whatever this says.
+    const _: Percent = Percent, "yarn.scheduler.capacity.root.capacity" => "100";
     /// Whether the cluster takes applications.
     const _: OneOf<QueueState> = OneOf(STATES),
         "yarn.scheduler.capacity.root.state" => "RUNNING";
