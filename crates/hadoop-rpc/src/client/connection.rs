@@ -216,15 +216,21 @@ impl Driver {
                 biased;
                 open = inbox.fill(&mut reader) => {
                     if !open.map_err(End::Lost)? {
-                        return Err(End::Lost(io::Error::new(ErrorKind::UnexpectedEof, "the server closed the connection")));
+                        let closed = io::Error::new(ErrorKind::UnexpectedEof, "the server closed the connection");
+                        return Err(End::Lost(closed));
                     }
                     self.deliver(inbox)?;
                 }
                 written = outbox.write_some(&mut writer), if writable && !may_take => match written {
-                    Ok(bytes) => (self.written_bytes, last_written) = (self.written_bytes + bytes as u64, Instant::now()),
+                    Ok(bytes) => {
+                        self.written_bytes += bytes as u64;
+                        last_written = Instant::now();
+                    }
                     Err(_) => writable = false,
                 },
-                () = self.exchange.queued.notified(), if may_take => mem::swap(outbox, &mut self.exchange.state().queue),
+                () = self.exchange.queued.notified(), if may_take => {
+                    mem::swap(outbox, &mut self.exchange.state().queue);
+                }
                 () = &mut timer => timer.set(sleep(self.keep_up(last_written)?)),
             }
         }

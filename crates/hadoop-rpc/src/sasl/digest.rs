@@ -161,7 +161,8 @@ pub(super) fn respond(
     };
     let password = BASE64.encode(&token.password);
     let response = format!(
-        "charset=utf-8,username={},realm={},nonce={},nc={NONCE_COUNT},cnonce={},digest-uri={},response={},qop={PROTECTION}",
+        "charset=utf-8,username={},realm={},nonce={},nc={NONCE_COUNT},cnonce={},\
+         digest-uri={},response={},qop={PROTECTION}",
         quote(&exchange.user),
         quote(&exchange.realm),
         quote(&exchange.nonce),
@@ -192,6 +193,14 @@ mod tests {
 
     fn token() -> Token {
         Token { identifier: b"who".to_vec(), password: b"secret".to_vec(), ..Token::default() }
+    }
+
+    fn seeded() -> ProptestConfig {
+        ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        }
     }
 
     fn answer(challenge: &Challenge) -> (Vec<u8>, ExpectedProof) {
@@ -242,7 +251,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(seeded())]
 
         #[test]
         fn a_damaged_message_panics_neither_side_nor_passes_with_a_wrong_password(

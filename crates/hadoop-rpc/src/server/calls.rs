@@ -69,7 +69,10 @@ pub(super) async fn serve(
                 }
                 progress.any = Instant::now();
             }
-            () = &mut timer => timer.set(sleep(progress.time_left(limits, calls.running.is_empty(), inbox.is_empty())?)),
+            () = &mut timer => {
+                let left = progress.time_left(limits, calls.running.is_empty(), inbox.is_empty())?;
+                timer.set(sleep(left));
+            }
         }
     }
 }
