@@ -28,8 +28,13 @@ pub(crate) struct Application {
 }
 
 impl Application {
-    pub(crate) fn blacklists(&self, node: &Node) -> bool {
-        self.blacklist.contains(&*node.id.host) || self.blacklist.contains(&*node.rack)
+    /// Whether one of its asks keeps away from a node. The master has a list of its own.
+    pub(crate) fn blacklists(&self, ask: AskId, node: &Node) -> bool {
+        let names = match &self.master {
+            Some(master) if ask == AskId::MASTER => &master.avoided,
+            _ => &self.blacklist,
+        };
+        names.contains(&*node.id.host) || names.contains(&*node.rack)
     }
 
     /// Its part of the masters' share.
@@ -81,7 +86,7 @@ impl Scheduler {
 
     /// Removes an application with its asks, and releases any allocations that it still has.
     pub fn remove_application(&mut self, app: AppKey) {
-        self.clear_asks(app);
+        self.clear_asks(app, false);
         while let Some(&left) = self.applications.get(app).and_then(|app| app.allocations.first()) {
             self.release(left);
         }
@@ -90,11 +95,13 @@ impl Scheduler {
         }
     }
 
-    /// An attempt has ended. Its asks, its blacklist and its part of the masters' share go, and
-    /// its allocations stay.
-    pub fn clear_asks(&mut self, app: AppKey) {
+    /// An attempt has ended. Its asks and its part of the masters' share go, and its allocations
+    /// stay. An attempt that inherits those also inherits the blacklist.
+    pub fn clear_asks(&mut self, app: AppKey, keep_blacklist: bool) {
         let Some(application) = self.applications.get_mut(app) else { return };
-        application.blacklist.clear();
+        if !keep_blacklist {
+            application.blacklist.clear();
+        }
         self.asks_of(app).into_iter().for_each(|ask| self.drop_ask(ask));
         self.grants_delivered(app);
         self.dismiss_master(app);
@@ -135,6 +142,11 @@ impl Scheduler {
                 scheduler.applications[app].priority = priority
             });
         }
+    }
+
+    /// An application's id, unless it has been removed.
+    pub fn application_id(&self, app: AppKey) -> Option<ApplicationId> {
+        self.applications.get(app).map(|application| application.id)
     }
 
     /// The leaf that an application is in, unless it has been removed.

@@ -98,7 +98,9 @@ pub enum RequestError {
     #[error("Invalid resource request: a master needs exactly one request for *, not {0}")]
     MasterRows(usize),
     /// The application's table of requests would be too long.
-    #[error("Invalid resource request: an application may have {MAX_REQUEST_ROWS} at most")]
+    #[error(
+        "Invalid resource request: an application may have {MAX_REQUEST_ROWS} requests at most"
+    )]
     TooManyRows,
     /// No host or rack has so long a name.
     #[error("a host or rack name has {0} bytes, but may have {MAX_LOCATION_BYTES} at most")]

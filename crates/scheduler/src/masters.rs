@@ -1,6 +1,8 @@
 //! Masters are admitted before they stand in line, so that they cannot fill a queue and leave no
 //! room for their own work.
 
+use std::collections::BTreeSet;
+
 use ironwool_model::{ANY_LOCATION, Resource, ResourceRequest};
 
 use crate::amount::Amount;
@@ -13,6 +15,8 @@ use crate::{AppKey, MAX_REQUEST_ROWS, QueueKey, RequestError, Scheduler, UserKey
 pub(crate) struct Master {
     pub(crate) size: Amount,
     pub(crate) request_id: i64,
+    /// The hosts on which it must not run.
+    pub(crate) avoided: BTreeSet<String>,
     /// It counts against the masters' share.
     pub(crate) admitted: bool,
 }
@@ -43,11 +47,13 @@ impl Scheduler {
     /// Asks for the one container of a new attempt's master, in place of any earlier master.
     ///
     /// Its size is that of the row for `*`, which [`Self::check_master`] has judged at submission.
-    /// If the nodes that were large enough have left since, it waits for one.
+    /// If the nodes that were large enough have left since, it waits for one. It keeps off
+    /// `avoided_hosts`, even if there are no others, and ignores the application's blacklist.
     pub fn ask_for_master(
         &mut self,
         app: AppKey,
         rows: &[ResourceRequest],
+        avoided_hosts: &[String],
     ) -> Result<(), RequestError> {
         let sized = master_row(rows)?;
         if !self.applications.contains_key(app) {
@@ -56,8 +62,9 @@ impl Scheduler {
         self.dismiss_master(app);
         let largest = self.measure.amount(&self.rules.maximum_allocation);
         let size = self.measure.normalize(self.measure.amount(&sized.resource), largest);
+        let avoided = avoided_hosts.iter().cloned().collect();
         self.applications[app].master =
-            Some(Master { size, request_id: sized.request_id, admitted: false });
+            Some(Master { size, request_id: sized.request_id, avoided, admitted: false });
         self.edit_ask(app, AskId::MASTER, Some(size), |ask| {
             rows.iter().for_each(|row| set_row(ask, row, 1));
         });

@@ -36,6 +36,11 @@ impl Scheduler {
         })
     }
 
+    /// A node's id, unless it has been removed.
+    pub fn node_id(&self, node: NodeKey) -> Option<&NodeId> {
+        self.cluster.nodes.get(node).map(|node| &node.id)
+    }
+
     /// Changes a node's status. Its allocations stay. Setting the same status costs nothing.
     pub fn set_node_status(&mut self, node: NodeKey, status: NodeStatus) {
         if self.cluster.nodes.get(node).is_some_and(|node| node.status != status) {
@@ -44,7 +49,7 @@ impl Scheduler {
     }
 
     /// Changes a node's capacity. Its allocations stay, even if they no longer fit.
-    pub fn set_node_capacity(&mut self, node: NodeKey, capacity: &Resource) {
+    pub fn resize_node(&mut self, node: NodeKey, capacity: &Resource) {
         let capacity = self.measure.amount(capacity);
         if self.cluster.nodes.get(node).is_some_and(|node| node.capacity != capacity) {
             self.change_node(node, |node| node.capacity = capacity);

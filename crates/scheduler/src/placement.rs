@@ -89,7 +89,7 @@ impl Scheduler {
             return (self.allocations[allocation].node == key).then_some(Locality::Host);
         }
         let node = &self.cluster.nodes[key];
-        if self.applications[ask.app].blacklists(node) {
+        if self.applications[ask.app].blacklists(ask.id, node) {
             return None;
         }
         match (wanted(&ask.hosts, &node.id.host), wanted(&ask.racks, &node.rack)) {

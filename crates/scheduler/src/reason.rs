@@ -75,7 +75,7 @@ pub enum Obstacle {
     RoomHeld(NodeId),
     /// A container is to grow, and this node of its own has no room.
     NodeFull(NodeId),
-    /// The application has blacklisted every node that has room.
+    /// Every node that has room is blacklisted or, for a master, to be avoided.
     Blacklist,
     /// It waits a moment for a host or rack that it prefers.
     LocalityDelay,
@@ -141,7 +141,7 @@ impl fmt::Display for Obstacle {
                 write!(f, "the room on node {node} is held for a larger container that waited long")
             }
             Self::NodeFull(node) => write!(f, "it is to grow, and its node {node} has no room"),
-            Self::Blacklist => write!(f, "every node with room is on the application's blacklist"),
+            Self::Blacklist => write!(f, "every node with room is blacklisted for it"),
             Self::LocalityDelay => write!(
                 f,
                 "the hosts or racks that it prefers have no room, and it will soon take others \

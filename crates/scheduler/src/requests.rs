@@ -147,6 +147,11 @@ impl Scheduler {
         AskId { priority: row.priority, purpose }
     }
 
+    /// The hosts and racks on an application's blacklist.
+    pub fn blacklist(&self, app: AppKey) -> Vec<String> {
+        self.applications.get(app).into_iter().flat_map(|app| &app.blacklist).cloned().collect()
+    }
+
     /// Whether [`Self::update_blacklist`] would take these additions.
     pub fn check_blacklist(&self, app: AppKey, additions: &[String]) -> Result<(), RequestError> {
         let Some(application) = self.applications.get(app) else { return Ok(()) };
@@ -163,8 +168,7 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Adds hosts and racks to an application's blacklist, and then removes others. It holds for
-    /// the master too.
+    /// Adds hosts and racks to an application's blacklist, and then removes others.
     pub fn update_blacklist(
         &mut self,
         app: AppKey,

@@ -112,7 +112,7 @@ impl Scheduler {
         let mut roomy = roomy.peekable();
         roomy.peek()?;
         let application = &self.applications[ask.app];
-        Some(if roomy.all(|node| application.blacklists(&self.cluster.nodes[node])) {
+        Some(if roomy.all(|node| application.blacklists(ask.id, &self.cluster.nodes[node])) {
             Obstacle::Blacklist
         } else if ask.anywhere.strict || ask.is_opportunistic() || self.reach(ask).widens.is_none()
         {
