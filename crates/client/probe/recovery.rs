@@ -1,0 +1,58 @@
+//! What the SDK does when a ResourceManager forgets or dies.
+
+use ironwool_client::model::*;
+use ironwool_client::{ClusterClient, Config, Launch, Result};
+use tokio::io::AsyncReadExt;
+
+use crate::{Application, of, until};
+
+/// `id` has succeeded with containers besides its master's, and only the history server knows it.
+pub(crate) async fn history(config: &Config, id: ApplicationId) -> Result<()> {
+    let cluster = ClusterClient::new(config);
+    let listed = cluster.applications(&ApplicationFilter::default()).await?;
+    assert!(listed.iter().all(|report| report.id != id), "the ResourceManager still knows it");
+
+    assert_eq!(cluster.application(id).await?.final_status, FinalStatus::Succeeded);
+    assert_eq!(cluster.wait_for_end(id).await?.state, ApplicationState::Finished);
+    let attempts = cluster.attempts(id).await?;
+    assert_eq!(attempts, [cluster.attempt(id.attempt(1)).await?]);
+    let containers = cluster.containers(id.attempt(1)).await?;
+    assert!(containers.len() > 1, "{containers:?}");
+    assert!(containers.iter().any(|report| Some(report.id) == attempts[0].master_container));
+    assert_eq!(cluster.container(containers[0].id).await?, containers[0]);
+    assert!(
+        cluster.application(ApplicationId { number: 9999, ..id }).await.unwrap_err().is_not_found()
+    );
+    Ok(())
+}
+
+/// Prints a line when the active ResourceManager is to be killed, and goes on when its input ends.
+/// The cluster's one node must have room for one container of 5 GiB, and not for two.
+pub(crate) async fn failover(config: &Config) -> Result<()> {
+    let mut app = Application::start(config).await?;
+    let id = app.master.attempt().application;
+    app.master.request(&of(5120), 2)?;
+    let (first, _) = app.allocated().await;
+    app.master.nodes().start(&first, Launch::new("sleep").arg("200").build()?).await?;
+    until(async || Ok(app.cluster.container(first.id).await?.state == ContainerState::Running))
+        .await?;
+    let old_leader = app.cluster.address().to_owned();
+    let watcher = app.cluster.clone();
+    let end = tokio::spawn(async move { watcher.wait_for_end(id).await });
+
+    println!("ready");
+    tokio::io::stdin().read_to_end(&mut Vec::new()).await.unwrap();
+    // Only the new leader can say this, once the node has told it what runs.
+    until(async || Ok(app.cluster.container(first.id).await.is_ok())).await?;
+    assert_ne!(app.cluster.address(), old_leader);
+    app.master.release(first.id);
+    assert_eq!(app.completed().await.id, first.id);
+
+    let (second, _) = app.allocated().await;
+    assert!(second.id.epoch() > first.id.epoch(), "{} is not from the new leader", second.id);
+    app.master.nodes().start(&second, Launch::new("true").build()?).await?;
+    assert!(app.completed().await.exit_status.is_success());
+    app.master.finish(FinalStatus::Succeeded, "").await?;
+    assert_eq!(end.await.unwrap()?.final_status, FinalStatus::Succeeded);
+    Ok(())
+}
