@@ -62,6 +62,8 @@ mod requests;
 mod resize;
 mod schedule;
 mod sizes;
+#[cfg(test)]
+mod tests;
 mod users;
 mod why;
 mod work;

@@ -6,8 +6,8 @@ use crate::asks::Seat;
 use crate::placement::{Locality, Reach};
 use crate::{AskKey, Grant, NodeKey, Scheduler, work};
 
-/// How many asks one call of [`Scheduler::schedule`] looks at, and so how many it grants at most.
-pub const MAX_STEPS_PER_PASS: usize = 10_000;
+/// How many asks of each execution type one call of [`Scheduler::schedule`] serves or files.
+pub const MAX_STEPS_PER_PASS: usize = 5_000;
 /// How many opportunistic containers are granted on one node. Further ones wait for those to end.
 pub const MAX_OPPORTUNISTIC_PER_NODE: i64 = 100;
 
@@ -19,7 +19,7 @@ impl Scheduler {
         self.now = now;
         self.catch_up();
         // The two kinds alternate, so that a flood of one cannot use up the pass.
-        self.unfinished = (0..MAX_STEPS_PER_PASS / 2)
+        self.unfinished = (0..MAX_STEPS_PER_PASS)
             .all(|_| self.step_guaranteed(grants) | self.step_opportunistic(grants));
     }
 

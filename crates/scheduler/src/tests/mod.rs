@@ -1,0 +1,14 @@
+//! Scenarios, properties and costs, all played on a [`Rig`].
+
+mod asks;
+mod audit;
+mod cost;
+mod locality;
+mod masters;
+mod properties;
+mod queues;
+mod resize;
+mod rig;
+mod sizes;
+mod starvation;
+mod users;
