@@ -1,0 +1,10 @@
+//! The node's rules, each as a scenario on a virtual clock.
+
+mod bench;
+mod cleaning;
+mod files;
+mod lives;
+mod reporting;
+mod room;
+mod tokens;
+mod upgrades;
