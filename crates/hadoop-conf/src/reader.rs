@@ -180,7 +180,7 @@ fn elements<'a, 'input>(
 
 /// A comment may split an element's text into several nodes.
 fn text_of(element: Node) -> String {
-    element.children().filter(Node::is_text).filter_map(|node| node.text()).collect()
+    element.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect()
 }
 
 fn malformed(source: &Source, error: &roxmltree::Error) -> Error {

@@ -219,13 +219,14 @@ impl Site {
         let is = |other: &str| key == other;
         let detects_hardware = || self.stated(&nodemanager::DETECT_HARDWARE) == Ok(Some(true));
         let lists_queues = || self.configuration.written(&scheduler::ROOT_QUEUES.name).is_some();
+        let capacity_of = keys::instance(scheduler::CAPACITY.pattern, key);
         if is(&addresses::RM_HOSTNAME.name) || is(&addresses::NM_HOSTNAME.name) {
             Some(self.default_host().to_owned())
         } else if (is(&nodemanager::MEMORY.name) || is(&nodemanager::VCORES.name))
             && detects_hardware()
         {
             Some("-1".to_owned())
-        } else if is(&scheduler::CAPACITY.of("root.default").name) && !lists_queues() {
+        } else if capacity_of == Some("root.default") && !lists_queues() {
             Some("100".to_owned())
         } else if is(&nodemanager::LOG_ROOT.name) {
             let property = self.configuration.variables().properties.get(key);

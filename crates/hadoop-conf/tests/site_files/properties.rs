@@ -10,7 +10,7 @@ fn a_name_is_trimmed_and_a_value_is_not() {
 fn comments_cdata_and_character_references_leave_a_value_whole() {
     let folder = Folder::with(
         "<!-->trap<--><property><description>first</description><!--<value>no</value>-->\
-         <name>key</name><value>a<!-- b -->c<![CDATA[<d>]]>&amp;&#x41;</value></property>",
+         <name>key</name><value>a<!-- b --><i>c</i><![CDATA[<d>]]>&amp;&#x41;</value></property>",
     );
     assert_eq!(folder.get("key").unwrap(), "ac<d>&A");
     assert_eq!(folder.warnings(), [""; 0]);

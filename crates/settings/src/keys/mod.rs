@@ -2,10 +2,12 @@
 //! resource type or the like; its default may repeat it, or say `<parent>` for a queue's parent.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use ironwool_hadoop_conf::{Error, Value};
 
-use crate::kinds::{AccessList, Flag, Kind, Text};
+use crate::kinds::{AccessList, Flag, Kind, Text, Written};
 
 /// Declares a constant for each key, and `ROWS` with all of them. The rows do not mention the
 /// constants, so the compiler reports a key that nothing reads. A key that is read only through a
@@ -142,9 +144,12 @@ pub(crate) fn rows() -> impl Iterator<Item = &'static Row> {
 
 /// The row of a key: the one with its very name, else a pattern that it fits.
 pub(crate) fn find(key: &str) -> Option<&'static Row> {
-    rows()
-        .find(|row| row.name == key)
-        .or_else(|| rows().find(|row| instance(row.name, key).is_some()))
+    static BY_NAME: LazyLock<BTreeMap<&str, &Row>> =
+        LazyLock::new(|| rows().map(|row| (row.name, row)).collect());
+    static PATTERNS: LazyLock<Vec<&Row>> =
+        LazyLock::new(|| rows().filter(|row| placeholder(row.name).is_some()).collect());
+    let fitting = || PATTERNS.iter().find(|row| instance(row.name, key).is_some());
+    BY_NAME.get(key).or_else(fitting).copied()
 }
 
 /// The kind of any key. Of one that we do not know, only an ACL keeps its spaces.
@@ -154,7 +159,8 @@ pub(crate) fn kind_of(key: &str) -> &'static dyn AnyKind {
         (Some(gap), _) if gap.is_flag() => &Flag,
         (None, Some(row)) => row.kind,
         _ if names_acl() => &AccessList,
-        _ => &Text,
+        (Some(_), _) => &Text,
+        (None, None) => &Written("text"),
     }
 }
 

@@ -23,6 +23,7 @@ fn a_key_has_its_stated_derived_or_default_value_in_plain_spelling() {
          yarn.scheduler.capacity.root.a.capacity=2w
          fs.default.name=hdfs://old
          dfs.replication= 3
+         dfs.hosts=
          dfs.cluster.acl= ops",
     );
     for (key, expected) in [
@@ -43,6 +44,7 @@ fn a_key_has_its_stated_derived_or_default_value_in_plain_spelling() {
         ("fs.defaultFS", "hdfs://old"),
         ("fs.default.name", "hdfs://old"),
         ("dfs.replication", "3"),
+        ("dfs.hosts", ""),
         ("dfs.cluster.acl", " ops"),
     ] {
         assert_eq!(effective(&site, key).as_deref(), Some(expected), "{key}");
