@@ -4,7 +4,8 @@ use crate::address::{Endpoint, Host};
 use crate::kinds::{Flag, List, Text};
 
 keys! {
-    /// The ResourceManager's host. The default is `0.0.0.0` once an address below is off loopback.
+    /// The ResourceManager's host. The default is `0.0.0.0` once its address for clients, masters
+    /// or nodes is off loopback.
     const RM_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname" => "localhost";
     /// What the ResourceManager binds, in place of the host of each address.
     const RM_BIND_HOST: Host = Host, "yarn.resourcemanager.bind-host";

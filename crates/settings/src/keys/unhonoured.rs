@@ -28,7 +28,12 @@ impl Gap {
 /// One gap to a line or two, which rustfmt would spread over six.
 macro_rules! gaps {
     ($($daemons:ident $pattern:literal $harmless:expr => $consequence:expr;)+) => {
-        &[$(Gap { pattern: $pattern, harmless: &$harmless, daemons: $daemons, consequence: $consequence }),+]
+        &[$(Gap {
+            pattern: $pattern,
+            harmless: &$harmless,
+            daemons: $daemons,
+            consequence: $consequence,
+        }),+]
     };
 }
 
