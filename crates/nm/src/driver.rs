@@ -1,0 +1,228 @@
+//! The task that owns the core. It hands every effect to someone else, and so never waits.
+
+use std::collections::HashMap;
+use std::future;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use ironwool_model::{ContainerId, Escaped, Now, Refusal, RefusalKind, Timestamp};
+use ironwool_nm_core::{Download, Effect, FileId, Node};
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use crate::Error;
+use crate::janitor::Janitor;
+use crate::launch::Preparer;
+use crate::localizer::Localizer;
+use crate::processes::{Order, Processes};
+
+const INBOX_LENGTH: usize = 1024;
+
+type Message = Box<dyn FnOnce(&mut Driver) + Send>;
+
+/// The way to the core from any other task or thread.
+#[derive(Clone, Debug)]
+pub(crate) struct Core(mpsc::Sender<Message>);
+
+#[derive(Debug)]
+pub(crate) struct Inbox(mpsc::Receiver<Message>);
+
+/// The core's task has ended.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("the NodeManager has stopped")]
+pub(crate) struct Stopped;
+
+impl From<Stopped> for Refusal {
+    fn from(stopped: Stopped) -> Self {
+        RefusalKind::General.because(stopped.to_string())
+    }
+}
+
+impl From<Stopped> for Error {
+    fn from(_: Stopped) -> Self {
+        Self::Crashed
+    }
+}
+
+impl Core {
+    pub(crate) fn new() -> (Self, Inbox) {
+        let (sender, receiver) = mpsc::channel(INBOX_LENGTH);
+        (Self(sender), Inbox(receiver))
+    }
+
+    /// Runs `call` on the core's task. It must be quick.
+    pub(crate) async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Node) -> T + Send + 'static,
+    ) -> Result<T, Stopped> {
+        self.ask_driver(|driver| call(&mut driver.node)).await
+    }
+
+    /// For threads outside the runtime's workers. News for a core that has stopped is dropped.
+    pub(crate) fn blocking_tell(&self, news: impl FnOnce(&mut Node) + Send + 'static) {
+        let _ = self.0.blocking_send(Box::new(|driver| news(&mut driver.node)));
+    }
+
+    /// Something that is cancelled when the container ends. `None` if it is not live.
+    pub(crate) async fn end_of(
+        &self,
+        id: ContainerId,
+    ) -> Result<Option<CancellationToken>, Stopped> {
+        self.ask_driver(move |driver| {
+            driver.node.is_live(id).then(|| driver.ends.entry(id).or_default().child_token())
+        })
+        .await
+    }
+
+    /// Kills all containers, and waits until they and all downloads have ended.
+    pub(crate) async fn shut_down(&self) {
+        let (done, wait) = oneshot::channel();
+        let begin = |driver: &mut Driver| {
+            driver.node.shut_down();
+            driver.shutdown_waiter = Some(done);
+        };
+        let _ = self.ask_driver(begin).await;
+        let _ = wait.await;
+    }
+
+    async fn ask_driver<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Driver) -> T + Send + 'static,
+    ) -> Result<T, Stopped> {
+        let (reply, answer) = oneshot::channel();
+        let message: Message = Box::new(|driver| drop(reply.send(call(driver))));
+        self.0.send(message).await.map_err(|_| Stopped)?;
+        answer.await.map_err(|_| Stopped)
+    }
+}
+
+/// Those who carry out the core's effects.
+pub(crate) struct Workers {
+    pub(crate) preparer: Arc<Preparer>,
+    pub(crate) localizer: Arc<Localizer>,
+    pub(crate) processes: Processes,
+    pub(crate) janitor: Janitor,
+    /// Tells the tracker to send a heartbeat now.
+    pub(crate) news: Arc<Notify>,
+}
+
+pub(crate) struct Driver {
+    node: Node,
+    started: Instant,
+    core: Core,
+    workers: Workers,
+    downloads: HashMap<FileId, CancellationToken>,
+    /// For the live containers whose end somebody has asked to hear of.
+    ends: HashMap<ContainerId, CancellationToken>,
+    shutdown_waiter: Option<oneshot::Sender<()>>,
+}
+
+impl Driver {
+    pub(crate) fn new(config: ironwool_nm_core::Config, core: Core, workers: Workers) -> Self {
+        let started = Instant::now();
+        Self {
+            node: Node::new(config, now(started)),
+            started,
+            core,
+            workers,
+            downloads: HashMap::new(),
+            ends: HashMap::new(),
+            shutdown_waiter: None,
+        }
+    }
+
+    /// Runs until its task is aborted.
+    pub(crate) async fn run(mut self, mut inbox: Inbox) {
+        loop {
+            let due = self.node.next_deadline().map(|due| due.since(now(self.started).steady));
+            let message = tokio::select! {
+                message = inbox.0.recv() => message,
+                () = pause(due) => None,
+            };
+            self.node.advance(now(self.started));
+            if let Some(message) = message {
+                message(&mut self);
+            }
+            for effect in self.node.take_effects() {
+                self.carry_out(effect);
+            }
+            if let Some(waiter) = self.shutdown_waiter.take_if(|_| self.node.has_shut_down()) {
+                let _ = waiter.send(());
+            }
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        let Workers { preparer, processes, janitor, news, .. } = &self.workers;
+        match effect {
+            Effect::Download(download) => self.download(download),
+            Effect::CancelDownload(file) => {
+                self.downloads.get(&file).inspect(|download| download.cancel());
+            }
+            Effect::Prepare(plan) => self.on_disk(move |preparer, core| {
+                let outcome = preparer.prepare(&plan);
+                core.blocking_tell(move |node| node.handle_prepared(plan.container, outcome));
+            }),
+            Effect::Link { container, user, links } => self.on_disk(move |preparer, core| {
+                let outcomes = preparer.add_links(&user, container, links);
+                core.blocking_tell(move |node| node.handle_linked(container, outcomes));
+            }),
+            Effect::Run { container, user } => {
+                processes.order(Order::Run { container, user: user.clone() });
+                tracing::info!("starting {container} of {}", Escaped(&user));
+            }
+            Effect::Stop(id) => processes.order(Order::Stop(id)),
+            Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
+            Effect::Remove(removal) => janitor.remove(preparer.layout.paths_of(&removal)),
+            Effect::Ended(id, status) => {
+                news.notify_one();
+                self.ends.remove(&id).inspect(|end| end.cancel());
+                tracing::info!("{id} ended with status {status}");
+            }
+            Effect::Increased(id) => {
+                news.notify_one();
+                tracing::info!("{id} has grown");
+            }
+        }
+    }
+
+    fn on_disk(&self, work: impl FnOnce(&Preparer, &Core) + Send + 'static) {
+        let (preparer, core) = (self.workers.preparer.clone(), self.core.clone());
+        tokio::task::spawn_blocking(move || work(&preparer, &core));
+    }
+
+    fn download(&mut self, download: Download) {
+        let (localizer, core) = (self.workers.localizer.clone(), self.core.clone());
+        let (file, cancel) = (download.file, CancellationToken::new());
+        self.downloads.insert(file, cancel.clone());
+        tokio::spawn(async move {
+            let outcome = localizer.download(download, cancel).await;
+            if let Err(why) = &outcome {
+                tracing::info!("{}", Escaped(why));
+            }
+            let report = move |driver: &mut Driver| {
+                driver.downloads.remove(&file);
+                driver.node.handle_downloaded(file, outcome);
+            };
+            let _ = core.ask_driver(report).await;
+        });
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.downloads.values().chain(self.ends.values()).for_each(CancellationToken::cancel);
+    }
+}
+
+fn now(started: Instant) -> Now {
+    Now { wall: SystemTime::now().into(), steady: Timestamp(0) + started.elapsed() }
+}
+
+async fn pause(duration: Option<Duration>) {
+    match duration {
+        Some(duration) => sleep(duration).await,
+        None => future::pending().await,
+    }
+}

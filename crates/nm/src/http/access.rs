@@ -1,0 +1,57 @@
+//! Who may read an application's logs.
+
+use ironwool_accounts::{Accounts, own_user_name};
+use ironwool_model::{Acl, ApplicationAccess, ApplicationId};
+use ironwool_settings::AccessSettings;
+use ironwool_web::{Caller, WebError};
+
+use super::Web;
+
+pub(super) struct Access {
+    /// `None` if ACLs are off.
+    administrators: Option<Acl>,
+    /// As in Apache, the daemon's own user is an administrator.
+    own_user: String,
+    accounts: Accounts,
+}
+
+impl Access {
+    pub(super) fn new(settings: &AccessSettings) -> Self {
+        Self {
+            administrators: settings.acls_enabled.then(|| settings.admin_acl.clone()),
+            own_user: own_user_name(),
+            accounts: Accounts::new(settings.static_groups.clone()),
+        }
+    }
+}
+
+impl Web {
+    /// Logs whose application the node no longer knows have no owner, and are for administrators.
+    pub(super) async fn check_may_view(
+        &self,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Result<(), WebError> {
+        let Some(administrators) = &self.access.administrators else { return Ok(()) };
+        let user = self.access.accounts.user(&caller.user).await;
+        if user.name == self.access.own_user || administrators.admits(&user) {
+            return Ok(());
+        }
+        let application = self.node.application(id).await?.ok_or_else(|| unknown(id))?;
+        let viewers = application.acls.get(&ApplicationAccess::View);
+        if *application.user == user.name
+            || viewers.is_some_and(|acl| Acl::parse(acl).admits(&user))
+        {
+            return Ok(());
+        }
+        Err(WebError::forbidden(format!(
+            "User {} may not view the logs of {id}. It belongs to {}, and neither its VIEW_APP ACL \
+             nor yarn.admin.acl names that user",
+            user.name, application.user
+        )))
+    }
+}
+
+pub(super) fn unknown(id: impl std::fmt::Display) -> WebError {
+    WebError::not_found(format!("This node does not know {id}"))
+}

@@ -1,0 +1,122 @@
+//! The pages of a container's logs, which Spark's and MapReduce's own pages link to.
+//!
+//! Tools scrape them, so they keep Apache's outline: a cell of class `content` that holds either a
+//! link for each file, or a log in a `pre`, or an error in an `h1`.
+
+use std::ops::Range;
+
+use axum::body::Body;
+use axum::extract::Path;
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use ironwool_model::ContainerId;
+use ironwool_web::html::{HEADERS, Text, escape_bytes, url_part};
+use ironwool_web::{Caller, Query, WebError, parse};
+
+use super::State;
+use super::log_stream::{between, part};
+
+/// Where a page starts unless it is told otherwise: this far before the end.
+const TAIL: i64 = -4096;
+const FOOT: &str = "\n</td></tr></tbody></table>\n</body></html>\n";
+
+fn head(title: &str) -> String {
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><title>{}</title></head><body>\n\
+         <table id=\"layout\"><tbody><tr><td class=\"content\">\n",
+        Text(title)
+    )
+}
+
+/// An error, as a page.
+pub(super) struct ErrorPage(WebError);
+
+impl From<WebError> for ErrorPage {
+    fn from(error: WebError) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for ErrorPage {
+    fn into_response(self) -> Response {
+        let page = format!("{}<h1>{}</h1>{FOOT}", head("No logs"), Text(&self.0.to_string()));
+        (self.0.status(), HEADERS, page).into_response()
+    }
+}
+
+/// No cookie remembers who the caller is, so links pass that on.
+fn link(id: ContainerId, owner: &str, file: &str, start: i64, query: &Query) -> String {
+    let caller = query.get("user.name").map(|name| format!("&amp;user.name={}", url_part(name)));
+    let (owner, file, caller) = (url_part(owner), url_part(file), caller.unwrap_or_default());
+    format!("/node/containerlogs/{id}/{owner}/{file}/?start={start}{caller}")
+}
+
+pub(super) async fn files(
+    web: State,
+    caller: Caller,
+    query: Query,
+    Path((id, owner)): Path<(String, String)>,
+) -> Result<impl IntoResponse, ErrorPage> {
+    let id = parse(&id)?;
+    let files = web.log_files(&caller, id).await?;
+    let mut page = head(&format!("Logs for {id}")) + "<h2>Local Logs:</h2>\n";
+    if files.is_empty() {
+        page += &format!("<h1>This node has no logs of {id}</h1>");
+    }
+    for file in files {
+        let (link, name) = (link(id, &owner, &file.name, TAIL, &query), Text(&file.name));
+        let label = format!("{name} : Total file length is {} bytes.", file.size_bytes);
+        page += &format!("<p><a href=\"{link}\">{label}</a></p>\n");
+    }
+    Ok((HEADERS, page + FOOT))
+}
+
+pub(super) async fn file(
+    web: State,
+    caller: Caller,
+    query: Query,
+    Path((id, owner, name)): Path<(String, String, String)>,
+) -> Result<impl IntoResponse, ErrorPage> {
+    let (id, start, end) = (parse(&id)?, query.parsed("start")?, query.parsed("end")?);
+    let log = web.open_log(&caller, id, name).await?;
+    let file = &log.opened_as;
+    let bytes = shown(start.unwrap_or(TAIL), end, file.size_bytes)?;
+    let mut head = head(&format!("Logs for {id}"));
+    let shown_bytes = bytes.end - bytes.start;
+    if shown_bytes < file.size_bytes {
+        let whole = link(id, &owner, &file.name, 0, &query);
+        head += &format!("<p>Showing {shown_bytes} bytes. <a href=\"{whole}\">Show all</a></p>\n");
+    }
+    let text = part(&log, bytes).map_ok(|piece| escape_bytes(&piece).into());
+    Ok((HEADERS, Body::from_stream(between(head + "<pre>", text, format!("</pre>{FOOT}")))))
+}
+
+/// A negative position counts from the file's end. An end before the file's start is no end.
+fn shown(start: i64, end: Option<i64>, length: u64) -> Result<Range<u64>, WebError> {
+    let position = |at: i64| u64::try_from(at).ok().or_else(|| length.checked_add_signed(at));
+    let (start, end) = (position(start).unwrap_or(0), end.and_then(position).unwrap_or(length));
+    if start > end {
+        return Err(WebError::bad_request(format!("The start {start} is after the end {end}")));
+    }
+    Ok(start.min(length)..end.min(length))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_count_from_either_end_and_stay_within_the_file() {
+        for (start, end, bytes) in [
+            (TAIL, None, 0..100),
+            (-10, None, 90..100),
+            (10, Some(-10), 10..90),
+            (10, Some(i64::MAX), 10..100),
+            (i64::MIN, Some(i64::MIN), 0..100),
+            (200, Some(300), 100..100),
+        ] {
+            assert_eq!(shown(start, end, 100), Ok(bytes));
+        }
+        assert!(shown(20, Some(10), 100).is_err());
+    }
+}

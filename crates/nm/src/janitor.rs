@@ -1,0 +1,54 @@
+//! A thread that deletes files, one tree after another, so that nothing else waits for it.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
+
+use ironwool_model::Escaped;
+use tokio::sync::oneshot;
+
+use crate::Error;
+
+/// Each entry of its queue stands for files on disk, which is what bounds it.
+#[derive(Clone, Debug)]
+pub(crate) struct Janitor(mpsc::Sender<Chore>);
+
+#[derive(Debug)]
+enum Chore {
+    Remove(Vec<PathBuf>),
+    Report(oneshot::Sender<()>),
+}
+
+impl Janitor {
+    /// The thread ends with the last clone.
+    pub(crate) fn start() -> Result<Self, Error> {
+        let (sender, chores) = mpsc::channel();
+        let work = move || chores.into_iter().for_each(carry_out);
+        thread::Builder::new().name("janitor".to_owned()).spawn(work).map_err(Error::thread)?;
+        Ok(Self(sender))
+    }
+
+    pub(crate) fn remove(&self, paths: Vec<PathBuf>) {
+        let _ = self.0.send(Chore::Remove(paths));
+    }
+
+    /// Waits until all that was asked so far is done.
+    pub(crate) async fn catch_up(&self) {
+        let (done, wait) = oneshot::channel();
+        let _ = self.0.send(Chore::Report(done));
+        let _ = wait.await;
+    }
+}
+
+fn carry_out(chore: Chore) {
+    match chore {
+        Chore::Remove(paths) => {
+            for path in paths {
+                if let Err(error) = ironwool_hadoop_fs::remove_tree(&path) {
+                    tracing::warn!("cannot delete {path:?}: {}", Escaped(&error.to_string()));
+                }
+            }
+        }
+        Chore::Report(done) => drop(done.send(())),
+    }
+}

@@ -1,0 +1,163 @@
+//! Where things lie on a node's disks. Frameworks build these paths themselves, so they are Apache's.
+//!
+//! ```text
+//! LOCAL/filecache/N/                            a public file
+//! LOCAL/usercache/USER/filecache/N/             a private one
+//! LOCAL/usercache/USER/appcache/APP/filecache/N/
+//! LOCAL/usercache/USER/appcache/APP/CONTAINER/  a work folder
+//! LOCAL/nmPrivate/CONTAINER.exit                an exit record
+//! LOGS/APP/CONTAINER/
+//! ```
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use ironwool_model::{ApplicationId, ContainerId};
+use ironwool_nm_core::{FileId, FileScope, Removal};
+
+pub(crate) const FILE_CACHE: &str = "filecache";
+pub(crate) const USER_CACHE: &str = "usercache";
+pub(crate) const PRIVATE: &str = "nmPrivate";
+pub(crate) const PRELAUNCH_OUT: &str = "prelaunch.out";
+pub(crate) const PRELAUNCH_ERR: &str = "prelaunch.err";
+
+pub(crate) const SHARED_MODE: u32 = 0o755;
+pub(crate) const JOB_MODE: u32 = 0o710;
+const USER_MODE: u32 = 0o750;
+const PRIVATE_MODE: u32 = 0o700;
+
+/// Neither list of disks is empty.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub(crate) local_disks: Vec<PathBuf>,
+    pub(crate) log_disks: Vec<PathBuf>,
+    pub(crate) log_folder_mode: u32,
+}
+
+impl Layout {
+    pub(crate) fn user_folders(&self, user: &str) -> impl Iterator<Item = PathBuf> {
+        self.local_disks.iter().map(move |disk| user_folder(disk, user))
+    }
+
+    pub(crate) fn application_folders(
+        &self,
+        user: &str,
+        id: ApplicationId,
+    ) -> impl Iterator<Item = PathBuf> {
+        self.local_disks.iter().map(move |disk| application_folder(disk, user, id))
+    }
+
+    /// The one of its folders in which a container runs.
+    pub(crate) fn work_folder(&self, user: &str, id: ContainerId) -> PathBuf {
+        work_folder(pick(&self.local_disks, turn(id)), user, id)
+    }
+
+    pub(crate) fn log_folders(&self, id: ContainerId) -> impl Iterator<Item = PathBuf> {
+        self.log_disks.iter().map(move |disk| log_folder(disk, id))
+    }
+
+    /// The one of its log folders that `<LOG_DIR>` stands for.
+    pub(crate) fn log_folder(&self, id: ContainerId) -> PathBuf {
+        log_folder(pick(&self.log_disks, turn(id)), id)
+    }
+
+    pub(crate) fn exit_record(&self, id: ContainerId) -> PathBuf {
+        pick(&self.local_disks, turn(id)).join(PRIVATE).join(format!("{id}.exit"))
+    }
+
+    pub(crate) fn file_folder(&self, scope: &FileScope, file: FileId) -> PathBuf {
+        let disk = pick(&self.local_disks, file.0);
+        let owner = match scope {
+            FileScope::Public => disk.to_owned(),
+            FileScope::User(user) => user_folder(disk, user),
+            FileScope::Application(user, id) => application_folder(disk, user, *id),
+        };
+        owner.join(FILE_CACHE).join(file.0.to_string())
+    }
+
+    pub(crate) fn paths_of(&self, removal: &Removal) -> Vec<PathBuf> {
+        match removal {
+            Removal::Work(user, id) => {
+                let folders = self.local_disks.iter().map(|disk| work_folder(disk, user, *id));
+                folders.chain([self.exit_record(*id)]).collect()
+            }
+            Removal::Application(user, id) => self.application_folders(user, *id).collect(),
+            Removal::Logs(id) => {
+                self.log_disks.iter().map(|disk| disk.join(id.to_string())).collect()
+            }
+            Removal::File(scope, file) => vec![self.file_folder(scope, *file)],
+        }
+    }
+
+    /// Makes a container's work and log folders on every disk.
+    pub(crate) fn make_container_folders(&self, user: &str, id: ContainerId) -> io::Result<()> {
+        let work_modes = [JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE];
+        for disk in &self.local_disks {
+            make_folder(&work_folder(disk, user, id), &work_modes)?;
+        }
+        make_folder(&pick(&self.local_disks, turn(id)).join(PRIVATE), &[PRIVATE_MODE])?;
+        self.log_folders(id).try_for_each(|folder| make_folder(&folder, &[self.log_folder_mode; 2]))
+    }
+
+    /// Makes the cache that a file's folder goes into.
+    pub(crate) fn make_cache(&self, scope: &FileScope, file: FileId) -> io::Result<()> {
+        let modes: &[u32] = match scope {
+            FileScope::Public => &[SHARED_MODE],
+            FileScope::User(_) => &[JOB_MODE, USER_MODE],
+            FileScope::Application(..) => &[JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE],
+        };
+        let mut cache = self.file_folder(scope, file);
+        cache.pop();
+        make_folder(&cache, modes)
+    }
+}
+
+fn user_folder(disk: &Path, user: &str) -> PathBuf {
+    disk.join(USER_CACHE).join(user)
+}
+
+fn application_folder(disk: &Path, user: &str, id: ApplicationId) -> PathBuf {
+    user_folder(disk, user).join("appcache").join(id.to_string())
+}
+
+fn work_folder(disk: &Path, user: &str, id: ContainerId) -> PathBuf {
+    application_folder(disk, user, id.application()).join(id.to_string())
+}
+
+fn log_folder(disk: &Path, id: ContainerId) -> PathBuf {
+    disk.join(id.application().to_string()).join(id.to_string())
+}
+
+/// Spreads containers over the disks, masters too, which all have the same number.
+fn turn(id: ContainerId) -> u64 {
+    id.counter().wrapping_add(id.application().number.into()).cast_unsigned()
+}
+
+fn pick(disks: &[PathBuf], turn: u64) -> &Path {
+    &disks[(turn % disks.len() as u64) as usize]
+}
+
+/// Makes `path` and any parents that it lacks. `modes` are for it, its parent, and so on upwards.
+pub(crate) fn make_folder(path: &Path, modes: &[u32]) -> io::Result<()> {
+    let (&mode, above) = modes.split_first().unwrap_or((&SHARED_MODE, &[]));
+    let create = || DirBuilder::new().mode(mode).create(path);
+    let created = match (create(), path.parent()) {
+        (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
+            make_folder(parent, above)?;
+            create()
+        }
+        (created, _) => created,
+    };
+    // The umask must not narrow the mode.
+    match created.and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode))) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(at(path, "create", &error)),
+        _ => Ok(()),
+    }
+}
+
+/// An error that names the step and the path.
+pub(crate) fn at(path: &Path, verb: &str, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("cannot {verb} {path:?}: {cause}"))
+}

@@ -1,0 +1,28 @@
+//! The NodeManager daemon.
+//!
+//! One task owns the [core](ironwool_nm_core) and never waits. Calls from masters, heartbeats, file
+//! work, downloads and the launcher's events all happen beside it, and reach it as messages.
+//!
+//! The program that starts a [`NodeManager`] must have two hidden subcommands, which the daemon
+//! runs as children: `launcher`, whose body is [`ironwool_launcher::serve`], and `localizer`, whose
+//! body is [`serve_localizer`].
+
+#![warn(missing_docs)]
+
+mod daemon;
+mod disks;
+mod driver;
+mod error;
+mod handle;
+mod http;
+mod janitor;
+mod launch;
+mod layout;
+mod localizer;
+mod processes;
+mod service;
+mod tracker;
+
+pub use daemon::NodeManager;
+pub use error::Error;
+pub use localizer::serve_localizer;

@@ -1,0 +1,52 @@
+//! The command line: it parses the words, and hands them to the module that serves them.
+
+mod conf;
+mod daemon;
+mod nodemanager;
+mod resourcemanager;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Hadoop YARN in one binary
+#[derive(Parser)]
+#[command(name = "ironwool", version)]
+struct Cli {
+    /// The folder of site files [default: $YARN_CONF_DIR, else $HADOOP_CONF_DIR]
+    #[arg(long, global = true, alias = "config", value_name = "FOLDER")]
+    conf: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the ResourceManager, in the foreground
+    Resourcemanager,
+    Conf(conf::Args),
+    /// Run a NodeManager in the foreground
+    Nodemanager,
+    #[command(hide = true)]
+    Launcher,
+    #[command(hide = true)]
+    Localizer,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let conf_dir = cli.conf.as_deref();
+    let outcome = match cli.command {
+        Command::Resourcemanager => resourcemanager::run(conf_dir),
+        Command::Conf(args) => conf::run(args, conf_dir),
+        Command::Nodemanager => nodemanager::run(conf_dir),
+        Command::Launcher => Ok(nodemanager::launcher()),
+        Command::Localizer => Ok(nodemanager::localizer()),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("ironwool: {error:#}");
+        ExitCode::FAILURE
+    })
+}

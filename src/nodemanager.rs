@@ -1,0 +1,45 @@
+//! `ironwool nodemanager`, and the two hidden commands that it runs as children.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use ironwool_nm::NodeManager;
+use ironwool_settings::{NmSettings, Site};
+use tracing::level_filters::LevelFilter;
+
+use crate::daemon;
+
+/// Runs the daemon in the foreground, until SIGTERM, SIGINT or an error ends it.
+pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
+    daemon::start_logging(LevelFilter::INFO)?;
+    let settings = NmSettings::from_site(&Site::locate(conf_dir)?)?;
+    for finding in &settings.findings {
+        tracing::warn!("{finding}");
+    }
+    if rustix::process::geteuid().is_root() {
+        tracing::warn!("this NodeManager runs as root, and so will every container of every user");
+    }
+    let program = std::env::current_exe().context("cannot find this program's own file")?;
+    daemon::runtime()?.block_on(async {
+        let stop = daemon::stop_requested()?;
+        let capacity = settings.capacity.clone();
+        let node = NodeManager::start(settings, program).await?;
+        tracing::info!("{} offers {capacity}, and serves http://{}", node.id(), node.web_address());
+        tokio::select! {
+            error = node.stopped() => return Err(error.into()),
+            () = stop => tracing::info!("shutting down"),
+        }
+        node.shutdown().await;
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// Must be called before any thread exists.
+pub(crate) fn launcher() -> ExitCode {
+    ironwool_launcher::serve()
+}
+
+pub(crate) fn localizer() -> ExitCode {
+    ironwool_nm::serve_localizer()
+}
