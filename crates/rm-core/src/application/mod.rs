@@ -1,0 +1,198 @@
+//! Applications: what is kept of each while it lives, and after it has ended.
+
+mod attempt;
+mod control;
+mod ending;
+mod report;
+mod submit;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use ironwool_model::{
+    ApplicationId, AttemptId, AttemptState, ContainerId, NodeId, Refusal, RefusalKind, Submission,
+};
+use ironwool_scheduler::{AllocationKey, AppKey};
+
+pub(crate) use attempt::{Failure, Retries};
+pub use report::{ApplicationView, AttemptView, Page};
+
+use crate::containers::{Holding, Meter};
+use crate::master::{News, Session, Waiting};
+use crate::{ApplicationRecord, AttemptRecord, Batch, Cluster, Effect, Record, Topic};
+
+#[derive(Default)]
+pub(crate) struct Applications {
+    all: BTreeMap<ApplicationId, Application>,
+    /// Those that have ended, oldest first.
+    ended: VecDeque<ApplicationId>,
+    last_number: i32,
+}
+
+pub(crate) enum Application {
+    Live(Box<Live>),
+    Ended(Box<History>),
+}
+
+/// What stays when an application has ended.
+pub(crate) struct History {
+    pub(crate) record: ApplicationRecord,
+    /// The attempts that have ended, oldest first.
+    pub(crate) attempts: VecDeque<AttemptRecord>,
+    /// The batch that holds its latest record. Nothing is said of it before that is stored.
+    pub(crate) stored_in: Batch,
+}
+
+/// An application that may still hold containers. It has exactly one open attempt.
+pub(crate) struct Live {
+    pub(crate) history: History,
+    pub(crate) key: AppKey,
+    pub(crate) submission: Arc<Submission>,
+    pub(crate) attempt: AttemptRecord,
+    pub(crate) phase: Phase,
+    /// The number of the attempt's latest container.
+    pub(crate) last_container: i64,
+    pub(crate) containers: BTreeMap<ContainerId, Holding>,
+    pub(crate) growing: BTreeMap<AllocationKey, Waiting>,
+    pub(crate) meter: Meter,
+    pub(crate) news: News,
+    /// Every node that has had one of its containers, and so has folders to clean.
+    pub(crate) nodes: BTreeSet<NodeId>,
+    pub(crate) retries: Retries,
+}
+
+/// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
+pub(crate) enum Phase {
+    /// Earlier masters failed in quick succession, so this one is not asked for yet.
+    BackingOff,
+    /// Its master's container has been asked for.
+    Scheduled,
+    /// Its master is being started.
+    Allocated,
+    /// Its master has started, and has not registered.
+    Launched,
+    Running(Box<Session>),
+    /// Its master has unregistered, and lives on until it exits or expires.
+    Finishing(Box<Session>),
+}
+
+impl Phase {
+    pub(crate) fn state(&self) -> AttemptState {
+        match self {
+            Self::BackingOff | Self::Scheduled => AttemptState::Scheduled,
+            Self::Allocated => AttemptState::Allocated,
+            Self::Launched => AttemptState::Launched,
+            Self::Running(_) => AttemptState::Running,
+            Self::Finishing(_) => AttemptState::Finishing,
+        }
+    }
+
+    pub(crate) fn session(&mut self) -> Option<&mut Session> {
+        match self {
+            Self::Running(session) | Self::Finishing(session) => Some(session),
+            Self::BackingOff | Self::Scheduled | Self::Allocated | Self::Launched => None,
+        }
+    }
+}
+
+impl Application {
+    pub(crate) fn history(&self) -> &History {
+        match self {
+            Self::Live(live) => &live.history,
+            Self::Ended(history) => history,
+        }
+    }
+
+    pub(crate) fn live(&self) -> Option<&Live> {
+        match self {
+            Self::Live(live) => Some(live),
+            Self::Ended(_) => None,
+        }
+    }
+
+    /// Whether clients have been told its outcome. Its master may still be finishing.
+    pub(crate) fn has_outcome(&self) -> bool {
+        self.history().record.outcome.is_some()
+    }
+
+    /// Its attempts, oldest first.
+    pub(crate) fn attempts(&self) -> impl DoubleEndedIterator<Item = &AttemptRecord> {
+        self.history().attempts.iter().chain(self.live().map(|live| &live.attempt))
+    }
+
+    pub(crate) fn attempt(&self, id: AttemptId) -> Result<&AttemptRecord, Refusal> {
+        self.attempts().find(|attempt| attempt.id == id).ok_or_else(|| {
+            RefusalKind::AttemptNotFound.because(format!("The ResourceManager does not know {id}"))
+        })
+    }
+}
+
+impl Live {
+    pub(crate) fn id(&self) -> ApplicationId {
+        self.history.record.id
+    }
+
+    pub(crate) fn master_container(&self) -> Option<ContainerId> {
+        self.attempt.master.as_ref().map(|master| master.container)
+    }
+}
+
+impl Applications {
+    pub(crate) fn live(&self, id: ApplicationId) -> Option<&Live> {
+        self.all.get(&id)?.live()
+    }
+
+    pub(crate) fn live_mut(&mut self, id: ApplicationId) -> Option<&mut Live> {
+        match self.all.get_mut(&id)? {
+            Application::Live(live) => Some(live),
+            Application::Ended(_) => None,
+        }
+    }
+
+    /// The application, if this is its open attempt.
+    pub(crate) fn with_open_attempt(&mut self, attempt: AttemptId) -> Option<&mut Live> {
+        self.live_mut(attempt.application).filter(|live| live.attempt.id == attempt)
+    }
+
+    #[cfg(test)]
+    pub(crate) fn each_live(&self) -> impl Iterator<Item = &Live> {
+        self.all.values().filter_map(Application::live)
+    }
+}
+
+impl Cluster {
+    /// An application that the answer will speak of.
+    pub(crate) fn application(&self, id: ApplicationId) -> Result<&Application, Refusal> {
+        let application = self.applications.all.get(&id).ok_or_else(|| {
+            let unknown = format!(
+                "The ResourceManager does not know {id}: it was never submitted here, or it ended \
+                 long ago"
+            );
+            RefusalKind::ApplicationNotFound.because(unknown)
+        })?;
+        self.journal.rely_on(application.history().stored_in);
+        Ok(application)
+    }
+
+    /// Stores a live application's own record as it now is.
+    pub(crate) fn store_application(&mut self, id: ApplicationId) {
+        let Some(live) = self.applications.live_mut(id) else { return };
+        let record = Box::new(live.history.record.clone());
+        live.history.stored_in = self.journal.write(Record::Application(record));
+        self.effects.push_back(Effect::Wake(Topic::Application(id)));
+    }
+
+    /// Stores the open attempt's record as it now is.
+    pub(crate) fn store_attempt(&mut self, id: ApplicationId) {
+        let Some(live) = self.applications.live_mut(id) else { return };
+        live.history.stored_in =
+            self.journal.write(Record::Attempt(Box::new(live.attempt.clone())));
+        self.effects.push_back(Effect::Wake(Topic::Application(id)));
+    }
+
+    /// Text from a peer, cut to the site's limit.
+    pub(crate) fn bounded(&self, mut diagnostics: String) -> String {
+        ironwool_model::keep_tail(&mut diagnostics, self.config.diagnostics_limit_bytes);
+        diagnostics
+    }
+}

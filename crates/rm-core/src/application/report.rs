@@ -1,0 +1,362 @@
+//! What clients are told of applications, attempts and containers.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use ironwool_model::{
+    ApplicationAccess, ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState,
+    AttemptId, AttemptReport, AttemptState, ContainerId, ContainerReport, Lifetime, ListScope,
+    LogAggregationStatus, MasterKey, Refusal, RefusalKind, Resource, ResourceUsage, Timestamp,
+    User,
+};
+
+use super::{Application, Live, Phase};
+use crate::{ApplicationRecord, AttemptRecord, Cluster, MasterPlace};
+
+const UNAVAILABLE: &str = "N/A";
+const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
+/// How many applications one turn of a listing looks at, so that a long one delays nobody.
+const PAGE_SIZE: usize = 256;
+
+/// An application's report, with what REST adds and what the driver needs to complete it.
+#[derive(Clone, Debug)]
+pub struct ApplicationView {
+    /// The whole report, whoever asked.
+    pub report: ApplicationReport,
+    /// Whether the caller may see all of it. RPC and REST withhold different parts from others.
+    pub may_view: bool,
+    /// Where its latest master runs or ran.
+    pub master: Option<MasterPlace>,
+    /// Set if the caller is due the attempt's AMRM token, which this key then signs.
+    pub master_key: Option<MasterKey>,
+}
+
+/// An attempt's report, with what REST adds.
+#[derive(Clone, Debug)]
+pub struct AttemptView {
+    pub report: AttemptReport,
+    pub master: Option<MasterPlace>,
+    /// The page of its master's logs.
+    pub log_url: Option<String>,
+    /// The hosts and racks that its master has blacklisted.
+    pub blacklist: Vec<String>,
+    /// The hosts that are avoided for its master.
+    pub avoided_hosts: Vec<String>,
+}
+
+/// A part of a listing.
+#[derive(Debug)]
+pub struct Page {
+    pub applications: Vec<ApplicationView>,
+    /// Where the listing goes on, unless this is its end.
+    pub resume_after: Option<ApplicationId>,
+}
+
+impl ApplicationView {
+    /// The report as the caller may have it over RPC.
+    pub fn into_report(self) -> ApplicationReport {
+        if self.may_view {
+            return self.report;
+        }
+        ApplicationReport {
+            diagnostics: UNAVAILABLE.to_owned(),
+            progress: 0.0,
+            current_attempt: Some(self.report.id.attempt(-1)),
+            host: UNAVAILABLE.to_owned(),
+            rpc_port: -1,
+            tracking_url: UNAVAILABLE.to_owned(),
+            original_tracking_url: UNAVAILABLE.to_owned(),
+            usage: Some(unknown_usage()),
+            log_aggregation_status: None,
+            ..self.report
+        }
+    }
+}
+
+impl ApplicationRecord {
+    pub(crate) fn log_url(&self, container: &ContainerId, node_http_address: &str) -> String {
+        format!("http://{node_http_address}/node/containerlogs/{container}/{}", self.user)
+    }
+}
+
+impl Application {
+    fn state(&self) -> ApplicationState {
+        match (&self.history().record.outcome, self.live().map(|live| &live.phase)) {
+            (Some(outcome), _) => outcome.state,
+            (None, Some(Phase::Running(_))) => ApplicationState::Running,
+            (None, _) => ApplicationState::Accepted,
+        }
+    }
+}
+
+impl Cluster {
+    pub fn application_view(
+        &self,
+        user: &User,
+        id: ApplicationId,
+    ) -> Result<ApplicationView, Refusal> {
+        Ok(self.view(user, self.application(id)?))
+    }
+
+    /// The next applications, by id, that pass the filter. Its limit is the caller's to apply.
+    pub fn applications(
+        &self,
+        user: &User,
+        filter: &ApplicationFilter,
+        after: Option<ApplicationId>,
+    ) -> Page {
+        let queues = Vec::from_iter(filter.queues.iter().map(|name| {
+            self.queue(name).map_or(name.as_str(), |queue| self.scheduler.queue_path(queue))
+        }));
+        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
+        let candidates = self.applications.all.range((start, Bound::Unbounded)).take(PAGE_SIZE);
+        let passing = candidates.clone().filter(|(_, application)| {
+            let record = &application.history().record;
+            let in_scope = match filter.scope {
+                ListScope::All => true,
+                ListScope::Viewable => self.may(user, ApplicationAccess::View, record),
+                ListScope::Own => user.name == record.user,
+            };
+            in_scope && passes(application, filter, &queues)
+        });
+        Page {
+            applications: passing.map(|(_, application)| self.view(user, application)).collect(),
+            resume_after: candidates.map(|(id, _)| *id).nth(PAGE_SIZE - 1),
+        }
+    }
+
+    pub fn attempts(&self, user: &User, id: ApplicationId) -> Result<Vec<AttemptView>, Refusal> {
+        let application = self.application_for(user, ApplicationAccess::View, id)?;
+        Ok(application.attempts().map(|attempt| self.attempt_view(application, attempt)).collect())
+    }
+
+    pub fn attempt(&self, user: &User, id: AttemptId) -> Result<AttemptView, Refusal> {
+        let application = self.application_for(user, ApplicationAccess::View, id.application)?;
+        Ok(self.attempt_view(application, application.attempt(id)?))
+    }
+
+    /// The live containers of an open attempt, with those that it has inherited.
+    pub fn containers(&self, user: &User, id: AttemptId) -> Result<Vec<ContainerReport>, Refusal> {
+        let application = self.application_for(user, ApplicationAccess::View, id.application)?;
+        application.attempt(id)?;
+        let live = application.live().filter(|live| live.attempt.id == id).into_iter();
+        let each = live.flat_map(|live| live.containers.keys().map(move |id| (live, id)));
+        Ok(each.filter_map(|(live, id)| self.container_report(live, *id)).collect())
+    }
+
+    pub fn container(&self, user: &User, id: ContainerId) -> Result<ContainerReport, Refusal> {
+        let application = self.application_for(user, ApplicationAccess::View, id.application())?;
+        application.attempt(id.attempt)?;
+        application.live().and_then(|live| self.container_report(live, id)).ok_or_else(|| {
+            let unknown = format!("The ResourceManager does not know {id}. It may have ended");
+            RefusalKind::ContainerNotFound.because(unknown)
+        })
+    }
+
+    fn view(&self, user: &User, application: &Application) -> ApplicationView {
+        let history = application.history();
+        self.journal.rely_on(history.stored_in);
+        let mut report = self.bare_report(application);
+        let may_view = self.may(user, ApplicationAccess::View, &history.record);
+        let attempt = application.attempts().next_back();
+        if let Some(attempt) = attempt {
+            let shown = self.attempt_report(application, attempt);
+            report.current_attempt = Some(shown.id);
+            report.progress = attempt.progress;
+            (report.host, report.rpc_port) = (shown.host, shown.rpc_port);
+            report.tracking_url = shown.tracking_url;
+            report.original_tracking_url = shown.original_tracking_url;
+            report.diagnostics = shown.diagnostics;
+            report.log_aggregation_status = Some(LogAggregationStatus::Disabled);
+        }
+        if let Some(outcome) = &history.record.outcome {
+            report.diagnostics.clone_from(&outcome.diagnostics);
+        }
+        let awaits_master = application.live().is_some_and(|l| matches!(l.phase, Phase::Launched));
+        let is_due_token = awaits_master && report.unmanaged && user.name == report.user;
+        ApplicationView {
+            report,
+            may_view,
+            master: attempt.and_then(|attempt| attempt.master.clone()),
+            master_key: is_due_token.then(|| self.keys().master.newest().clone()),
+        }
+    }
+
+    /// The report of an application that has had no attempt.
+    fn bare_report(&self, application: &Application) -> ApplicationReport {
+        let record = &application.history().record;
+        let partition = if record.names_partition { DEFAULT_PARTITION } else { "<Not set>" };
+        ApplicationReport {
+            id: record.id,
+            user: record.user.clone(),
+            queue: record.queue.clone(),
+            name: record.name.clone(),
+            application_type: record.application_type.clone(),
+            tags: record.tags.iter().cloned().collect(),
+            priority: Some(record.priority),
+            unmanaged: record.unmanaged,
+            state: application.state(),
+            final_status: record.outcome.as_ref().map(|end| end.status).unwrap_or_default(),
+            // Java clients read the attempt's id without looking whether there is one.
+            current_attempt: Some(record.id.attempt(-1)),
+            host: UNAVAILABLE.to_owned(),
+            rpc_port: -1,
+            tracking_url: self.proxy_url(record.id),
+            original_tracking_url: UNAVAILABLE.to_owned(),
+            submitted: record.submitted,
+            started: record.submitted,
+            launched: record.launched,
+            finished: record.outcome.as_ref().map(|outcome| outcome.finished),
+            usage: Some(self.usage(application)),
+            lifetime: Some(self.lifetime(record)),
+            node_label: Some(partition.to_owned()),
+            master_node_label: (!record.unmanaged).then(|| DEFAULT_PARTITION.to_owned()),
+            ..ApplicationReport::default()
+        }
+    }
+
+    fn lifetime(&self, record: &ApplicationRecord) -> Lifetime {
+        let Some(expiry) = record.expiry else {
+            return Lifetime { expiry: "UNLIMITED".to_owned(), remaining_seconds: -1 };
+        };
+        let remaining = expiry.since(self.now.wall).as_secs().try_into().unwrap_or(i64::MAX);
+        let remaining_seconds = if record.outcome.is_some() { 0 } else { remaining };
+        Lifetime { expiry: iso_8601(expiry), remaining_seconds }
+    }
+
+    fn usage(&self, application: &Application) -> ResourceUsage {
+        let seconds = |ms: &Resource| -> BTreeMap<_, _> {
+            ms.amounts().map(|(name, amount)| (name.to_owned(), amount / 1000)).collect()
+        };
+        let preempted_resource_seconds = seconds(&Resource::ZERO);
+        let Some(live) = application.live() else {
+            let resource_seconds = seconds(&application.history().record.resource_ms);
+            return ResourceUsage {
+                resource_seconds,
+                preempted_resource_seconds,
+                ..unknown_usage()
+            };
+        };
+        ResourceUsage {
+            resource_seconds: seconds(&live.resource_ms(self.now.steady)),
+            preempted_resource_seconds,
+            ..self.scheduler.application_usage(live.key)
+        }
+    }
+
+    fn attempt_view(&self, application: &Application, attempt: &AttemptRecord) -> AttemptView {
+        let record = &application.history().record;
+        let open = application.live().filter(|live| live.attempt.id == attempt.id);
+        let log_url = |at: &MasterPlace| record.log_url(&at.container, &at.node_http_address);
+        let suspects = open.into_iter().flat_map(|live| &live.retries.suspect_hosts);
+        AttemptView {
+            report: self.attempt_report(application, attempt),
+            master: attempt.master.clone(),
+            log_url: attempt.master.as_ref().map(log_url),
+            blacklist: open.map(|live| self.scheduler.blacklist(live.key)).unwrap_or_default(),
+            avoided_hosts: suspects.map(|host| host.to_string()).collect(),
+        }
+    }
+
+    fn attempt_report(&self, application: &Application, attempt: &AttemptRecord) -> AttemptReport {
+        let record = &application.history().record;
+        let open = application.live().filter(|_| attempt.end.is_none());
+        let state = attempt.end.map(|end| end.state).or(open.map(|live| live.phase.state()));
+        let state = state.unwrap_or_default();
+        let is_abandoned = matches!(state, AttemptState::Failed | AttemptState::Killed);
+        let contact = attempt.contact.clone().filter(|_| !is_abandoned);
+        let (host, rpc_port) = contact.unwrap_or_else(|| (UNAVAILABLE.to_owned(), -1));
+        let original_tracking_url = match attempt.tracking_url.trim() {
+            _ if is_abandoned => format!("{}/cluster/app/{}", self.config.web_url, record.id),
+            "" => UNAVAILABLE.to_owned(),
+            _ => attempt.tracking_url.clone(),
+        };
+        let is_proxied = !is_abandoned && !record.unmanaged;
+        let waiting = open.and_then(|live| self.why_waiting(live));
+        AttemptReport {
+            id: attempt.id,
+            state,
+            host,
+            rpc_port,
+            tracking_url: match is_proxied {
+                true => self.proxy_url(record.id),
+                false => original_tracking_url.clone(),
+            },
+            original_tracking_url,
+            diagnostics: waiting.unwrap_or_else(|| attempt.diagnostics.clone()),
+            master_container: attempt.master.as_ref().map(|master| master.container),
+            started: attempt.started,
+            finished: attempt.end.map(|end| end.finished),
+        }
+    }
+
+    /// What an application that is not running yet waits for.
+    fn why_waiting(&self, live: &Live) -> Option<String> {
+        let node = || live.attempt.master.as_ref().map(|master| &master.node);
+        let now = match &live.phase {
+            Phase::Running(_) | Phase::Finishing(_) => return None,
+            Phase::BackingOff => "Pausing before the next attempt, after repeated failures.".into(),
+            Phase::Scheduled => {
+                format!(
+                    "Waiting for its master's container: {}",
+                    self.scheduler.wait_reason(live.key)?
+                )
+            }
+            Phase::Allocated => format!("Starting its master on {}.", node()?),
+            Phase::Launched => match node() {
+                Some(node) => format!("Waiting for its master, started on {node}, to register."),
+                None => "Waiting for its unmanaged master to register.".to_owned(),
+            },
+        };
+        Some(match live.history.attempts.back() {
+            Some(failed) => format!("{now}\nThe last attempt failed: {}", failed.diagnostics),
+            None => now,
+        })
+    }
+
+    fn proxy_url(&self, id: ApplicationId) -> String {
+        format!("{}/proxy/{id}/", self.config.web_url)
+    }
+}
+
+/// `queues` holds the paths of the filter's queues.
+fn passes(application: &Application, filter: &ApplicationFilter, queues: &[&str]) -> bool {
+    fn any_or_none<T>(all: impl IntoIterator<Item = T>, passes: impl Fn(T) -> bool) -> bool {
+        let mut all = all.into_iter().peekable();
+        all.peek().is_none() || all.any(passes)
+    }
+    let record = &application.history().record;
+    let finished = record.outcome.as_ref().map(|outcome| outcome.finished).unwrap_or_default();
+    // As in Apache, a parent queue matches only what is still in the queues below it.
+    let is_in = |queue: &&str| match record.queue.strip_prefix(queue) {
+        Some(rest) => rest.is_empty() || rest.starts_with('.') && application.live().is_some(),
+        None => false,
+    };
+    any_or_none(queues, is_in)
+        && any_or_none(&filter.types, |kind| kind.eq_ignore_ascii_case(&record.application_type))
+        && any_or_none(&filter.states, |state| *state == application.state())
+        && any_or_none(&filter.users, |user| *user == record.user)
+        && any_or_none(&filter.tags, |tag| record.tags.contains(tag))
+        && any_or_none(&filter.name, |name| *name == record.name)
+        && any_or_none(&filter.started, |span| span.contains(&record.submitted))
+        && any_or_none(&filter.finished, |span| span.contains(&finished))
+}
+
+/// What Apache reports where it will not or cannot say.
+fn unknown_usage() -> ResourceUsage {
+    let unknown = Resource::new(-1, -1);
+    ResourceUsage {
+        used_containers: -1,
+        reserved_containers: -1,
+        used: unknown.clone(),
+        reserved: unknown.clone(),
+        needed: unknown,
+        ..ResourceUsage::default()
+    }
+}
+
+/// In the one spelling that Apache's clients parse.
+pub(super) fn iso_8601(time: Timestamp) -> String {
+    let time = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
+    time.strftime("%Y-%m-%dT%H:%M:%S%.3f+0000").to_string()
+}

@@ -1,0 +1,240 @@
+//! Taking an application in. What can never run is refused; what its queue will not take now
+//! becomes an application that has failed, as clients of Apache expect.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ironwool_model::{
+    ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, NewApplication,
+    QueueDefinition, Refusal, RefusalKind, ResourceRequest, Submission, User,
+};
+use ironwool_scheduler::{AppKey, QueueKey};
+
+use super::{Application, History, Live, Phase, Retries};
+use crate::containers::Meter;
+use crate::master::News;
+use crate::queues::refuse_label;
+use crate::{ApplicationRecord, AttemptRecord, Batch, Cluster, Outcome, Record};
+
+const DEFAULT_QUEUE: &str = "default";
+const DEFAULT_NAME: &str = "N/A";
+const DEFAULT_TYPE: &str = "YARN";
+const MAX_TYPE_CHARACTERS: usize = 20;
+const MAX_TOKENS_CONF_BYTES: usize = 12_800;
+/// For each text that stays in memory after the application has ended.
+const MAX_TEXT_BYTES: usize = 64 * 1024;
+
+impl Cluster {
+    /// A fresh id.
+    pub fn new_application(&mut self) -> NewApplication {
+        self.applications.last_number = self.applications.last_number.wrapping_add(1);
+        let number = self.applications.last_number;
+        NewApplication {
+            id: ApplicationId { cluster_timestamp: self.timestamp, number },
+            maximum_resource: self.scheduler.maximum_allocation(self.scheduler.root_queue()),
+        }
+    }
+
+    /// Takes an application in. A repeat of a known id succeeds, and changes nothing.
+    pub fn submit(&mut self, user: &User, mut submission: Submission) -> Result<(), Refusal> {
+        let id = submission.id.ok_or_else(|| refuse("The submission has no application id"))?;
+        self.check_tags(&submission.tags)?;
+        if self.application(id).is_ok() {
+            return Ok(());
+        }
+        check_fields(user, &submission)?;
+        let named_queue = submission.queue.take().unwrap_or_else(|| DEFAULT_QUEUE.to_owned());
+        let queue = self.queue(&named_queue);
+        let sizing_queue = queue.unwrap_or(self.scheduler.root_queue());
+        submission.master_requests = self.master_requests(&mut submission, sizing_queue)?;
+        if let Some(queue) = queue {
+            self.check_may_submit(user, queue)?;
+        }
+        let mut record = self.first_record(id, user, &mut submission, named_queue);
+        let added = self.scheduler.find_leaf(&record.queue).and_then(|leaf| {
+            Ok((leaf, self.scheduler.add_application(id, &user.name, leaf, record.priority)?))
+        });
+        match added {
+            Ok((leaf, key)) => {
+                self.tally(leaf, |tally| tally.submitted += 1);
+                self.accept(key, record, submission);
+            }
+            Err(rejection) => {
+                record.outcome = Some(Outcome {
+                    state: ApplicationState::Failed,
+                    status: FinalStatus::Failed,
+                    diagnostics: self.bounded(format!("{id} was not accepted: {rejection}")),
+                    finished: self.now.wall,
+                });
+                self.reject(record);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_tags(&self, tags: &BTreeSet<String>) -> Result<(), Refusal> {
+        let (max_tags, max_length) = (self.config.max_tags, self.config.max_tag_length);
+        if tags.len() > max_tags {
+            return Err(refuse(format!(
+                "{} tags are more than the {max_tags} that \
+                 yarn.resourcemanager.application.max-tags allows",
+                tags.len()
+            )));
+        }
+        if tags.iter().any(|tag| tag.len() > max_length) {
+            return Err(refuse(format!(
+                "A tag is longer than the {max_length} characters that \
+                 yarn.resourcemanager.application.max-tag.length allows"
+            )));
+        }
+        match tags.iter().find(|tag| !tag.bytes().all(|byte| matches!(byte, b' '..=b'~'))) {
+            Some(tag) => Err(refuse(format!("The tag {tag:?} is not printable ASCII"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The rows that ask for a master's container: one container, of the size that `*` names.
+    fn master_requests(
+        &self,
+        submission: &mut Submission,
+        queue: QueueKey,
+    ) -> Result<Vec<ResourceRequest>, Refusal> {
+        let invalid = |why: &str| RefusalKind::InvalidResourceRequest.because(why);
+        let mut rows = mem::take(&mut submission.master_requests);
+        if submission.unmanaged {
+            return Ok(Vec::new());
+        }
+        if rows.is_empty() {
+            let size = submission.master_resource.take();
+            let size =
+                size.ok_or_else(|| invalid("The submission gives no size for its master"))?;
+            rows.push(ResourceRequest::anywhere(size, 1));
+        }
+        rows.iter().try_for_each(|row| refuse_label(row.node_label.as_deref()))?;
+        let resource = self.scheduler.check_master(queue, &rows)?;
+        let for_master = |row: ResourceRequest| {
+            let (location, relax_locality) = (row.location, row.relax_locality);
+            let one = ResourceRequest::anywhere(resource.clone(), 1);
+            ResourceRequest { location, relax_locality, ..one }
+        };
+        Ok(rows.into_iter().map(for_master).collect())
+    }
+
+    /// Moves what reports show out of the submission, with the defaults filled in.
+    fn first_record(
+        &self,
+        id: ApplicationId,
+        user: &User,
+        submission: &mut Submission,
+        named_queue: String,
+    ) -> ApplicationRecord {
+        let queue = self.queue(&named_queue);
+        let definition = queue.map(|queue| self.scheduler.queue_definition(queue));
+        let priority = submission.priority.or(definition.map(|queue| queue.default_priority));
+        let lifetime = lifetime(submission.lifetime_seconds, definition);
+        let spell = |tag: String| if self.config.lowercase_tags { tag.to_lowercase() } else { tag };
+        let tags = BTreeSet::from_iter(mem::take(&mut submission.tags).into_iter().map(spell));
+        let application_type = submission.application_type.take();
+        let application_type = application_type.as_deref().unwrap_or(DEFAULT_TYPE);
+        ApplicationRecord {
+            id,
+            user: user.name.clone(),
+            name: submission.name.take().unwrap_or_else(|| DEFAULT_NAME.to_owned()),
+            application_type: application_type.chars().take(MAX_TYPE_CHARACTERS).collect(),
+            tags: tags.into_iter().collect(),
+            unmanaged: submission.unmanaged,
+            names_partition: submission.node_label.is_some(),
+            view_acl: submission.master.acls.get(&ApplicationAccess::View).cloned(),
+            modify_acl: submission.master.acls.get(&ApplicationAccess::Modify).cloned(),
+            priority: priority.unwrap_or(0).min(self.config.max_priority),
+            submitted: self.now.wall,
+            expiry: lifetime.map(|lifetime| self.now.wall + lifetime),
+            queue: queue.map_or(named_queue, |queue| self.scheduler.queue_path(queue).to_owned()),
+            ..ApplicationRecord::default()
+        }
+    }
+
+    fn accept(&mut self, key: AppKey, record: ApplicationRecord, submission: Submission) {
+        let (id, submission) = (record.id, Arc::new(submission));
+        self.journal.write(Record::Submission(id, submission.clone()));
+        let live = Live {
+            history: History { record, attempts: VecDeque::new(), stored_in: Batch::default() },
+            key,
+            submission,
+            attempt: AttemptRecord {
+                id: id.attempt(1),
+                started: self.now.wall,
+                ..AttemptRecord::default()
+            },
+            phase: Phase::Scheduled,
+            last_container: 0,
+            containers: BTreeMap::new(),
+            growing: BTreeMap::new(),
+            meter: Meter::default(),
+            news: News::since(self.nodes.latest_change()),
+            nodes: BTreeSet::new(),
+            retries: Retries::default(),
+        };
+        self.applications.all.insert(id, Application::Live(Box::new(live)));
+        self.store_application(id);
+        self.watch_lifetime(id);
+        self.begin_attempt(id);
+    }
+
+    fn reject(&mut self, record: ApplicationRecord) {
+        self.tally(self.scheduler.root_queue(), |tally| {
+            tally.submitted += 1;
+            tally.failed += 1;
+        });
+        let stored_in = self.journal.write(Record::Application(Box::new(record.clone())));
+        self.announce_outcome(&record);
+        self.retire(History { record, attempts: VecDeque::new(), stored_in });
+    }
+}
+
+fn refuse(why: impl Into<String>) -> Refusal {
+    RefusalKind::General.because(why)
+}
+
+/// Refuses, by name, what is out of bounds or cannot be honoured.
+fn check_fields(user: &User, submission: &Submission) -> Result<(), Refusal> {
+    let texts = [
+        ("user name", Some(&user.name)),
+        ("name", submission.name.as_ref()),
+        ("queue", submission.queue.as_ref()),
+        ("view ACL", submission.master.acls.get(&ApplicationAccess::View)),
+        ("modify ACL", submission.master.acls.get(&ApplicationAccess::Modify)),
+    ];
+    for (field, text) in texts {
+        if text.is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+            return Err(refuse(format!("The {field} is longer than {MAX_TEXT_BYTES} bytes")));
+        }
+    }
+    if submission.queue.as_deref() == Some("") {
+        return Err(refuse("The queue's name is empty. Leave it unset to get the default queue"));
+    }
+    if submission.master.tokens_conf.len() > MAX_TOKENS_CONF_BYTES {
+        return Err(refuse(format!(
+            "The tokens_conf is larger than {MAX_TOKENS_CONF_BYTES} bytes"
+        )));
+    }
+    if let Some(seconds) = submission.lifetime_seconds.filter(|seconds| *seconds <= 0) {
+        return Err(refuse(format!("A lifetime must be positive, and {seconds} s is not")));
+    }
+    if let Some(reservation) = submission.reservation {
+        return Err(refuse(format!("Cannot run in {reservation}: there is no reservation system")));
+    }
+    if let Some(property) = submission.scheduling_properties.keys().next() {
+        return Err(refuse(format!("The scheduling property {property:?} is not supported")));
+    }
+    refuse_label(submission.node_label.as_deref())
+}
+
+/// What was asked for, or else the queue's default, and at most the queue's maximum.
+fn lifetime(asked_seconds: Option<i64>, queue: Option<&QueueDefinition>) -> Option<Duration> {
+    let asked = asked_seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
+    let wanted = asked.or(queue.and_then(|queue| queue.default_lifetime));
+    wanted.into_iter().chain(queue.and_then(|queue| queue.maximum_lifetime)).min()
+}

@@ -1,0 +1,132 @@
+//! The whole state, and the few doors through which a driver reaches it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use ironwool_model::Now;
+use ironwool_scheduler::{QueueKey, Scheduler};
+
+use crate::application::Applications;
+use crate::delegation::Delegation;
+use crate::journal::Journal;
+use crate::keys::Keys;
+use crate::node::Nodes;
+use crate::queues::Tally;
+use crate::timers::{Timer, Timers};
+use crate::{Batch, Config, Effect, Held, Record, SecretSource};
+
+/// For this long after the start, a request larger than every node may wait for a larger one.
+const NODES_ARRIVE_WITHIN: Duration = Duration::from_secs(10);
+
+/// The ResourceManager's state, as its driver sees it.
+pub struct Core(Cluster);
+
+/// The ResourceManager's state, as a call sees it. [`Core::handle`] lends it out.
+pub struct Cluster {
+    pub(crate) config: Config,
+    pub(crate) now: Now,
+    /// When this ResourceManager started. Its ids and container tokens carry it.
+    pub(crate) timestamp: i64,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) applications: Applications,
+    pub(crate) nodes: Nodes,
+    pub(crate) tallies: BTreeMap<QueueKey, Tally>,
+    pub(crate) keys: Keys,
+    pub(crate) delegation: Delegation,
+    pub(crate) journal: Journal,
+    pub(crate) timers: Timers,
+    /// Effects that wait for nothing.
+    pub(crate) effects: VecDeque<Effect>,
+    /// Effects that wait for a batch, in the order of their batches.
+    pub(crate) held_effects: VecDeque<(Batch, Effect)>,
+}
+
+impl Core {
+    /// An empty cluster.
+    pub fn new(config: Config, secrets: SecretSource, now: Now) -> Self {
+        let mut cluster = Cluster {
+            scheduler: Scheduler::new(config.scheduling.clone(), config.queues.clone()),
+            config,
+            now,
+            timestamp: now.wall.0,
+            applications: Applications::default(),
+            nodes: Nodes::default(),
+            tallies: BTreeMap::new(),
+            keys: Keys::new(secrets),
+            delegation: Delegation::default(),
+            journal: Journal::default(),
+            timers: Timers::default(),
+            effects: VecDeque::new(),
+            held_effects: VecDeque::new(),
+        };
+        cluster.start_keys();
+        cluster.set_timer(Timer::NodesAreIn, NODES_ARRIVE_WITHIN);
+        Self(cluster)
+    }
+
+    /// Runs one call, and then grants whatever it has made possible.
+    pub fn handle<T>(&mut self, now: Now, call: impl FnOnce(&mut Cluster) -> T) -> Held<T> {
+        self.0.now = now;
+        self.0.journal.set_reliance(Batch::default());
+        let value = call(&mut self.0);
+        self.0.schedule();
+        self.0.journal.hold(value)
+    }
+
+    /// Acts on every deadline that has come.
+    pub fn handle_timers(&mut self, now: Now) {
+        let _nobody_waits = self.handle(now, |cluster| {
+            while let Some(timer) = cluster.timers.pop_due(now.steady) {
+                cluster.fire(timer);
+            }
+        });
+    }
+
+    /// Notes that this batch, and so every earlier one, is safe.
+    pub fn handle_stored(&mut self, batch: Batch) {
+        let Cluster { journal, effects, held_effects, .. } = &mut self.0;
+        journal.mark_stored(batch);
+        while let Some((_, effect)) = held_effects.pop_front_if(|(until, _)| *until <= batch) {
+            effects.push_back(effect);
+        }
+    }
+
+    /// All records written since the last batch was taken.
+    pub fn poll_batch(&mut self) -> Option<(Batch, Vec<Record>)> {
+        self.0.journal.take()
+    }
+
+    /// The next thing to do.
+    pub fn poll_effect(&mut self) -> Option<Effect> {
+        self.0.effects.pop_front()
+    }
+
+    /// The steady time at which to call [`Self::handle_timers`].
+    pub fn next_timer(&self) -> Option<ironwool_model::Timestamp> {
+        self.0.timers.next().into_iter().chain(self.0.scheduler.next_wake()).min()
+    }
+}
+
+impl Cluster {
+    /// When this ResourceManager started, in milliseconds.
+    pub fn timestamp(&self) -> i64 {
+        self.timestamp
+    }
+
+    /// A timer never fires in the turn that set it, so no setting can make the core spin.
+    pub(crate) fn set_timer(&mut self, timer: Timer, wait: Duration) {
+        self.timers.set(timer, self.now.steady + wait.max(Duration::from_millis(1)));
+    }
+
+    fn fire(&mut self, timer: Timer) {
+        match timer {
+            Timer::Lifetime(id) => self.outlive(id),
+            Timer::Attempt(id) => self.attempt_overdue(id),
+            Timer::Grants(id) => self.expire_grants(id),
+            Timer::Node(id) => self.check_silence(&id),
+            Timer::NodesAreIn => self.scheduler.cap_allocations_by_nodes(),
+            Timer::Key(kind) => self.roll_key(kind),
+            Timer::Delegation => self.sweep_delegation_tokens(),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The site's choices, as the core needs them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ironwool_model::{Acl, QueueDefinition, Resource, SchedulingRules};
+
+/// Everything that the core is told at its start.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub scheduling: SchedulingRules,
+    pub queues: QueueDefinition,
+    /// Named sizes. `None` where the site has them turned off.
+    pub resource_profiles: Option<BTreeMap<String, Resource>>,
+    /// The ResourceManager's web address, with its scheme and without a final slash.
+    pub web_url: String,
+    /// The cluster's administrators. `None` where ACLs are off, and everybody may do everything.
+    pub administrators: Option<Acl>,
+    pub node_expiry: Duration,
+    pub master_expiry: Duration,
+    /// How long a master has to start a container that it was given.
+    pub grant_expiry: Duration,
+    pub default_max_attempts: u32,
+    pub global_max_attempts: u32,
+    /// While fewer than this share of nodes have failed an application's masters, it gets no more
+    /// masters on them. `None` avoids no node.
+    pub master_blacklist_threshold: Option<f64>,
+    pub max_completed_applications: usize,
+    /// An application that names a higher priority gets this one.
+    pub max_priority: i32,
+    pub max_tags: usize,
+    pub max_tag_length: usize,
+    pub lowercase_tags: bool,
+    pub diagnostics_limit_bytes: usize,
+    /// Nodes hear of every container update from us, and not only of decreases.
+    pub auto_update_containers: bool,
+    pub keys: KeyRules,
+    pub delegation: DelegationRules,
+}
+
+/// How often each kind of master key is replaced.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyRules {
+    pub container: Duration,
+    pub node: Duration,
+    pub master: Duration,
+}
+
+/// The lives of delegation tokens.
+#[derive(Clone, Copy, Debug)]
+pub struct DelegationRules {
+    pub key_roll_interval: Duration,
+    pub renew_interval: Duration,
+    pub max_lifetime: Duration,
+}

@@ -1,0 +1,43 @@
+//! The ResourceManager's decisions: the lives of applications, attempts, containers and nodes.
+//!
+//! There is no I/O here, and no clock. A driver owns one [`Core`] and does four things with it:
+//!
+//! 1. It passes each call, with the time, to [`Core::handle`]. The answer comes back as [`Held`]:
+//!    it may be sent once the batch of records that it names is stored. Most name none.
+//! 2. It takes the waiting records with [`Core::poll_batch`], stores them in one write, and says
+//!    so with [`Core::handle_stored`].
+//! 3. It carries out what [`Core::poll_effect`] yields.
+//! 4. It calls [`Core::handle_timers`] when [`Core::next_timer`] comes.
+//!
+//! State changes at once, and only its disclosure waits for the store. So no application is ever
+//! seen in a "saving" state, and nobody hears of anything that a crash could take back.
+
+mod access;
+mod application;
+mod cluster;
+mod config;
+mod containers;
+mod delegation;
+mod effect;
+mod journal;
+mod keys;
+mod master;
+mod node;
+mod queues;
+mod records;
+mod timers;
+mod warrant;
+
+#[cfg(test)]
+mod tests;
+
+pub use application::{ApplicationView, AttemptView, Page};
+pub use cluster::{Cluster, Core};
+pub use config::{Config, DelegationRules, KeyRules};
+pub use effect::{Effect, MasterLaunch, Notice, Topic};
+pub use journal::{Batch, Held};
+pub use keys::SecretSource;
+pub use master::{Allocation, Registration};
+pub use node::{NodeView, Orders};
+pub use records::*;
+pub use warrant::Warrant;

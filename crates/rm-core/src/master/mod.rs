@@ -1,0 +1,70 @@
+//! A master's conversation with the ResourceManager: register, allocate, finish.
+
+mod allocate;
+mod session;
+mod update;
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
+
+use ironwool_model::{ContainerId, ContainerStatus, NodeId, Timestamp, UpdateKind};
+
+pub use allocate::Allocation;
+pub(crate) use allocate::next_response_id;
+pub use session::Registration;
+pub(crate) use update::{Increase, Waiting};
+
+/// What is known of a registered master.
+pub(crate) struct Session {
+    pub(crate) last_heard: Timestamp,
+    /// Sent again if the master shows that it has missed it.
+    last_response: Option<Arc<Allocation>>,
+    /// The nodes that it has a token for, and the key that signed each.
+    node_tokens: BTreeMap<NodeId, i32>,
+    /// The ends that the last response told of. Their nodes keep them until the master has them.
+    told_ends: Vec<(NodeId, ContainerId)>,
+}
+
+/// What a master has yet to hear.
+#[derive(Default)]
+pub(crate) struct News {
+    /// Some of these may have been taken back since.
+    pub(crate) granted: Vec<ContainerId>,
+    pub(crate) completed: Vec<ContainerStatus>,
+    /// Those of `completed` that their nodes still keep.
+    pub(crate) kept_ends: Vec<(NodeId, ContainerId)>,
+    updated: BTreeMap<ContainerId, UpdateKind>,
+    /// The latest change of a node's state that it has been told.
+    node_changes_seen: u64,
+}
+
+impl News {
+    /// No news, and none of nodes up to this change.
+    pub(crate) fn since(node_change: u64) -> Self {
+        Self { node_changes_seen: node_change, ..Self::default() }
+    }
+
+    /// Whether there is nothing worth waking the master for.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.granted.is_empty() && self.completed.is_empty() && self.updated.is_empty()
+    }
+
+    /// A master that is gone may not have acted on its last response.
+    pub(crate) fn take_back(&mut self, session: Session) {
+        let told = session.last_response.iter().flat_map(|last| &last.response.completed);
+        self.completed.splice(..0, told.cloned());
+        self.kept_ends.extend(session.told_ends);
+    }
+
+    /// Drops all that does not concern the next master, and gives the ends that nodes may forget.
+    pub(crate) fn clear_for_next_master(&mut self, keep: bool) -> Vec<(NodeId, ContainerId)> {
+        self.granted.clear();
+        self.updated.clear();
+        if keep {
+            return Vec::new();
+        }
+        self.completed.clear();
+        mem::take(&mut self.kept_ends)
+    }
+}

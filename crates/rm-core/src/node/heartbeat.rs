@@ -1,0 +1,147 @@
+//! A node's heartbeat. What the node says that it has is compared with what it should have, so a
+//! lost or overtaken order is made good by the next heartbeat.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ironwool_model::{
+    ApplicationId, ContainerId, ContainerState, ContainerStatus, Heartbeat, MasterKey, NodeAction,
+    NodeId, NodeOrders, NodeState,
+};
+
+use super::Orders;
+use crate::containers::{Holding, Stage};
+use crate::master::next_response_id;
+use crate::{Batch, Cluster, KeyRing};
+
+impl Cluster {
+    pub fn heartbeat(&mut self, beat: Heartbeat) -> Arc<Orders> {
+        let id = &beat.node;
+        let Some(link) = self.nodes.link(id) else {
+            return resync(format!("{id} is not registered"));
+        };
+        let last = link.last_orders.clone();
+        let expected = last.as_ref().map_or(0, |last| last.orders.response_id);
+        if let Some(missed) = last.filter(|_| next_response_id(beat.response_id) == expected) {
+            self.hear_from(id);
+            return missed;
+        }
+        if beat.response_id != expected {
+            let reason = format!("it sent response id {}, and not {expected}", beat.response_id);
+            self.lose_node(id, NodeState::Rebooted, reason.clone());
+            return resync(format!("{id} is out of step: {reason}"));
+        }
+        self.hear_from(id);
+        if let Some(node) = self.nodes.all.get_mut(id) {
+            node.view.report.containers_utilization = beat.containers_utilization;
+            node.view.report.node_utilization = beat.node_utilization;
+            node.view.opportunistic = beat.opportunistic;
+        }
+        for container in &beat.increased {
+            self.note_size(id, container.id, &container.resource);
+        }
+        self.note_containers(id, beat.containers);
+        self.note_health(id, beat.health);
+
+        let mut reply = self.take_orders(id);
+        let (keys, interval) = (self.keys(), self.config.scheduling.heartbeat_interval);
+        reply.orders.response_id = next_response_id(expected);
+        reply.orders.next_heartbeat_ms = interval.as_millis().try_into().unwrap_or(i64::MAX);
+        reply.orders.container_key = key_to_send(&keys.container, beat.container_key);
+        reply.orders.node_key = key_to_send(&keys.node, beat.node_key);
+        let reply = Arc::new(reply);
+        if let Some(link) = self.nodes.link(id) {
+            link.last_orders = Some(reply.clone());
+        }
+        reply
+    }
+
+    /// Takes in the node's list, which holds every container that runs on it.
+    pub(super) fn note_containers(&mut self, node: &NodeId, statuses: Vec<ContainerStatus>) {
+        let (ended, running): (Vec<_>, Vec<_>) =
+            statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
+        let mut confirmed = 0;
+        for status in &running {
+            confirmed += usize::from(self.note_running(node, status));
+        }
+        for status in ended {
+            self.note_end(node, status);
+        }
+        let Some(link) = self.nodes.link(node) else { return };
+        if link.started != confirmed {
+            let running = BTreeSet::from_iter(running.iter().map(|status| status.id));
+            for missing in &link.containers - &running {
+                if self.holding_on(node, missing).is_some_and(|held| held.stage == Stage::Started) {
+                    self.abort(missing, &format!("Its node, {node}, no longer has it"));
+                }
+            }
+        }
+    }
+
+    /// The node has folders of this application. It must hear of the application's end.
+    pub(super) fn note_application(&mut self, node: &NodeId, id: ApplicationId) {
+        match self.applications.live_mut(id) {
+            Some(live) => drop(live.nodes.insert(node.clone())),
+            None => {
+                let stored_in = self.application(id).map(|ended| ended.history().stored_in);
+                self.order(node, stored_in.unwrap_or_default(), |orders| {
+                    orders.finished.insert(id)
+                });
+            }
+        }
+    }
+
+    /// Whether the container should be running there. If not, the node is told to kill it.
+    fn note_running(&mut self, node: &NodeId, status: &ContainerStatus) -> bool {
+        let id = status.id;
+        let Some(holding) = self.holding_on(node, id) else {
+            let _relied_on = self.application(id.application());
+            self.order(node, Batch::default(), |orders| orders.kill.insert(id));
+            self.note_application(node, id.application());
+            return false;
+        };
+        let is_new = std::mem::replace(&mut holding.stage, Stage::Started) != Stage::Started;
+        if let Some(size) = status.resource.as_ref().filter(|_| holding.increase.is_some()) {
+            self.note_size(node, id, size);
+        }
+        if let Some(link) = self.nodes.link(node).filter(|_| is_new) {
+            link.started += 1;
+        }
+        true
+    }
+
+    fn note_end(&mut self, node: &NodeId, mut status: ContainerStatus) {
+        let id = status.id;
+        let is_held = self.holding_on(node, id).is_some();
+        let live = self.applications.live_mut(id.application());
+        match live.filter(|live| is_held && live.master_container() != Some(id)) {
+            Some(live) => live.news.kept_ends.push((node.clone(), id)),
+            None => self.let_nodes_forget([(node.clone(), id)]),
+        }
+        if is_held {
+            self.take_container(id, false);
+            status.diagnostics = self.bounded(status.diagnostics);
+            self.tell_of_end(status);
+        } else {
+            self.note_application(node, id.application());
+        }
+    }
+
+    /// The container, if its master has been told that it is on this node. No other node's word
+    /// about it counts.
+    pub(crate) fn holding_on(&mut self, node: &NodeId, id: ContainerId) -> Option<&mut Holding> {
+        let holding = self.applications.live_mut(id.application())?.containers.get_mut(&id)?;
+        (holding.node == *node && holding.is_delivered()).then_some(holding)
+    }
+}
+
+fn resync(diagnostics: String) -> Arc<Orders> {
+    let orders = NodeOrders { action: NodeAction::Resync, diagnostics, ..NodeOrders::default() };
+    Arc::new(Orders { orders, warrants: Vec::new() })
+}
+
+/// The newest key, unless the node has it.
+fn key_to_send(ring: &KeyRing, known: Option<MasterKey>) -> Option<MasterKey> {
+    let newest = ring.newest();
+    known.is_none_or(|known| known.id != newest.id).then(|| newest.clone())
+}

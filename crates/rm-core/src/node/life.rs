@@ -1,0 +1,230 @@
+//! How a node joins the cluster, falls ill or silent, and leaves.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use ironwool_model::{
+    ContainerState, ContainerStatus, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
+    NodeRegistration, NodeReport, NodeState, NodeWelcome,
+};
+use ironwool_scheduler::NodeStatus;
+
+use super::{Link, Node, NodeView, Pending};
+use crate::timers::Timer;
+use crate::{Cluster, Effect, Notice, Topic};
+
+const MAX_NODES: usize = 500_000;
+/// Nodes on ephemeral ports leave under a new id each time, so the list of them needs a bound.
+const MAX_GONE_NODES: usize = 10_000;
+const MAX_NAME_BYTES: usize = 255;
+const MAX_HEALTH_REPORT_BYTES: usize = 8 * 1024;
+
+impl Cluster {
+    /// Takes a node in. It gets containers from its first heartbeat on, when it has its keys.
+    pub fn register_node(&mut self, registration: NodeRegistration, rack: String) -> NodeWelcome {
+        let welcome = NodeWelcome {
+            rm_identifier: self.timestamp,
+            rm_version: HADOOP_VERSION.to_owned(),
+            ..NodeWelcome::default()
+        };
+        if let Some(diagnostics) = self.objection_to(&registration) {
+            return NodeWelcome { action: NodeAction::Shutdown, diagnostics, ..welcome };
+        }
+        let NodeRegistration { id, containers, applications, health, .. } = registration;
+        let report = NodeReport {
+            http_address: format!("{}:{}", id.host, registration.http_port),
+            id: id.clone(),
+            rack,
+            capacity: registration.capacity,
+            ..NodeReport::default()
+        };
+        let (version, physical) = (registration.version, registration.physical);
+        self.link_node(NodeView { report, version, physical, opportunistic: None });
+        let checked = self.now.wall;
+        self.note_health(
+            &id,
+            health.unwrap_or(NodeHealth { healthy: true, checked, ..Default::default() }),
+        );
+
+        let statuses = containers.into_iter().map(|known| ContainerStatus {
+            id: known.id,
+            state: known.state,
+            exit_status: known.exit_status,
+            diagnostics: known.diagnostics,
+            execution_type: known.execution_type,
+            ..ContainerStatus::default()
+        });
+        let statuses = Vec::from_iter(statuses);
+        let running = statuses.iter().filter(|status| status.state != ContainerState::Complete);
+        let running = BTreeSet::from_iter(running.map(|status| status.id));
+        self.note_containers(&id, statuses);
+        let held = self.nodes.link(&id).map(|link| &link.containers - &running);
+        for lost in held.unwrap_or_default() {
+            self.abort(lost, &format!("Its node, {id}, registered again without it"));
+        }
+        applications.into_iter().for_each(|application| self.note_application(&id, application));
+        let keys = self.keys();
+        NodeWelcome {
+            container_key: Some(keys.container.current.clone()),
+            node_key: Some(keys.node.current.clone()),
+            ..welcome
+        }
+    }
+
+    /// The node stops in order. One that is not registered is ignored.
+    pub fn unregister_node(&mut self, id: &NodeId) {
+        self.lose_node(id, NodeState::Shutdown, "it was shut down".to_owned());
+    }
+
+    /// The node's timer has fired. It first gets no more grants, and later is given up.
+    pub(crate) fn check_silence(&mut self, id: &NodeId) {
+        let (patience, expiry) = (self.patience(), self.config.node_expiry);
+        let Some(link) = self.nodes.link(id) else { return };
+        let silence = self.now.steady.since(link.last_heard);
+        if silence >= expiry {
+            let setting = "yarn.nm.liveness-monitor.expiry-interval-ms";
+            let reason = format!("it sent no heartbeat for {expiry:?} ({setting})");
+            return self.lose_node(id, NodeState::Lost, reason);
+        }
+        if silence >= patience {
+            link.is_beating = false;
+            link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Paused));
+        }
+        let deadline = if link.is_beating { patience } else { expiry };
+        self.set_timer(Timer::Node(id.clone()), deadline - silence);
+    }
+
+    /// A heartbeat has come, so the node may have grants.
+    pub(super) fn hear_from(&mut self, id: &NodeId) {
+        let patience = self.patience();
+        let Some(link) = self.nodes.link(id) else { return };
+        link.last_heard = self.now.steady;
+        if !link.is_beating {
+            link.is_beating = true;
+            link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Ready));
+            self.set_timer(Timer::Node(id.clone()), patience);
+        }
+    }
+
+    /// Takes the node into the scheduler or out of it, as its health says.
+    pub(super) fn note_health(&mut self, id: &NodeId, mut health: NodeHealth) {
+        let Some(Node { view: NodeView { report, .. }, link: Some(link), .. }) =
+            self.nodes.all.get_mut(id)
+        else {
+            return;
+        };
+        ironwool_model::keep_tail(&mut health.report, MAX_HEALTH_REPORT_BYTES);
+        (report.health_report, report.health_reported) = (health.report, health.checked);
+        let state = if health.healthy { NodeState::Running } else { NodeState::Unhealthy };
+        if state == report.state {
+            return;
+        }
+        if health.healthy {
+            let key = self.scheduler.add_node(id.clone(), &report.rack, &report.capacity);
+            if link.is_beating {
+                self.scheduler.set_node_status(key, NodeStatus::Ready);
+            }
+            link.key = Some(key);
+            let reason = format!("it offers {}", report.capacity);
+            self.change_state(id, state, reason);
+        } else {
+            let reason = format!("it reports: {}", report.health_report);
+            self.empty_node(id, state, reason);
+        }
+    }
+
+    pub(super) fn lose_node(&mut self, id: &NodeId, state: NodeState, reason: String) {
+        if self.nodes.link(id).is_none() {
+            return;
+        }
+        self.empty_node(id, state, reason);
+        self.timers.cancel(Timer::Node(id.clone()));
+        self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
+        let nodes = &mut self.nodes;
+        nodes.all.entry(id.clone()).and_modify(|node| node.link = None);
+        nodes.gone.push_back(id.clone());
+        let is_over = nodes.gone.len() > MAX_GONE_NODES;
+        let oldest = nodes.gone.pop_front_if(|_| is_over);
+        if let Some(oldest) = oldest.filter(|oldest| nodes.link(oldest).is_none()) {
+            nodes.remove(&oldest);
+        }
+    }
+
+    fn objection_to(&self, node: &NodeRegistration) -> Option<String> {
+        let minimum = &self.config.scheduling.minimum_allocation;
+        let is_part_of_host = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:[]%".contains(&byte);
+        let host = &node.id.host;
+        if host.is_empty() || host.len() > MAX_NAME_BYTES || !host.bytes().all(is_part_of_host) {
+            Some("The node's host is not a host name or an address".to_owned())
+        } else if node.version.len() > MAX_NAME_BYTES {
+            Some(format!("The node's version is longer than {MAX_NAME_BYTES} bytes"))
+        } else if node.capacity.memory_mb < minimum.memory_mb
+            || node.capacity.vcores < minimum.vcores
+        {
+            Some(format!(
+                "The node offers {}, which is less than one smallest container, {minimum} \
+                 (yarn.scheduler.minimum-allocation-mb and -vcores)",
+                node.capacity
+            ))
+        } else if self.nodes.all.len() >= MAX_NODES && !self.nodes.all.contains_key(&node.id) {
+            Some(format!("{MAX_NODES} nodes are known, which is the limit"))
+        } else {
+            None
+        }
+    }
+
+    /// Starts the node's conversation afresh. One that is registered keeps its containers.
+    fn link_node(&mut self, mut view: NodeView) {
+        let id = view.report.id.clone();
+        match self.nodes.all.get_mut(&id) {
+            Some(Node { view: known, link: Some(link), .. }) => {
+                (link.last_heard, link.is_beating, link.last_orders) =
+                    (self.now.steady, false, None);
+                if let Some(key) = link.key {
+                    self.scheduler.set_node_status(key, NodeStatus::Paused);
+                    self.scheduler.resize_node(key, &view.report.capacity);
+                }
+                view.report.state = known.report.state;
+                view.report.rack.clone_from(&known.report.rack);
+                *known = view;
+            }
+            _ => {
+                let link = Link {
+                    key: None,
+                    last_heard: self.now.steady,
+                    is_beating: false,
+                    last_orders: None,
+                    pending: Pending::default(),
+                    containers: BTreeSet::new(),
+                    started: 0,
+                };
+                self.nodes.insert(Node { view, change: 0, link: Some(Box::new(link)) });
+            }
+        }
+        self.set_timer(Timer::Node(id), self.config.node_expiry);
+    }
+
+    /// Ends all the node's containers, and takes it out of the scheduler.
+    fn empty_node(&mut self, id: &NodeId, state: NodeState, reason: String) {
+        let why = format!("Its node, {id}, is {state}: {reason}");
+        self.change_state(id, state, reason);
+        let Some(link) = self.nodes.link(id) else { return };
+        let key = link.key.take();
+        for container in link.containers.clone() {
+            self.abort(container, &why);
+        }
+        key.inspect(|key| self.scheduler.remove_node(*key));
+    }
+
+    fn change_state(&mut self, id: &NodeId, state: NodeState, reason: String) {
+        self.nodes.set_state(id, state);
+        let notice = Notice::NodeChanged { node: id.clone(), state, reason };
+        self.effects.push_back(Effect::Notice(notice));
+    }
+
+    /// After this long a node has missed two heartbeats.
+    fn patience(&self) -> Duration {
+        let interval = self.config.scheduling.heartbeat_interval;
+        (interval.saturating_mul(5) / 2).min(self.config.node_expiry)
+    }
+}

@@ -1,0 +1,183 @@
+//! Nodes: those that are registered, and the latest of those that are gone.
+
+mod heartbeat;
+mod life;
+mod orders;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use ironwool_model::{
+    ClusterMetrics, ContainerId, NodeId, NodeReport, NodeState, NodeUpdate, OpportunisticLoad,
+    Resource, Timestamp,
+};
+use ironwool_scheduler::{NodeKey, Scheduler};
+
+pub use orders::Orders;
+use orders::Pending;
+
+use crate::Cluster;
+
+/// A node's report, with what REST adds.
+#[derive(Clone, Debug)]
+pub struct NodeView {
+    pub report: NodeReport,
+    /// The Hadoop version that it claims.
+    pub version: String,
+    /// What its machine has.
+    pub physical: Option<Resource>,
+    pub opportunistic: Option<OpportunisticLoad>,
+}
+
+#[derive(Default)]
+pub(crate) struct Nodes {
+    all: BTreeMap<NodeId, Node>,
+    /// Those that were gone when last seen, oldest first.
+    gone: VecDeque<NodeId>,
+    counts: BTreeMap<NodeState, i32>,
+    /// Each node under the number of its latest change. A master remembers how far it has read, so
+    /// a change costs the same however many applications there are.
+    changes: BTreeMap<u64, NodeId>,
+    latest_change: u64,
+}
+
+struct Node {
+    /// Without what the scheduler knows: `used` and `containers`.
+    view: NodeView,
+    change: u64,
+    /// `None` once it is gone.
+    link: Option<Box<Link>>,
+}
+
+/// What is known of a node while it is registered.
+struct Link {
+    /// `None` while it is unhealthy.
+    key: Option<NodeKey>,
+    last_heard: Timestamp,
+    /// It has sent a heartbeat since it registered, and has not missed two.
+    is_beating: bool,
+    /// Sent again if the node shows that it has missed them.
+    last_orders: Option<Arc<Orders>>,
+    pending: Pending,
+    containers: BTreeSet<ContainerId>,
+    /// How many of `containers` it has reported.
+    started: usize,
+}
+
+impl Nodes {
+    /// How many can take containers.
+    pub(crate) fn healthy_count(&self) -> i32 {
+        self.count(NodeState::Running)
+    }
+
+    /// How many of those are on this host.
+    pub(crate) fn healthy_count_on(&self, host: &Arc<str>) -> i32 {
+        let ports = NodeId::new(host.clone(), 0)..=NodeId::new(host.clone(), u16::MAX);
+        let states = self.all.range(ports).map(|(_, node)| node.view.report.state);
+        states.map(|state| i32::from(state == NodeState::Running)).sum()
+    }
+
+    pub(crate) fn http_address(&self, id: &NodeId) -> &str {
+        self.all.get(id).map_or("", |node| &node.view.report.http_address)
+    }
+
+    pub(crate) fn place(&mut self, id: &NodeId, container: ContainerId) {
+        if let Some(link) = self.link(id) {
+            link.containers.insert(container);
+        }
+    }
+
+    pub(crate) fn displace(&mut self, id: &NodeId, container: ContainerId, was_started: bool) {
+        if let Some(link) = self.link(id) {
+            link.containers.remove(&container);
+            link.started -= usize::from(was_started);
+        }
+    }
+
+    pub(crate) fn latest_change(&self) -> u64 {
+        self.latest_change
+    }
+
+    /// The nodes whose state has changed after this change, as a master is told of them.
+    pub(crate) fn changed_since(&self, change: u64, scheduler: &Scheduler) -> Vec<NodeReport> {
+        let changed = self.changes.range(change + 1..).filter_map(|(_, id)| self.all.get(id));
+        let report = |node: &Node| {
+            let report = node.view(scheduler).report;
+            let is_usable = report.state == NodeState::Running;
+            let update = if is_usable { NodeUpdate::Usable } else { NodeUpdate::Unusable };
+            NodeReport { update: Some(update), ..report }
+        };
+        changed.map(report).collect()
+    }
+
+    fn count(&self, state: NodeState) -> i32 {
+        self.counts.get(&state).copied().unwrap_or(0)
+    }
+
+    fn link(&mut self, id: &NodeId) -> Option<&mut Link> {
+        self.all.get_mut(id)?.link.as_deref_mut()
+    }
+
+    /// The one place where a node's state changes, so that counts and changes stay true.
+    fn set_state(&mut self, id: &NodeId, state: NodeState) {
+        let Some(node) = self.all.get_mut(id) else { return };
+        *self.counts.entry(node.view.report.state).or_default() -= 1;
+        *self.counts.entry(state).or_default() += 1;
+        node.view.report.state = state;
+        self.changes.remove(&node.change);
+        self.latest_change += 1;
+        node.change = self.latest_change;
+        self.changes.insert(node.change, id.clone());
+    }
+
+    fn insert(&mut self, node: Node) {
+        self.remove(&node.view.report.id);
+        *self.counts.entry(node.view.report.state).or_default() += 1;
+        self.all.insert(node.view.report.id.clone(), node);
+    }
+
+    fn remove(&mut self, id: &NodeId) {
+        if let Some(node) = self.all.remove(id) {
+            *self.counts.entry(node.view.report.state).or_default() -= 1;
+            self.changes.remove(&node.change);
+        }
+    }
+}
+
+impl Node {
+    fn view(&self, scheduler: &Scheduler) -> NodeView {
+        let mut view = self.view.clone();
+        if let Some(link) = &self.link {
+            view.report.containers = link.containers.len().try_into().unwrap_or(i32::MAX);
+            view.report.used =
+                link.key.map(|key| scheduler.node_usage(key).allocated).unwrap_or_default();
+        }
+        view
+    }
+}
+
+impl Cluster {
+    /// The nodes in any of these states, or all if none is given.
+    pub fn nodes(&self, states: &[NodeState]) -> Vec<NodeView> {
+        let wanted = |node: &&Node| states.is_empty() || states.contains(&node.view.report.state);
+        self.nodes.all.values().filter(wanted).map(|node| node.view(&self.scheduler)).collect()
+    }
+
+    pub fn node(&self, id: &NodeId) -> Option<NodeView> {
+        Some(self.nodes.all.get(id)?.view(&self.scheduler))
+    }
+
+    pub fn cluster_metrics(&self) -> ClusterMetrics {
+        let count = |state| self.nodes.count(state);
+        ClusterMetrics {
+            nodes: count(NodeState::Running) + count(NodeState::Unhealthy),
+            active: count(NodeState::Running),
+            unhealthy: count(NodeState::Unhealthy),
+            decommissioning: count(NodeState::Decommissioning),
+            decommissioned: count(NodeState::Decommissioned),
+            lost: count(NodeState::Lost),
+            rebooted: count(NodeState::Rebooted),
+            shutdown: count(NodeState::Shutdown),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What the core says about queues: their reports and their counters.
+
+use ironwool_model::{
+    QueueAccess, QueueInfo, QueueQuery, QueueRights, Refusal, RefusalKind, Resource, User,
+};
+use ironwool_scheduler::QueueKey;
+
+use crate::Cluster;
+
+/// How many applications have passed through a queue and those below it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) submitted: i64,
+    pub(crate) completed: i64,
+    pub(crate) killed: i64,
+    pub(crate) failed: i64,
+}
+
+impl Cluster {
+    /// The queue's state, without its applications, which [`Self::applications`] lists.
+    pub fn queue_info(&self, query: &QueueQuery) -> Option<QueueInfo> {
+        let levels = match (query.children, query.recursive) {
+            (false, _) => 0,
+            (true, false) => 1,
+            (true, true) => usize::MAX,
+        };
+        Some(self.describe_queue(self.queue(&query.queue)?, levels))
+    }
+
+    /// What the user may do to each queue, parents first.
+    pub fn queue_rights(&self, user: &User) -> Vec<QueueRights> {
+        let rights = |queue| {
+            let held = |access: &QueueAccess| self.queue_acl_admits(user, *access, queue);
+            let rights = QueueAccess::ALL.iter().copied().filter(held).collect();
+            QueueRights { queue: self.scheduler.queue_path(queue).to_owned(), rights }
+        };
+        self.scheduler.subtree(self.scheduler.root_queue()).map(rights).collect()
+    }
+
+    /// What all healthy nodes offer.
+    pub fn capacity(&self) -> Resource {
+        self.scheduler.cluster_usage().capacity
+    }
+
+    /// The queue with this name or path.
+    pub(crate) fn queue(&self, name: &str) -> Option<QueueKey> {
+        self.scheduler.find_queue(name).ok()
+    }
+
+    /// Changes the counters of the queue, and of each above it.
+    pub(crate) fn tally(&mut self, queue: QueueKey, change: impl Fn(&mut Tally)) {
+        for queue in self.scheduler.lineage(queue) {
+            change(self.tallies.entry(queue).or_default());
+        }
+    }
+
+    fn describe_queue(&self, queue: QueueKey, levels_below: usize) -> QueueInfo {
+        let mut info = self.scheduler.queue_info(queue);
+        let tally = self.tallies.get(&queue).copied().unwrap_or_default();
+        info.statistics.submitted = tally.submitted;
+        info.statistics.completed = tally.completed;
+        info.statistics.killed = tally.killed;
+        info.statistics.failed = tally.failed;
+        if let Some(levels) = levels_below.checked_sub(1) {
+            let children = self.scheduler.children(queue).iter();
+            info.children = children.map(|child| self.describe_queue(*child, levels)).collect();
+        }
+        info
+    }
+}
+
+/// Refuses a request for any partition but the default one.
+pub(crate) fn refuse_label(label: Option<&str>) -> Result<(), Refusal> {
+    match label {
+        None | Some("") => Ok(()),
+        Some(label) => Err(RefusalKind::InvalidLabelRequest
+            .because(format!("Cannot ask for node label {label:?}: this cluster has no labels"))),
+    }
+}

@@ -1,0 +1,123 @@
+//! What must outlive the ResourceManager. Asks and grants are not here: after a restart, masters
+//! resend their asks and nodes report what runs.
+
+use std::sync::Arc;
+
+use ironwool_model::{
+    ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
+    DelegationTokenIdentifier, FinalStatus, MasterKey, NodeId, Resource, Submission, Timestamp,
+};
+
+/// One change to the store. A record replaces the earlier one of its kind and id.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record {
+    /// What is needed to start an application's masters. Dropped when it has an outcome.
+    Submission(ApplicationId, Arc<Submission>),
+    Application(Box<ApplicationRecord>),
+    Attempt(Box<AttemptRecord>),
+    AttemptForgotten(AttemptId),
+    /// Removes an application with all its attempts.
+    ApplicationForgotten(ApplicationId),
+    Keys(KeyKind, KeyRing),
+    DelegationKeys(Vec<DelegationKey>),
+    DelegationToken(DelegationRecord),
+    /// Removes the delegation token with this sequence number.
+    DelegationTokenForgotten(i32),
+}
+
+/// All that a report says of an application itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ApplicationRecord {
+    pub id: ApplicationId,
+    pub user: String,
+    pub name: String,
+    pub application_type: String,
+    pub tags: Vec<String>,
+    pub unmanaged: bool,
+    /// Whether it named a node partition. The only one that can be named is the default.
+    pub names_partition: bool,
+    pub view_acl: Option<String>,
+    pub modify_acl: Option<String>,
+    /// The queue's path, or what the client named if that is no queue.
+    pub queue: String,
+    pub priority: i32,
+    pub submitted: Timestamp,
+    pub launched: Option<Timestamp>,
+    /// When it will be killed.
+    pub expiry: Option<Timestamp>,
+    /// When those attempts failed that count against its limit.
+    pub failures: Vec<Timestamp>,
+    /// Amount times milliseconds of all that it has held.
+    pub resource_ms: Resource,
+    pub outcome: Option<Outcome>,
+}
+
+/// How an application ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub state: ApplicationState,
+    pub status: FinalStatus,
+    pub diagnostics: String,
+    pub finished: Timestamp,
+}
+
+/// All that a report says of an attempt.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AttemptRecord {
+    pub id: AttemptId,
+    pub started: Timestamp,
+    pub master: Option<MasterPlace>,
+    /// The host and port that its master registered.
+    pub contact: Option<(String, i32)>,
+    pub progress: f32,
+    /// As its master gave it. Empty if it gave none.
+    pub tracking_url: String,
+    pub diagnostics: String,
+    pub end: Option<AttemptEnd>,
+}
+
+/// Where an attempt's master runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MasterPlace {
+    pub container: ContainerId,
+    pub node: NodeId,
+    pub node_http_address: String,
+}
+
+/// How an attempt ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AttemptEnd {
+    /// Finished, failed or killed.
+    pub state: AttemptState,
+    pub finished: Timestamp,
+}
+
+/// The tokens that a ring of keys signs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyKind {
+    Container,
+    Node,
+    Master,
+}
+
+/// The key in use, and its successor while that is being handed out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyRing {
+    pub current: MasterKey,
+    pub next: Option<MasterKey>,
+}
+
+/// A key of delegation tokens.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DelegationKey {
+    pub key: MasterKey,
+    pub created: Timestamp,
+}
+
+/// A delegation token that is still good.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DelegationRecord {
+    pub identifier: DelegationTokenIdentifier,
+    /// When it lapses unless it is renewed.
+    pub expiry: Timestamp,
+}

@@ -1,0 +1,63 @@
+//! Deadlines, at most one for each thing that can time out.
+//!
+//! A heartbeat does not touch its timer. The timer fires at the old deadline, finds that its
+//! subject has been heard from since, and is set again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ironwool_model::{ApplicationId, NodeId, Timestamp};
+
+use crate::KeyKind;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timer {
+    /// The application's lifetime runs out.
+    Lifetime(ApplicationId),
+    /// What its attempt waits for in its present phase is overdue.
+    Attempt(ApplicationId),
+    /// The oldest of its unused grants expires.
+    Grants(ApplicationId),
+    Node(NodeId),
+    /// The nodes have had time to register.
+    NodesAreIn,
+    Key(KeyKind),
+    Delegation,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Timers {
+    by_time: BTreeSet<(Timestamp, Timer)>,
+    by_timer: BTreeMap<Timer, Timestamp>,
+}
+
+impl Timers {
+    pub(crate) fn set(&mut self, timer: Timer, due: Timestamp) {
+        self.cancel(timer.clone());
+        self.by_timer.insert(timer.clone(), due);
+        self.by_time.insert((due, timer));
+    }
+
+    /// Sets the timer unless it already fires by then.
+    pub(crate) fn set_by(&mut self, timer: Timer, due: Timestamp) {
+        if self.by_timer.get(&timer).is_none_or(|earlier| due < *earlier) {
+            self.set(timer, due);
+        }
+    }
+
+    pub(crate) fn cancel(&mut self, timer: Timer) {
+        if let Some(due) = self.by_timer.remove(&timer) {
+            self.by_time.remove(&(due, timer));
+        }
+    }
+
+    pub(crate) fn next(&self) -> Option<Timestamp> {
+        self.by_time.first().map(|(due, _)| *due)
+    }
+
+    pub(crate) fn pop_due(&mut self, now: Timestamp) -> Option<Timer> {
+        self.next().filter(|due| *due <= now)?;
+        let (_, timer) = self.by_time.pop_first()?;
+        self.by_timer.remove(&timer);
+        Some(timer)
+    }
+}

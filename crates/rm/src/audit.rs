@@ -1,0 +1,151 @@
+//! The audit log: one line of tab-separated `KEY=value` pairs for each call that changes
+//! something, in the format that tools written for Apache's log parse.
+
+use std::fmt::{Display, Write};
+use std::net::IpAddr;
+
+use ironwool_model::{ApplicationState, Escaped, NodeState, Refusal};
+use ironwool_rm_core::Notice;
+
+/// Of a value from a peer, so that one call cannot fill a disk.
+const MAX_VALUE_BYTES: usize = 2048;
+
+/// One call, on its way to a line.
+pub(crate) struct Audit {
+    head: String,
+    subjects: String,
+    success_subjects: String,
+    /// The part of Apache's ResourceManager that logs a success of this kind.
+    success_target: &'static str,
+    failure_target: &'static str,
+}
+
+impl Audit {
+    pub(crate) fn new(user: &str, address: Option<IpAddr>, operation: &str) -> Self {
+        let mut head = String::new();
+        add(&mut head, "USER", user);
+        if let Some(address) = address {
+            add(&mut head, "IP", address.to_canonical());
+        }
+        add(&mut head, "OPERATION", operation);
+        let target = "ClientRMService";
+        let (subjects, success_subjects) = Default::default();
+        Self { head, subjects, success_subjects, success_target: target, failure_target: target }
+    }
+
+    pub(crate) fn about(mut self, key: &str, value: impl Display) -> Self {
+        add(&mut self.subjects, key, value);
+        self
+    }
+
+    /// A subject that Apache names only when the call succeeds.
+    pub(crate) fn about_success(mut self, key: &str, value: impl Display) -> Self {
+        add(&mut self.success_subjects, key, value);
+        self
+    }
+
+    pub(crate) fn target(self, target: &'static str) -> Self {
+        Self { success_target: target, failure_target: target, ..self }
+    }
+
+    pub(crate) fn success_target(self, success_target: &'static str) -> Self {
+        Self { success_target, ..self }
+    }
+
+    pub(crate) fn log<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
+        match &result {
+            Ok(_) => tracing::info!(target: "RMAuditLogger", "{}", self.line(None)),
+            Err(refusal) => self.log_failure("The call was refused", &refusal.message),
+        }
+        result
+    }
+
+    fn log_failure(self, description: &str, cause: &str) {
+        tracing::warn!(target: "RMAuditLogger", "{}", self.line(Some((description, cause))));
+    }
+
+    fn line(self, failure: Option<(&str, &str)>) -> String {
+        let mut line = self.head;
+        match failure {
+            None => {
+                add(&mut line, "TARGET", self.success_target);
+                add(&mut line, "RESULT", "SUCCESS");
+            }
+            Some((description, cause)) => {
+                add(&mut line, "TARGET", self.failure_target);
+                add(&mut line, "RESULT", "FAILURE");
+                add(&mut line, "DESCRIPTION", description);
+                // Apache puts the cause under this key, whatever it is.
+                add(&mut line, "PERMISSIONS", cause);
+            }
+        }
+        line.push_str(&self.subjects);
+        if failure.is_none() {
+            line.push_str(&self.success_subjects);
+        }
+        line.split_off(1)
+    }
+}
+
+fn add(line: &mut String, key: &str, value: impl Display) {
+    let value = value.to_string();
+    let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
+    let _infallible = write!(line, "\t{key}={}", Escaped(value));
+}
+
+pub(crate) fn log_notice(notice: &Notice) {
+    match notice {
+        Notice::NodeChanged {
+            node,
+            state: state @ (NodeState::Running | NodeState::Shutdown),
+            reason,
+        } => {
+            tracing::info!(target: "nodes", "{node} is {state}: {}", Escaped(reason));
+        }
+        Notice::NodeChanged { node, state, reason } => {
+            tracing::warn!(target: "nodes", "{node} is {state}: {}", Escaped(reason));
+        }
+        Notice::AttemptFailed { attempt, diagnostics } => {
+            let mut diagnostics = diagnostics.clone();
+            ironwool_model::keep_tail(&mut diagnostics, MAX_VALUE_BYTES);
+            tracing::info!(target: "applications", "{attempt} failed: {}", Escaped(&diagnostics));
+        }
+        Notice::ApplicationEnded { id, user, state, diagnostics } => {
+            let operation = match state {
+                ApplicationState::Failed => "Application Finished - Failed",
+                ApplicationState::Killed => "Application Finished - Killed",
+                _ => "Application Finished - Succeeded",
+            };
+            let audit = Audit::new(user, None, operation).target("RMAppManager").about("APPID", id);
+            match state {
+                ApplicationState::Failed => {
+                    audit.log_failure("The application failed", diagnostics)
+                }
+                _ => drop(audit.log(Ok(()))),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_cannot_forge_a_field_or_a_line() {
+        let audit =
+            Audit::new("bob\tRESULT=SUCCESS\nUSER=alice", "::ffff:127.0.0.1".parse().ok(), "Kill");
+        assert_eq!(
+            audit.about("QUEUENAME", "a\rb").line(Some(("no", "why\tnot"))),
+            "USER=bob\\tRESULT=SUCCESS\\nUSER=alice\tIP=127.0.0.1\tOPERATION=Kill\t\
+             TARGET=ClientRMService\tRESULT=FAILURE\tDESCRIPTION=no\tPERMISSIONS=why\\tnot\t\
+             QUEUENAME=a\\rb"
+        );
+    }
+
+    #[test]
+    fn a_long_value_is_cut() {
+        let line = Audit::new(&"é".repeat(100_000), None, "Kill").line(None);
+        assert!(line.len() < 2 * MAX_VALUE_BYTES && line.ends_with("RESULT=SUCCESS"));
+    }
+}

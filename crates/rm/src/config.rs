@@ -1,0 +1,48 @@
+//! From the site's settings to the core's.
+
+use ironwool_model::{Acl, User};
+use ironwool_rm_core::{Config, DelegationRules, KeyRules};
+use ironwool_settings::{Address, RmSettings};
+
+pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
+    let access = &settings.access;
+    Config {
+        scheduling: settings.scheduling.clone(),
+        queues: settings.queues.clone(),
+        resource_profiles: settings.resource_profiles.clone(),
+        web_url: format!("http://{web}"),
+        administrators: access.acls_enabled.then(|| with_own_user(&access.admin_acl)),
+        node_expiry: settings.node_expiry,
+        master_expiry: settings.master_expiry,
+        grant_expiry: settings.grant_expiry,
+        default_max_attempts: settings.default_max_attempts,
+        global_max_attempts: settings.global_max_attempts,
+        master_blacklist_threshold: settings.master_blacklist_threshold,
+        max_completed_applications: settings.max_completed_applications,
+        max_priority: settings.max_application_priority,
+        max_tags: settings.max_tags,
+        max_tag_length: settings.max_tag_length,
+        lowercase_tags: settings.lowercase_tags,
+        diagnostics_limit_bytes: settings.diagnostics_limit_chars,
+        auto_update_containers: settings.auto_update_containers,
+        keys: KeyRules {
+            container: settings.container_key_roll_interval,
+            node: settings.nm_key_roll_interval,
+            master: settings.amrm_key_roll_interval,
+        },
+        delegation: DelegationRules {
+            key_roll_interval: settings.delegation.key_roll_interval,
+            renew_interval: settings.delegation.renew_interval,
+            max_lifetime: settings.delegation.max_lifetime,
+        },
+    }
+}
+
+/// As in Apache, the user who runs the daemon is always an administrator.
+fn with_own_user(administrators: &Acl) -> Acl {
+    let own = User::named(ironwool_accounts::own_user_name());
+    match administrators.admits(&own) {
+        true => administrators.clone(),
+        false => Acl::parse(&format!("{},{administrators}", own.name)),
+    }
+}

@@ -1,0 +1,223 @@
+//! The one task that owns the core.
+//!
+//! Each turn takes every waiting call, and hands all their records to the store in one write.
+//! While that write is under way the loop goes on, so only the answers that rely on it wait.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use ironwool_model::{Now, Refusal, RefusalKind, Timestamp};
+use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Topic};
+use ironwool_store::{Store, StoreError};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{JoinError, JoinHandle};
+use tokio::time::Instant;
+
+use crate::audit;
+
+/// A caller that finds this many before it waits, and so stops reading its connection.
+const MAX_WAITING_CALLS: usize = 4096;
+/// With this many answers held, the store has stalled, and no more calls are taken until it moves.
+const MAX_HELD_ANSWERS: usize = 100_000;
+const MAX_LONG_POLL: Duration = Duration::from_secs(60);
+
+type Call = Box<dyn FnOnce(&mut EventLoop) + Send>;
+type Write = JoinHandle<(Box<dyn Store>, Result<Batch, StoreError>)>;
+
+/// The way to the core, from any task.
+#[derive(Clone)]
+pub(crate) struct CoreHandle(mpsc::Sender<Call>);
+
+pub(crate) struct EventLoop {
+    core: Core,
+    calls: mpsc::Receiver<Call>,
+    started: Instant,
+    /// `None` while a write has it.
+    store: Option<Box<dyn Store>>,
+    write: Option<Write>,
+    held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
+    waiters: HashMap<Topic, Vec<oneshot::Sender<()>>>,
+}
+
+impl CoreHandle {
+    /// Runs the call on the core, and gives its answer once that is safe to disclose.
+    pub(crate) async fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Cluster) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.ask(call).await?
+    }
+
+    /// The same, for a call that cannot be refused.
+    pub(crate) async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Cluster) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.send(answer, move |event_loop| {
+            let held = event_loop.core.handle(event_loop.now(), call);
+            event_loop.answer(held, reply);
+        })
+        .await
+    }
+
+    /// Whether the condition holds, now or after a change under this topic, within the timeout.
+    pub(crate) async fn wait_for(
+        &self,
+        topic: Topic,
+        timeout: Duration,
+        condition: impl Fn(&Cluster) -> bool + Clone + Send + 'static,
+    ) -> Result<bool, Refusal> {
+        let deadline = Instant::now() + timeout.min(MAX_LONG_POLL);
+        loop {
+            let (topic, condition) = (topic.clone(), condition.clone());
+            let (reply, answer) = oneshot::channel();
+            let check = self.send(answer, move |event_loop| {
+                let holds = event_loop.core.handle(event_loop.now(), |cluster| condition(cluster));
+                let value = (!holds.value).then(|| event_loop.wait_on(topic));
+                event_loop.answer(Held { value, until: holds.until }, reply);
+            });
+            let Some(change) = check.await? else { return Ok(true) };
+            if tokio::time::timeout_at(deadline, change).await.is_err() {
+                return Ok(false);
+            }
+        }
+    }
+
+    async fn send<T>(
+        &self,
+        answer: oneshot::Receiver<T>,
+        call: impl FnOnce(&mut EventLoop) + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let stopping = || RefusalKind::Retriable.because("The ResourceManager is stopping");
+        self.0.send(Box::new(call)).await.map_err(|_| stopping())?;
+        answer.await.map_err(|_| stopping())
+    }
+}
+
+/// Why the loop could not go on.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Halt {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the store failed: {0}")]
+    Panic(#[from] JoinError),
+}
+
+impl EventLoop {
+    pub(crate) fn new(config: Config, store: Box<dyn Store>) -> (Self, CoreHandle) {
+        let (sender, calls) = mpsc::channel(MAX_WAITING_CALLS);
+        let now = Now { wall: SystemTime::now().into(), steady: Timestamp(0) };
+        let event_loop = Self {
+            core: Core::new(config, Box::new(random_secret), now),
+            calls,
+            started: Instant::now(),
+            store: Some(store),
+            write: None,
+            held: Vec::new(),
+            waiters: HashMap::new(),
+        };
+        (event_loop, CoreHandle(sender))
+    }
+
+    /// Runs until every handle is gone. If the store fails, nothing that relied on it is answered.
+    pub(crate) async fn run(mut self, mut launch: impl FnMut(MasterLaunch)) -> Result<(), Halt> {
+        let mut calls = Vec::new();
+        let mut alarm = Box::pin(tokio::time::sleep(Duration::ZERO));
+        loop {
+            self.start_write();
+            self.carry_out_effects(&mut launch);
+            let due = self.core.next_timer().map(|due| self.instant_of(due));
+            if let Some(due) = due.filter(|due| *due != alarm.deadline()) {
+                alarm.as_mut().reset(due);
+            }
+            let has_room = self.held.len() < MAX_HELD_ANSWERS;
+            tokio::select! {
+                taken = self.calls.recv_many(&mut calls, MAX_WAITING_CALLS), if has_room => {
+                    if taken == 0 {
+                        return Ok(());
+                    }
+                    calls.drain(..).for_each(|call| call(&mut self));
+                }
+                written = finish(&mut self.write) => {
+                    let (store, batch) = written?;
+                    self.store = Some(store);
+                    self.release(batch?);
+                }
+                // Heartbeats that wait behind a stalled store must not count as silence.
+                () = &mut alarm, if due.is_some() && has_room => self.core.handle_timers(self.now()),
+            }
+        }
+    }
+
+    fn now(&self) -> Now {
+        Now { wall: SystemTime::now().into(), steady: Timestamp(0) + self.started.elapsed() }
+    }
+
+    /// A deadline more than a day away is looked at again in a day, which no clock overflows on.
+    fn instant_of(&self, steady: Timestamp) -> Instant {
+        let latest = self.started.elapsed() + Duration::from_secs(86_400);
+        self.started + steady.since(Timestamp(0)).min(latest)
+    }
+
+    fn answer<T: Send + 'static>(&mut self, held: Held<T>, reply: oneshot::Sender<T>) {
+        let send = move || drop(reply.send(held.value));
+        match held.until {
+            Some(batch) => self.held.push((batch, Box::new(send))),
+            None => send(),
+        }
+    }
+
+    fn wait_on(&mut self, topic: Topic) -> oneshot::Receiver<()> {
+        let (waiter, change) = oneshot::channel();
+        let waiters = self.waiters.entry(topic).or_default();
+        waiters.retain(|earlier| !earlier.is_closed());
+        waiters.push(waiter);
+        change
+    }
+
+    fn start_write(&mut self) {
+        if self.write.is_none()
+            && let Some((batch, records)) = self.core.poll_batch()
+            && let Some(mut store) = self.store.take()
+        {
+            self.write = Some(tokio::task::spawn_blocking(move || {
+                let result = store.commit(records);
+                (store, result.map(|()| batch))
+            }));
+        }
+    }
+
+    fn release(&mut self, stored: Batch) {
+        self.core.handle_stored(stored);
+        self.held.extract_if(.., |(batch, _)| *batch <= stored).for_each(|(_, send)| send());
+    }
+
+    fn carry_out_effects(&mut self, launch: &mut impl FnMut(MasterLaunch)) {
+        while let Some(effect) = self.core.poll_effect() {
+            match effect {
+                Effect::LaunchMaster(master) => launch(*master),
+                // A dropped sender wakes its waiter.
+                Effect::Wake(topic) => drop(self.waiters.remove(&topic)),
+                Effect::Notice(notice) => audit::log_notice(&notice),
+            }
+        }
+    }
+}
+
+/// Ends with the write under way, and never if there is none.
+async fn finish<T>(write: &mut Option<JoinHandle<T>>) -> Result<T, JoinError> {
+    let Some(handle) = write else { return std::future::pending().await };
+    let result = handle.await;
+    *write = None;
+    result
+}
+
+fn random_secret() -> [u8; 32] {
+    let mut secret = [0; 32];
+    getrandom::fill(&mut secret).expect("the kernel gives random bytes");
+    secret
+}
+
+#[cfg(test)]
+mod tests;

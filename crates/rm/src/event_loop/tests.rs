@@ -1,0 +1,128 @@
+use std::sync::mpsc as blocking;
+
+use futures_util::FutureExt;
+use ironwool_model::{ApplicationId, ApplicationState, Submission, User};
+use ironwool_rm_core::Record;
+use ironwool_settings::{RmSettings, Site};
+
+use super::*;
+
+/// A store that shows each batch to the test, and ends the write as the test says.
+struct GatedStore {
+    batches: mpsc::UnboundedSender<Vec<Record>>,
+    verdicts: blocking::Receiver<bool>,
+}
+
+impl Store for GatedStore {
+    fn commit(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
+        self.batches.send(records).ok();
+        match self.verdicts.recv() {
+            Ok(true) => Ok(()),
+            _ => Err(StoreError { place: "the disk".into(), cause: "it is full".into() }),
+        }
+    }
+}
+
+struct Rig {
+    core: CoreHandle,
+    batches: mpsc::UnboundedReceiver<Vec<Record>>,
+    verdicts: blocking::Sender<bool>,
+    running: JoinHandle<Result<(), Halt>>,
+}
+
+impl Rig {
+    async fn start() -> Self {
+        let settings = RmSettings::from_site(&Site::empty()).unwrap();
+        let config = crate::config::core_config(&settings, &settings.web.bind);
+        let (batch_sender, batches) = mpsc::unbounded_channel();
+        let (verdicts, verdict_receiver) = blocking::channel();
+        let store = GatedStore { batches: batch_sender, verdicts: verdict_receiver };
+        let (event_loop, core) = EventLoop::new(config, Box::new(store));
+        let mut rig = Self { core, batches, verdicts, running: tokio::spawn(event_loop.run(drop)) };
+        rig.batches.recv().await.unwrap();
+        rig.verdicts.send(true).unwrap();
+        rig
+    }
+
+    fn submit(&self, number: i32) -> JoinHandle<Result<(), Refusal>> {
+        let submission =
+            Submission { id: Some(id(number)), unmanaged: true, ..Submission::default() };
+        let core = self.core.clone();
+        tokio::spawn(async move { core.call(|cluster| cluster.submit(&alice(), submission)).await })
+    }
+
+    /// The loop has taken every call that was made before this returns.
+    async fn settle(&self) {
+        tokio::task::yield_now().await;
+        self.core.ask(|cluster| cluster.cluster_metrics()).await.unwrap();
+    }
+}
+
+fn id(number: i32) -> ApplicationId {
+    ApplicationId { cluster_timestamp: 1, number }
+}
+
+fn alice() -> User {
+    User::named("alice")
+}
+
+fn submissions_in(records: &[Record]) -> usize {
+    records.iter().filter(|record| matches!(record, Record::Submission(..))).count()
+}
+
+#[tokio::test]
+async fn an_answer_waits_for_its_records_while_other_answers_do_not() {
+    let mut rig = Rig::start().await;
+    let mut submitted = rig.submit(1);
+    assert_eq!(submissions_in(&rig.batches.recv().await.unwrap()), 1);
+    let core = rig.core.clone();
+    let mut report = tokio::spawn(async move {
+        core.call(|cluster| cluster.application_view(&alice(), id(1))).await
+    });
+    rig.settle().await;
+    assert!((&mut submitted).now_or_never().is_none());
+    assert!((&mut report).now_or_never().is_none());
+
+    rig.verdicts.send(true).unwrap();
+    submitted.await.unwrap().unwrap();
+    assert_eq!(report.await.unwrap().unwrap().report.state, ApplicationState::Accepted);
+}
+
+#[tokio::test]
+async fn calls_that_come_during_a_write_share_the_next() {
+    let mut rig = Rig::start().await;
+    let first = rig.submit(1);
+    rig.batches.recv().await.unwrap();
+    let others = Vec::from_iter((2..=11).map(|number| rig.submit(number)));
+    rig.settle().await;
+    rig.verdicts.send(true).unwrap();
+    first.await.unwrap().unwrap();
+    assert_eq!(submissions_in(&rig.batches.recv().await.unwrap()), 10);
+    assert!(others.iter().all(|other| !other.is_finished()));
+}
+
+#[tokio::test]
+async fn a_failed_write_acknowledges_nothing_and_stops_the_loop() {
+    let mut rig = Rig::start().await;
+    let submitted = rig.submit(1);
+    rig.batches.recv().await.unwrap();
+    rig.verdicts.send(false).unwrap();
+    assert_eq!(submitted.await.unwrap().unwrap_err().kind, RefusalKind::Retriable);
+    let halt = rig.running.await.unwrap().unwrap_err();
+    assert_eq!(halt.to_string(), "cannot write to the disk: it is full");
+}
+
+#[tokio::test]
+async fn a_long_poll_ends_with_the_change_or_else_with_its_timeout() {
+    let rig = Rig::start().await;
+    let known = |cluster: &Cluster| cluster.application_view(&alice(), id(1)).is_ok();
+    let topic = Topic::Application(id(1));
+    assert!(!rig.core.wait_for(topic.clone(), Duration::from_millis(1), known).await.unwrap());
+
+    let core = rig.core.clone();
+    let waiting = tokio::spawn(async move { core.wait_for(topic, Duration::MAX, known).await });
+    rig.settle().await;
+    rig.verdicts.send(true).unwrap();
+    rig.submit(1).await.unwrap().unwrap();
+    assert!(waiting.await.unwrap().unwrap());
+}

@@ -1,0 +1,252 @@
+//! The port that clients call.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ironwool_hadoop_rpc::{Caller, RemoteException};
+use ironwool_model::{
+    ApplicationFilter, ApplicationId, ApplicationReport, AttemptId, AttemptReport, ClusterMetrics,
+    ContainerId, ContainerReport, ListScope, NewApplication, NodeAttribute, NodeAttributeKey,
+    NodeId, NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights, Refusal,
+    RefusalKind, Resource, ResourceType, Submission, Timestamp, Token, User,
+};
+use ironwool_rm_core::{Cluster, Topic};
+use ironwool_wire::{
+    ApplicationService, HostsByAttribute, KillRequest, LifetimeRequest, MoveRequest,
+    PriorityRequest, SignalRequest, WatchRequest, WatchService, exception_of,
+};
+
+use crate::desk::{Desk, Visit};
+use crate::signing;
+
+type Reply<T> = Result<T, RemoteException>;
+
+pub(super) struct ClientPort(pub(super) Desk);
+
+impl ClientPort {
+    async fn visit(&self, caller: &Caller) -> Visit {
+        self.0.visit(&caller.user, caller.address.ip()).await
+    }
+
+    /// A call whose answer depends on who asks.
+    async fn read<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        call: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Send + 'static,
+    ) -> Reply<T> {
+        self.visit(caller).await.call(call).await.map_err(exception_of)
+    }
+
+    /// A call whose answer is the same for everybody.
+    async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Cluster) -> T + Send + 'static,
+    ) -> Reply<T> {
+        self.0.core.ask(call).await.map_err(exception_of)
+    }
+
+    fn profiles(&self) -> Reply<&BTreeMap<String, Resource>> {
+        self.0.settings.resource_profiles.as_ref().ok_or_else(|| {
+            let off = "Resource profiles are off (yarn.resourcemanager.resource-profiles.enabled)";
+            exception_of(RefusalKind::FeatureNotEnabled.because(off))
+        })
+    }
+}
+
+impl ApplicationService for ClientPort {
+    async fn new_application(&self, _: &Caller, (): ()) -> Reply<NewApplication> {
+        self.ask(Cluster::new_application).await
+    }
+
+    async fn submit(&self, caller: &Caller, submission: Submission) -> Reply<()> {
+        self.visit(caller).await.submit(submission).await.map_err(exception_of)
+    }
+
+    /// The answer waits until the end is stored, so it is always "completed".
+    async fn kill(&self, caller: &Caller, request: KillRequest) -> Reply<bool> {
+        let killed = self.visit(caller).await.kill(request.application, request.diagnostics).await;
+        killed.map(|()| true).map_err(exception_of)
+    }
+
+    async fn fail_attempt(&self, caller: &Caller, attempt: AttemptId) -> Reply<()> {
+        self.visit(caller).await.fail_attempt(attempt).await.map_err(exception_of)
+    }
+
+    async fn move_application(&self, caller: &Caller, request: MoveRequest) -> Reply<()> {
+        let visit = self.visit(caller).await;
+        visit.move_application(request.application, request.queue).await.map_err(exception_of)
+    }
+
+    async fn update_priority(&self, caller: &Caller, request: PriorityRequest) -> Reply<i32> {
+        let visit = self.visit(caller).await;
+        visit.set_priority(request.application, request.priority).await.map_err(exception_of)
+    }
+
+    async fn update_lifetime(
+        &self,
+        caller: &Caller,
+        request: LifetimeRequest,
+    ) -> Reply<Option<String>> {
+        let expiry = self.visit(caller).await.set_expiry(request.application, request.expiry).await;
+        expiry.map(Some).map_err(exception_of)
+    }
+
+    async fn signal(&self, caller: &Caller, request: SignalRequest) -> Reply<()> {
+        self.visit(caller)
+            .await
+            .signal(request.container, request.signal)
+            .await
+            .map_err(exception_of)
+    }
+
+    async fn application(&self, caller: &Caller, id: ApplicationId) -> Reply<ApplicationReport> {
+        let view = self.read(caller, move |cluster, user| cluster.application_view(user, id));
+        view.await.map(signing::report)
+    }
+
+    async fn applications(
+        &self,
+        caller: &Caller,
+        filter: ApplicationFilter,
+    ) -> Reply<Vec<ApplicationReport>> {
+        let views = self.visit(caller).await.applications(filter).await.map_err(exception_of)?;
+        Ok(views.into_iter().map(signing::report).collect())
+    }
+
+    async fn attempt(&self, caller: &Caller, id: AttemptId) -> Reply<AttemptReport> {
+        self.read(caller, move |cluster, user| Ok(cluster.attempt(user, id)?.report)).await
+    }
+
+    async fn attempts(&self, caller: &Caller, id: ApplicationId) -> Reply<Vec<AttemptReport>> {
+        let views = self.read(caller, move |cluster, user| cluster.attempts(user, id)).await?;
+        Ok(views.into_iter().map(|view| view.report).collect())
+    }
+
+    async fn container(&self, caller: &Caller, id: ContainerId) -> Reply<ContainerReport> {
+        self.read(caller, move |cluster, user| cluster.container(user, id)).await
+    }
+
+    async fn containers(&self, caller: &Caller, id: AttemptId) -> Reply<Vec<ContainerReport>> {
+        self.read(caller, move |cluster, user| cluster.containers(user, id)).await
+    }
+
+    async fn cluster_metrics(&self, _: &Caller, (): ()) -> Reply<ClusterMetrics> {
+        self.ask(|cluster| cluster.cluster_metrics()).await
+    }
+
+    async fn nodes(&self, _: &Caller, states: BTreeSet<NodeState>) -> Reply<Vec<NodeReport>> {
+        let views = self.ask(|cluster| cluster.nodes(&Vec::from_iter(states))).await?;
+        Ok(views.into_iter().map(|view| view.report).collect())
+    }
+
+    async fn queue(&self, caller: &Caller, query: QueueQuery) -> Reply<Option<QueueInfo>> {
+        let with_applications = query.applications;
+        let mut info = self.ask(move |cluster| cluster.queue_info(&query)).await?;
+        if let Some(info) = info.as_mut().filter(|_| with_applications) {
+            let filter = ApplicationFilter {
+                queues: [info.path.clone()].into(),
+                states: ironwool_model::ApplicationState::ALL
+                    .iter()
+                    .copied()
+                    .filter(|state| !state.is_final())
+                    .collect(),
+                scope: ListScope::Viewable,
+                ..ApplicationFilter::default()
+            };
+            info.applications = self.applications(caller, filter).await?;
+        }
+        Ok(info)
+    }
+
+    async fn queue_rights(&self, caller: &Caller, (): ()) -> Reply<Vec<QueueRights>> {
+        self.read(caller, |cluster, user| Ok(cluster.queue_rights(user))).await
+    }
+
+    async fn resource_types(&self, _: &Caller, (): ()) -> Reply<Vec<ResourceType>> {
+        Ok(self.0.settings.scheduling.resource_types.clone())
+    }
+
+    async fn resource_profiles(&self, _: &Caller, (): ()) -> Reply<BTreeMap<String, Resource>> {
+        self.profiles().cloned()
+    }
+
+    async fn resource_profile(&self, _: &Caller, name: String) -> Reply<Resource> {
+        self.profiles()?.get(&name).cloned().ok_or_else(|| {
+            exception_of(
+                RefusalKind::General.because(format!("There is no resource profile {name:?}")),
+            )
+        })
+    }
+
+    // No node has labels or attributes: the settings that would give it some are not honoured.
+
+    async fn node_labels(&self, _: &Caller, (): ()) -> Reply<Vec<NodeLabel>> {
+        Ok(Vec::new())
+    }
+
+    async fn labels_by_node(
+        &self,
+        _: &Caller,
+        (): (),
+    ) -> Reply<BTreeMap<NodeId, BTreeSet<String>>> {
+        Ok(BTreeMap::new())
+    }
+
+    async fn nodes_by_label(
+        &self,
+        _: &Caller,
+        _: BTreeSet<String>,
+    ) -> Reply<BTreeMap<String, BTreeSet<NodeId>>> {
+        Ok(BTreeMap::new())
+    }
+
+    async fn node_attributes(&self, _: &Caller, (): ()) -> Reply<BTreeSet<NodeAttributeKey>> {
+        Ok(BTreeSet::new())
+    }
+
+    async fn attributes_by_host(
+        &self,
+        _: &Caller,
+        _: BTreeSet<String>,
+    ) -> Reply<BTreeMap<String, Vec<NodeAttribute>>> {
+        Ok(BTreeMap::new())
+    }
+
+    async fn hosts_by_attribute(
+        &self,
+        _: &Caller,
+        _: BTreeSet<NodeAttributeKey>,
+    ) -> Reply<HostsByAttribute> {
+        Ok(BTreeMap::new())
+    }
+
+    async fn delegation_token(&self, caller: &Caller, renewer: String) -> Reply<Option<Token>> {
+        self.issue_token(caller, renewer).await.map(Some).map_err(exception_of)
+    }
+
+    async fn renew_delegation_token(&self, caller: &Caller, token: Token) -> Reply<Timestamp> {
+        self.renew_token(caller, token).await.map_err(exception_of)
+    }
+
+    async fn cancel_delegation_token(&self, caller: &Caller, token: Token) -> Reply<()> {
+        self.cancel_token(caller, token).await.map_err(exception_of)
+    }
+
+    /// Apache without a reservation system refuses those calls with this class too.
+    fn undeclared_method(&self, method: &str) -> RemoteException {
+        let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
+        exception_of(RefusalKind::General.because(unsupported))
+    }
+}
+
+impl WatchService for ClientPort {
+    async fn watch(&self, caller: &Caller, seen: WatchRequest) -> Reply<ApplicationReport> {
+        let (id, user) = (seen.application, self.visit(caller).await.user);
+        let has_changed = move |cluster: &Cluster| {
+            let report = cluster.application_view(&user, id).map(|view| view.into_report());
+            !report.is_ok_and(|now| (now.state, now.current_attempt) == (seen.state, seen.attempt))
+        };
+        let waited = self.0.core.wait_for(Topic::Application(id), seen.timeout, has_changed);
+        waited.await.map_err(exception_of)?;
+        self.application(caller, id).await
+    }
+}

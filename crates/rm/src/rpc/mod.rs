@@ -1,0 +1,55 @@
+//! The RPC services, one file for each port.
+
+mod client;
+mod delegation;
+mod master;
+mod tracker;
+
+use std::sync::Arc;
+
+use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
+use ironwool_wire::{
+    ApplicationService, MasterService, NewsService, OrdersService, TrackerService, WatchService,
+};
+
+use crate::desk::Desk;
+
+pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
+    let port = Arc::new(client::ClientPort(desk.clone()));
+    limited(desk)
+        .allow_simple()
+        .allow_tokens(port.clone())
+        .protocol(ApplicationService::into_protocol(port.clone()))
+        .protocol(WatchService::into_protocol(port))
+}
+
+pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
+    let port = Arc::new(master::SchedulerPort(desk.core.clone()));
+    limited(desk)
+        .allow_tokens(port.clone())
+        .protocol(MasterService::into_protocol(port.clone()))
+        .protocol(NewsService::into_protocol(port))
+}
+
+pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
+    let port = Arc::new(tracker::TrackerPort(desk.clone()));
+    limited(desk)
+        .allow_simple()
+        .protocol(TrackerService::into_protocol(port.clone()))
+        .protocol(OrdersService::into_protocol(port))
+}
+
+/// It serves no protocol. It listens so that `yarn rmadmin` is told so, and does not retry.
+pub(crate) fn admin_server(desk: &Desk) -> ServerBuilder {
+    limited(desk).allow_simple()
+}
+
+fn limited(desk: &Desk) -> ServerBuilder {
+    let (site, defaults) = (&desk.settings.rpc, Limits::default());
+    Server::builder().limits(Limits {
+        max_frame_bytes: site.max_frame_bytes,
+        max_connections: site.max_connections.unwrap_or(defaults.max_connections),
+        idle_timeout: site.idle_timeout,
+        ..defaults
+    })
+}

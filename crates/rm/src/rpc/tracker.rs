@@ -1,0 +1,43 @@
+//! The port that nodes call.
+
+use ironwool_hadoop_rpc::{Caller, RemoteException};
+use ironwool_model::{DEFAULT_RACK, Heartbeat, NodeId, NodeOrders, NodeRegistration, NodeWelcome};
+use ironwool_rm_core::Topic;
+use ironwool_wire::{AwaitOrdersRequest, OrdersService, TrackerService, exception_of};
+
+use crate::desk::Desk;
+use crate::signing;
+
+type Reply<T> = Result<T, RemoteException>;
+
+pub(super) struct TrackerPort(pub(super) Desk);
+
+impl TrackerService for TrackerPort {
+    async fn register(&self, caller: &Caller, node: NodeRegistration) -> Reply<NodeWelcome> {
+        // A site's table may list a node by its name or by its address.
+        let racks = &self.0.settings.racks;
+        let by_address = || racks.get(&caller.address.ip().to_canonical().to_string());
+        let rack = racks.get(&*node.id.host).or_else(by_address);
+        let rack = rack.map_or(DEFAULT_RACK, String::as_str).to_owned();
+        self.0.core.ask(|cluster| cluster.register_node(node, rack)).await.map_err(exception_of)
+    }
+
+    async fn heartbeat(&self, _: &Caller, beat: Heartbeat) -> Reply<NodeOrders> {
+        let orders = self.0.core.ask(|cluster| cluster.heartbeat(beat)).await;
+        Ok(signing::orders(&*orders.map_err(exception_of)?))
+    }
+
+    async fn unregister(&self, _: &Caller, node: NodeId) -> Reply<()> {
+        self.0.core.ask(move |cluster| cluster.unregister_node(&node)).await.map_err(exception_of)
+    }
+}
+
+impl OrdersService for TrackerPort {
+    async fn await_orders(&self, _: &Caller, request: AwaitOrdersRequest) -> Reply<bool> {
+        let AwaitOrdersRequest { node, timeout } = request;
+        let topic = Topic::Node(node.clone());
+        let orders =
+            self.0.core.wait_for(topic, timeout, move |cluster| cluster.node_has_orders(&node));
+        orders.await.map_err(exception_of)
+    }
+}

@@ -1,0 +1,63 @@
+//! Puts the tokens into the core's answers.
+
+use ironwool_model::{
+    AllocateResponse, ApplicationReport, AttemptId, Container, MasterKey, MasterTokenIdentifier,
+    MasterWelcome, NodeId, NodeOrders, NodeToken, Token,
+};
+use ironwool_rm_core::{Allocation, ApplicationView, Orders, Registration, Warrant};
+use ironwool_wire::TokenIdentifier;
+
+pub(crate) fn container_token(container: &Container, warrant: &Warrant) -> Token {
+    warrant.container_token(container).sign(&warrant.container_key, container.node.to_string())
+}
+
+pub(crate) fn node_token(node: &NodeId, warrant: &Warrant) -> NodeToken {
+    let token = warrant.node_token(node).sign(&warrant.node_key, node.to_string());
+    NodeToken { node: node.clone(), token }
+}
+
+/// Its service is empty: each master fills in the address under which it knows us.
+pub(crate) fn master_token(attempt: AttemptId, key: &MasterKey) -> Token {
+    MasterTokenIdentifier { attempt, key_id: key.id }.sign(key, "")
+}
+
+pub(crate) fn report(mut view: ApplicationView) -> ApplicationReport {
+    let due = view.report.current_attempt.zip(view.master_key.take());
+    view.report.master_token = due.map(|(attempt, key)| master_token(attempt, &key));
+    view.into_report()
+}
+
+pub(crate) fn welcome(registration: Registration) -> MasterWelcome {
+    let Registration { mut welcome, token_nodes, warrant } = registration;
+    sign_all(&mut welcome.previous_containers, &warrant);
+    welcome.previous_node_tokens = node_tokens(&token_nodes, &warrant);
+    welcome
+}
+
+pub(crate) fn allocation(allocation: &Allocation) -> AllocateResponse {
+    let Allocation { response, token_nodes, warrant, master_key } = allocation;
+    let mut response = response.clone();
+    sign_all(&mut response.allocated, warrant);
+    sign_all(response.updated.iter_mut().map(|update| &mut update.container), warrant);
+    response.node_tokens = node_tokens(token_nodes, warrant);
+    response.master_token = master_key.as_ref().map(|key| master_token(warrant.attempt, key));
+    response
+}
+
+pub(crate) fn orders(reply: &Orders) -> NodeOrders {
+    let mut orders = reply.orders.clone();
+    for (container, warrant) in orders.updates.iter_mut().zip(&reply.warrants) {
+        sign_all([container], warrant);
+    }
+    orders
+}
+
+fn sign_all<'a>(containers: impl IntoIterator<Item = &'a mut Container>, warrant: &Warrant) {
+    for container in containers {
+        container.token = Some(container_token(container, warrant));
+    }
+}
+
+fn node_tokens(nodes: &[NodeId], warrant: &Warrant) -> Vec<NodeToken> {
+    nodes.iter().map(|node| node_token(node, warrant)).collect()
+}

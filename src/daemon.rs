@@ -1,0 +1,40 @@
+//! What both foreground daemons need from their process: a log, a runtime and a way to be stopped.
+
+use std::io;
+
+use anyhow::Context;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+
+const LEVEL_VARIABLE: &str = "IRONWOOL_LOG";
+
+/// Logs to stderr, at the level that `IRONWOOL_LOG` names, or else at `default`.
+pub(crate) fn start_logging(default: LevelFilter) -> anyhow::Result<()> {
+    let level = match std::env::var(LEVEL_VARIABLE) {
+        Ok(level) if !level.is_empty() => level.parse().with_context(|| {
+            format!("{LEVEL_VARIABLE}={level} is not off, error, warn, info, debug or trace")
+        })?,
+        _ => default,
+    };
+    // A full disk or a closed pipe behind stderr must not stop a daemon.
+    let log = tracing_subscriber::fmt().log_internal_errors(false);
+    log.with_max_level(level).with_writer(io::stderr).init();
+    Ok(())
+}
+
+pub(crate) fn runtime() -> anyhow::Result<Runtime> {
+    Runtime::new().context("cannot start the runtime's threads")
+}
+
+/// Catches SIGTERM and SIGINT from now on, and gives a future that ends with the first of them.
+pub(crate) fn stop_requested() -> anyhow::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate()).context("cannot catch SIGTERM")?;
+    let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch SIGINT")?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
