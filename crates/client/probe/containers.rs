@@ -17,6 +17,7 @@ pub(crate) async fn tour(config: &Config) -> Result<()> {
     a_container_that_never_ran_has_an_empty_log(&mut app).await?;
     requests_are_told_apart(&mut app).await?;
     a_running_container_is_changed_and_stopped(&mut app).await?;
+    a_signal_reaches_the_process(&mut app).await?;
 
     let id = app.master.attempt().application;
     app.master.set_progress(0.25);
@@ -180,5 +181,16 @@ async fn a_running_container_is_changed_and_stopped(app: &mut Application) -> Re
     until(is_running).await?;
     nodes.stop(&container).await?;
     assert_eq!(app.completed().await.exit_status, ExitStatus::KILLED_BY_MASTER);
+    Ok(())
+}
+
+async fn a_signal_reaches_the_process(app: &mut Application) -> Result<()> {
+    let (container, nodes) = (app.container().await?, app.master.nodes());
+    nodes
+        .start(&container, Launch::new("bash").args(["-c", "echo up; exec sleep 200"]).build()?)
+        .await?;
+    app.stdout(&container).chunk().await?;
+    nodes.signal(&container, Signal::ForcefulShutdown).await?;
+    assert_eq!(app.completed().await.exit_status, ExitStatus(137));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Changes to applications that have been submitted, and delegation tokens.
 
+use futures_util::TryFutureExt;
 use ironwool_model::{ApplicationId, AttemptId, ContainerId, Signal, Timestamp, Token};
 use ironwool_wire::{KillRequest, LifetimeRequest, MoveRequest, PriorityRequest, SignalRequest};
 use tokio::time::{Duration, sleep};
@@ -12,15 +13,19 @@ impl ClusterClient {
     /// that has ended already stays as it is.
     pub async fn kill(&self, application: ApplicationId, reason: Option<&str>) -> Result<()> {
         let request = KillRequest { application, diagnostics: reason.map(str::to_owned) };
-        let kill = async {
+        let is_complete = || self.rm.kill(request.clone()).map_err(Error::of_call);
+        if is_complete().await? {
+            return Ok(());
+        }
+        let completion = async {
             let mut pause = Duration::from_millis(1);
-            while !self.rm.kill(request.clone()).await.map_err(Error::of_call)? {
+            while !is_complete().await? {
                 pause = pause.saturating_mul(4).min(self.poll_interval);
                 sleep(pause).await;
             }
             Ok(())
         };
-        self.within_poll_timeout(format!("{application} to be killed"), kill).await
+        self.within_poll_timeout(format!("{application} to be killed"), completion).await
     }
 
     /// Fails an attempt. The application goes on with another, if it has one left.

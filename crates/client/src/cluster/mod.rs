@@ -58,7 +58,8 @@ impl ClusterClient {
         self.rm.rpc().address()
     }
 
-    /// Holds a wait to `yarn.client.application-client-protocol.poll-timeout-ms`.
+    /// Holds a wait to `yarn.client.application-client-protocol.poll-timeout-ms`. Callers ask once
+    /// before it, as Apache's client does, so that a limit of zero means "do not wait".
     async fn within_poll_timeout<T>(
         &self,
         what: String,

@@ -30,8 +30,14 @@ impl ClusterClient {
             Error::Invalid("the submission has no id: get one from new_application".to_owned())
         })?;
         self.rm.submit(submission.clone()).await.map_err(Error::of_call)?;
-        let arrival = self.arrival(id, submission);
-        let report = self.within_poll_timeout(format!("{id} to be accepted"), arrival).await?;
+        let report = match self.rm.application(id).await.map_err(Error::of_call) {
+            Ok(report) if has_arrived(&report) => report,
+            Err(error) if !error.is(RefusalKind::ApplicationNotFound) => return Err(error),
+            _ => {
+                let what = format!("{id} to be accepted");
+                self.within_poll_timeout(what, self.arrival(id, submission)).await?
+            }
+        };
         match report.state {
             ApplicationState::Failed | ApplicationState::Killed => Err(self.not_accepted(report)),
             _ => Ok(report),
@@ -52,8 +58,6 @@ impl ClusterClient {
         id: ApplicationId,
         submission: &Submission,
     ) -> Result<ApplicationReport> {
-        // A queue's refusal comes in SUBMITTED, so Apache's client waits through that state too.
-        let has_arrived = |report: &ApplicationReport| report.state >= ApplicationState::Accepted;
         let mut resubmissions = 0;
         loop {
             match self.watch_until(id, self.submit_poll_interval, has_arrived).await {
@@ -65,7 +69,9 @@ impl ClusterClient {
                 outcome => return outcome,
             }
             tracing::info!("submitting {id} again: {} does not know it", self.address());
-            sleep(self.submit_poll_interval.saturating_mul(resubmissions.min(1))).await;
+            if resubmissions > 0 {
+                sleep(self.submit_poll_interval).await;
+            }
             resubmissions += 1;
             self.rm.submit(submission.clone()).await.map_err(Error::of_call)?;
         }
@@ -94,4 +100,9 @@ impl ClusterClient {
     fn not_accepted(&self, report: ApplicationReport) -> Error {
         Error::NotAccepted { address: self.address().to_owned(), report: Box::new(report) }
     }
+}
+
+/// A queue's refusal comes in SUBMITTED, so Apache's client waits through that state too.
+fn has_arrived(report: &ApplicationReport) -> bool {
+    report.state >= ApplicationState::Accepted
 }

@@ -6,11 +6,12 @@
 
 use std::fmt::Write;
 
-/// Variables that the node sets over ours, that bash keeps for itself, or that would change how
+/// Variables that the cluster sets over ours, that bash keeps for itself, or that would change how
 /// the node's script runs.
 const RESERVED_NAMES: &str = "\
     CONTAINER_ID HADOOP_TOKEN_FILE_LOCATION HOME JVM_PID LOCALIZATION_COUNTERS LOCAL_DIRS \
     LOCAL_USER_DIRS LOGNAME LOG_DIRS NM_HOST NM_HTTP_PORT NM_PORT PWD USER MALLOC_ARENA_MAX \
+    APPLICATION_WEB_PROXY_BASE APP_SUBMIT_TIME_ENV \
     _ DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID EXECIGNORE FUNCNAME GROUPS HISTCMD IFS LINENO OLDPWD \
     OPTERR OPTIND PATH PIPESTATUS POSIXLY_CORRECT PPID PS1 PS2 PS4 RANDOM SECONDS SHELLOPTS SHLVL \
     SRANDOM UID";

@@ -66,7 +66,7 @@ impl LogClient {
     }
 
     /// The bytes of a file from `offset`, as they are written, until the container has ended. It
-    /// waits for a file that does not exist yet.
+    /// waits for a file that does not exist yet, and is empty if the container never makes it.
     ///
     /// Call it once the node knows the container: a container that is unknown there counts as
     /// ended.

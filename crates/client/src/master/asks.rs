@@ -89,7 +89,8 @@ impl AskTable {
                 self.forget(id);
             }
         }
-        self.batch_limit = self.batch_limit.filter(|_| self.has_unsent());
+        let doubled = self.batch_limit.map(|limit| limit.saturating_mul(2));
+        self.batch_limit = doubled.filter(|_| self.has_unsent());
     }
 
     /// The call was refused for one of its asks, and the refusal does not say which. Halves the
@@ -100,7 +101,8 @@ impl AskTable {
             self.unsent.append(&mut self.in_flight);
             return None;
         }
-        self.batch_limit = None;
+        // Its neighbours may well have the same fault.
+        self.batch_limit = Some(1);
         let id = self.in_flight.pop_first()?;
         self.forget(id).map(|ask| (ask.request, ask.wanted)).filter(|(_, wanted)| *wanted > 0)
     }
@@ -169,6 +171,18 @@ mod tests {
         assert_eq!(send(&mut table), [(1, 0)]);
         table.accepted();
         assert!(table.is_empty() && table.ids.is_empty());
+    }
+
+    #[test]
+    fn many_refused_asks_cost_about_one_call_each() {
+        let mut table = AskTable::default();
+        (1..=1000).for_each(|size| table.set_wanted(&of(size), 1));
+        let mut calls = 0;
+        while !send(&mut table).is_empty() {
+            calls += 1;
+            table.refused();
+        }
+        assert!(table.is_empty() && calls <= 1010, "{calls} calls");
     }
 
     #[test]

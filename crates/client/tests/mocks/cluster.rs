@@ -8,8 +8,10 @@ use ironwool_client::model::ApplicationState::{
 use ironwool_client::model::{ApplicationId, Submission};
 use ironwool_client::{ClusterClient, Config, Error, Site};
 use ironwool_hadoop_rpc::Server;
+use ironwool_wire::ApplicationService;
 
 use crate::mock_rm::MockRm;
+use crate::mock_scheduler::{MockScheduler, master_token};
 use crate::{in_time, site_of, until};
 
 const ID: ApplicationId = ApplicationId { cluster_timestamp: 1_700_000_000_000, number: 7 };
@@ -86,6 +88,26 @@ async fn the_sites_poll_timeout_ends_a_submit_and_a_kill() {
     let client = client_of(&site_of(&[&server]).with(key, 30));
     assert!(matches!(in_time(client.submit(&submission())).await, Err(Error::TimedOut { .. })));
     assert!(matches!(in_time(client.kill(ID, None)).await, Err(Error::TimedOut { .. })));
+}
+
+#[tokio::test]
+async fn a_poll_timeout_of_zero_still_asks_once() {
+    let (_rm, server, _) = like_apache([Some(Accepted)]).await;
+    let key = "yarn.client.application-client-protocol.poll-timeout-ms";
+    let client = client_of(&site_of(&[&server]).with(key, 0));
+    client.submit(&submission()).await.unwrap();
+    client.kill(ID, None).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_delegation_token_opens_a_port_that_takes_no_bare_names() {
+    let (rm, verifier) = (MockRm::new([Some(Running)]), Arc::new(MockScheduler::default()));
+    let server = Server::builder().allow_tokens(verifier).protocol(rm.into_protocol());
+    let server = server.bind("127.0.0.1:0").await.unwrap();
+    let config = Config::from_site(&site_of(&[&server])).unwrap();
+    assert!(in_time(ClusterClient::new(&config).application(ID)).await.is_err());
+    let client = ClusterClient::new(&config.delegation_token(master_token(0)));
+    assert_eq!(client.application(ID).await.unwrap().state, Running);
 }
 
 #[tokio::test]

@@ -226,7 +226,7 @@ async fn containers_of_earlier_attempts_are_told_once_and_can_be_released() {
 }
 
 #[tokio::test]
-async fn a_resize_names_the_containers_latest_version() {
+async fn an_update_names_the_containers_latest_version() {
     let (rm, _server, master, mut events) = start(None).await;
     master.request(&small(), 1).unwrap();
     let granted = container(5, rm.hears_ask(1).await);
@@ -243,6 +243,18 @@ async fn a_resize_names_the_containers_latest_version() {
     let update =
         rm.hears("the resize", |request| !request.updates.is_empty()).await.updates.remove(0);
     assert_eq!((update.kind, update.version), (UpdateKind::Decrease, 1));
+
+    let refusal = UpdateError {
+        reason: "INCORRECT_CONTAINER_VERSION_ERROR".into(),
+        request: update,
+        current_version: 4,
+    };
+    rm.tell(AllocateResponse { update_errors: vec![refusal], ..Default::default() });
+    assert!(next(&mut events).await.starts_with("UpdateRefused"));
+    master.set_execution_type(ATTEMPT.container(5), ExecutionType::Opportunistic).unwrap();
+    let is_demotion =
+        |update: &UpdateRequest| (update.kind, update.version) == (UpdateKind::Demote, 4);
+    rm.hears("the demotion", |request| request.updates.iter().any(is_demotion)).await;
 }
 
 #[tokio::test]
@@ -275,8 +287,8 @@ async fn the_last_event_says_why_the_heartbeat_has_ended() {
 #[tokio::test]
 async fn a_finish_outlasts_a_restart_and_is_repeated_until_it_is_on_record() {
     let (rm, _server, master, mut events) = start(None).await;
-    rm.hears("the first heartbeat", |_| true).await;
     master.set_tracking_url("history:80/7");
+    rm.hears("the new address", |request| request.tracking_url.is_some()).await;
     rm.restart();
     in_time(master.finish(FinalStatus::Failed, "no luck")).await.unwrap();
     let (diagnostics, tracking_url) = ("no luck".into(), "history:80/7".into());

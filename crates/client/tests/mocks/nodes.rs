@@ -80,3 +80,22 @@ async fn a_call_that_hangs_holds_up_neither_the_master_nor_other_calls() {
     it.rm.hears("the release", |request| !request.releases.is_empty()).await;
     assert!(!hanging.is_finished());
 }
+
+/// Checked by the compiler: a user can give any of these calls to `tokio::spawn`.
+#[tokio::test]
+async fn calls_can_move_to_other_tasks() {
+    fn is_send(_: impl Future + Send) {}
+    let it = granted(0, 60_000).await;
+    let config = Config::from_site(&ironwool_client::Site::empty()).unwrap();
+    let (cluster, logs) = (
+        ironwool_client::ClusterClient::new(&config),
+        ironwool_client::LogClient::new(&config).unwrap(),
+    );
+    is_send(cluster.submit_unmanaged(&Submission::default()));
+    is_send(cluster.kill(ATTEMPT.application, None));
+    is_send(cluster.containers(ATTEMPT));
+    is_send(logs.find(&[], &[]));
+    is_send(logs.follow("", it.container.id, "", 0).chunk());
+    is_send(it.master.finish(FinalStatus::Succeeded, ""));
+    is_send(it.master.nodes().start(&it.container, LaunchContext::default()));
+}
