@@ -14,7 +14,7 @@ use crate::config::core_config;
 use crate::desk::Desk;
 use crate::event_loop::EventLoop;
 use crate::launch::MasterLauncher;
-use crate::rpc;
+use crate::{http, rpc};
 
 /// Why a ResourceManager could not start, or could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +40,7 @@ pub struct Addresses {
 pub struct ResourceManager {
     addresses: Addresses,
     rpc_servers: [Server; 4],
+    web_server: ironwool_web::Server,
     halt: watch::Receiver<Option<String>>,
     stop: CancellationToken,
     _stop_on_drop: DropGuard,
@@ -97,9 +98,10 @@ impl ResourceManager {
             serve(tracker, rpc::tracker_server(&desk))?,
             serve(admin, rpc::admin_server(&desk))?,
         ];
+        let web_server = web.serve(|socket| http::serve(socket, desk))?;
         let Addresses { client, web, .. } = &addresses;
         tracing::info!(target: "resourcemanager", "serving clients on {client}, and http://{web}");
-        Ok(Self { addresses, rpc_servers, halt, stop, _stop_on_drop: stop_on_drop })
+        Ok(Self { addresses, rpc_servers, web_server, halt, stop, _stop_on_drop: stop_on_drop })
     }
 
     pub fn addresses(&self) -> &Addresses {
@@ -115,6 +117,7 @@ impl ResourceManager {
 
     /// Closes every port and connection. Containers are their nodes' to end.
     pub async fn shutdown(&self) {
+        self.web_server.shutdown().await;
         for server in &self.rpc_servers {
             server.shutdown().await;
         }

@@ -8,6 +8,7 @@ mod config;
 mod daemon;
 mod desk;
 mod event_loop;
+mod http;
 mod launch;
 mod rpc;
 mod signing;

@@ -4,14 +4,14 @@
 #![warn(missing_docs)]
 
 mod error;
+mod head;
 pub mod html;
 mod json;
-mod query;
 mod server;
 #[cfg(test)]
 mod tests;
 
 pub use error::WebError;
+pub use head::{Caller, Origin, Query, parse};
 pub use json::{JsonBody, JsonReply};
-pub use query::{Caller, Query, parse};
 pub use server::{Options, Server};

@@ -30,8 +30,9 @@ fn millis(time: Option<Timestamp>) -> i64 {
     time.unwrap_or_default().0
 }
 
+/// Zero if the start is withheld.
 fn elapsed_ms(started: Timestamp, finished: Option<Timestamp>, now: Timestamp) -> u128 {
-    finished.unwrap_or(now).since(started).as_millis()
+    if started.0 > 0 { finished.unwrap_or(now).since(started).as_millis() } else { 0 }
 }
 
 #[derive(Clone, Debug, Serialize)]

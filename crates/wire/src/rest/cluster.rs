@@ -210,7 +210,7 @@ pub struct StatisticsItem {
     pub state: Text<ApplicationState>,
     #[serde(rename = "type")]
     pub application_type: String,
-    pub count: u64,
+    pub count: usize,
 }
 
 /// Whether a user may use a queue.

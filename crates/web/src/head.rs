@@ -1,4 +1,4 @@
-//! A request's query, and the caller that it names.
+//! What a request's head says: its query, its caller, and the address that it was sent to.
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 
 use axum::extract::FromRequestParts;
+use axum::http::header::HOST;
 use axum::http::request::Parts;
 
 use crate::WebError;
@@ -80,5 +81,19 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         let query = Query::new(parts.uri.query().unwrap_or_default());
         let user = query.get("user.name").unwrap_or(&connection.options.static_user);
         Ok(Self { user: user.to_owned(), address: connection.peer })
+    }
+}
+
+/// The server as the caller reached it, such as `http://host:8088`, to put before the path of a
+/// link. It is empty if the request does not say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin(pub String);
+
+impl<S: Sync> FromRequestParts<S> for Origin {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let host = parts.headers.get(HOST).and_then(|host| host.to_str().ok());
+        Ok(Self(host.map(|host| format!("http://{host}")).unwrap_or_default()))
     }
 }

@@ -1,0 +1,159 @@
+//! The resources that report applications.
+
+use std::time::SystemTime;
+
+use axum::extract::Path;
+use axum::response::IntoResponse;
+use ironwool_model::{
+    ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState, ResourceUsage, Timestamp,
+};
+use ironwool_rm_core::{ApplicationView, MasterPlace};
+use ironwool_web::html::url_part;
+use ironwool_web::{JsonReply, Query, WebError, parse};
+use ironwool_wire::rest::{
+    AppInfo, LIFETIME, MasterLocation, StatisticsItem, Text, TimeoutInfo, TimeoutsInfo, listed,
+    rooted,
+};
+
+use super::State;
+use super::cluster::{find_queue, no_queue};
+use super::filter::{Listing, states};
+use crate::desk::Visit;
+
+pub(super) async fn list(
+    desk: State,
+    visit: Visit,
+    query: Query,
+) -> Result<impl IntoResponse, WebError> {
+    let listing = Listing::new(&query, desk.settings.lowercase_tags)?;
+    let queue = listing.filter.queues.first().cloned();
+    let facts = desk.core.ask(|cluster| {
+        (cluster.timestamp(), queue.filter(|name| find_queue(cluster, name).is_none()))
+    });
+    let cluster_id = match facts.await? {
+        (_, Some(unknown)) => return Err(WebError::bad_request(no_queue(&unknown))),
+        (cluster_id, None) => cluster_id,
+    };
+    let mut views = visit.applications(listing.filter.clone()).await?;
+    views.retain(|view| listing.final_status.is_none_or(|end| end == view.report.final_status));
+    views.truncate(listing.limit);
+    let infos = views.into_iter().map(|view| listing.trim(app_info(view, cluster_id)));
+    Ok(JsonReply(listed("apps", "app", infos.collect())))
+}
+
+pub(super) async fn one(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let id = parse(&id)?;
+    let found = visit
+        .call(move |cluster, user| Ok((cluster.application_view(user, id)?, cluster.timestamp())));
+    let (view, cluster_id) = found.await?;
+    Ok(JsonReply(rooted("app", app_info(view, cluster_id))))
+}
+
+fn app_info(view: ApplicationView, cluster_id: i64) -> AppInfo {
+    let ApplicationView { report, may_view, master, .. } = view;
+    let master = master.filter(|_| may_view).map(|at| master_location(at, &report.user));
+    let report = if may_view { report } else { for_strangers(report) };
+    AppInfo::new(report, master, cluster_id, SystemTime::now().into())
+}
+
+/// Apache withholds an application's times, its master's address, and what it holds now.
+fn for_strangers(report: ApplicationReport) -> ApplicationReport {
+    let usage = report.usage.map(|usage| ResourceUsage {
+        resource_seconds: usage.resource_seconds,
+        preempted_resource_seconds: usage.preempted_resource_seconds,
+        ..ResourceUsage::default()
+    });
+    ApplicationReport {
+        started: Timestamp(0),
+        launched: None,
+        finished: None,
+        rpc_port: -1,
+        log_aggregation_status: None,
+        usage,
+        ..report
+    }
+}
+
+pub(super) fn master_location(place: MasterPlace, owner: &str) -> MasterLocation {
+    let MasterPlace { container, node, node_http_address } = place;
+    let log_url =
+        format!("http://{node_http_address}/node/containerlogs/{container}/{}", url_part(owner));
+    MasterLocation { container, node, node_http_address, log_url }
+}
+
+/// The whole report, whoever asks. Callers pass on only what anybody may know.
+pub(super) async fn report(
+    visit: &Visit,
+    id: ApplicationId,
+) -> Result<ApplicationReport, WebError> {
+    Ok(visit.call(move |cluster, user| cluster.application_view(user, id)).await?.report)
+}
+
+pub(super) async fn state(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    Ok(JsonReply(rooted("state", Text(report(&visit, parse(&id)?).await?.state))))
+}
+
+pub(super) async fn queue(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    Ok(JsonReply(rooted("queue", report(&visit, parse(&id)?).await?.queue)))
+}
+
+pub(super) async fn priority(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    Ok(JsonReply(rooted("priority", report(&visit, parse(&id)?).await?.priority)))
+}
+
+pub(super) async fn timeouts(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let lifetime = report(&visit, parse(&id)?).await?.lifetime;
+    Ok(JsonReply(rooted("timeouts", lifetime.map(TimeoutsInfo::from))))
+}
+
+pub(super) async fn timeout(
+    visit: Visit,
+    Path((id, kind)): Path<(String, String)>,
+) -> Result<impl IntoResponse, WebError> {
+    expect_lifetime(&kind)?;
+    let lifetime = report(&visit, parse(&id)?).await?.lifetime;
+    Ok(JsonReply(rooted("timeout", lifetime.map(TimeoutInfo::from))))
+}
+
+pub(super) fn expect_lifetime(kind: &str) -> Result<(), WebError> {
+    match kind.trim().eq_ignore_ascii_case(LIFETIME) {
+        true => Ok(()),
+        false => Err(WebError::bad_request(format!("The type must be {LIFETIME}, not {kind:?}"))),
+    }
+}
+
+/// Counts the applications of one type, or of all, in each state.
+pub(super) async fn statistics(visit: Visit, query: Query) -> Result<impl IntoResponse, WebError> {
+    let types = query.items("applicationTypes").map(str::to_lowercase).collect();
+    let mut filter = ApplicationFilter { types, ..ApplicationFilter::default() };
+    if filter.types.len() > 1 {
+        return Err(WebError::bad_request("At most one of applicationTypes may be given"));
+    }
+    filter.types.remove("*");
+    filter.states = states(query.items("states"))?;
+    if filter.states.is_empty() {
+        filter.states.extend(ApplicationState::ALL);
+    }
+    let views = visit.applications(filter.clone()).await?;
+    let items = filter.states.iter().map(|&state| StatisticsItem {
+        state: Text(state),
+        application_type: filter.types.first().map_or("*", String::as_str).to_owned(),
+        count: views.iter().filter(|view| view.report.state == state).count(),
+    });
+    Ok(JsonReply(listed("appStatInfo", "statItem", items.collect())))
+}

@@ -1,0 +1,100 @@
+//! The resources for the cluster as a whole, its nodes and its queues.
+
+use axum::extract::Path;
+use axum::response::IntoResponse;
+use ironwool_model::{
+    NodeId, NodeState, QueueAccess, QueueInfo, QueueQuery, Resource, Timestamp, User,
+};
+use ironwool_rm_core::{Cluster, NodeView};
+use ironwool_web::{Caller, JsonReply, Query, WebError};
+use ironwool_wire::rest::{
+    ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, QueueAccessInfo, Text, listed, rooted,
+};
+
+use super::State;
+use crate::desk::Visit;
+
+pub(super) async fn info(desk: State) -> Result<impl IntoResponse, WebError> {
+    let started = Timestamp(desk.core.ask(|cluster| cluster.timestamp()).await?);
+    Ok(JsonReply(rooted("clusterInfo", ClusterInfo::sole(started, "memory"))))
+}
+
+pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> {
+    let figures = desk.core.ask(|cluster| ClusterFigures {
+        root: find_queue(cluster, "root").unwrap_or_default().statistics,
+        nodes: cluster.cluster_metrics(),
+        total: cluster.capacity(),
+        utilized: utilized(&cluster.nodes(&[NodeState::Running, NodeState::Decommissioning])),
+        grants_per_second: 0,
+    });
+    Ok(JsonReply(rooted("clusterMetrics", MetricsInfo::from(figures.await?))))
+}
+
+fn utilized(nodes: &[NodeView]) -> Resource {
+    let each = || nodes.iter().filter_map(|node| node.report.node_utilization);
+    let memory_mb = each().map(|used| i64::from(used.physical_memory_mb)).sum();
+    Resource::new(memory_mb, each().map(|used| used.cores).sum::<f32>() as i64)
+}
+
+pub(super) async fn nodes(desk: State, query: Query) -> Result<impl IntoResponse, WebError> {
+    let states = query.items("states").map(str::parse).collect::<Result<Vec<NodeState>, _>>();
+    let states = states.map_err(WebError::illegal_argument)?;
+    let nodes = desk.core.ask(move |cluster| cluster.nodes(&states)).await?;
+    Ok(JsonReply(listed("nodes", "node", nodes.into_iter().map(node_info).collect())))
+}
+
+pub(super) async fn node(
+    desk: State,
+    Path(text): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let id: NodeId = text.parse().map_err(WebError::illegal_argument)?;
+    let node = desk.core.ask(move |cluster| cluster.node(&id)).await?;
+    let node = node.ok_or_else(|| WebError::not_found(format!("There is no node {text}")))?;
+    Ok(JsonReply(rooted("node", node_info(node))))
+}
+
+fn node_info(node: NodeView) -> NodeInfo {
+    NodeInfo::new(node.report, node.version, node.physical, node.opportunistic.unwrap_or_default())
+}
+
+/// Tells a queue's administrator what another user may do there. Hive asks this.
+pub(super) async fn queue_access(
+    desk: State,
+    caller: Caller,
+    visit: Visit,
+    query: Query,
+    Path(queue): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let name = query.get("user").ok_or_else(|| WebError::illegal_argument("No user is named"))?;
+    let access = query.parsed("queue-acl-type")?.unwrap_or(QueueAccess::Submit);
+    let (user, unknown) = (desk.visit(name, caller.address.ip()).await.user, no_queue(&queue));
+    let answer = visit.call(move |cluster, caller| {
+        Ok(find_queue(cluster, &queue).map(|QueueInfo { path, .. }| {
+            let may_ask = has_right(cluster, caller, QueueAccess::Administer, &path);
+            (may_ask, has_right(cluster, &user, access, &path), path)
+        }))
+    });
+    let (may_ask, allowed, path) = answer.await?.ok_or(WebError::not_found(unknown))?;
+    if !may_ask {
+        let why = format!("User {} does not administer queue {path}", visit.user.name);
+        return Err(WebError::forbidden(why));
+    }
+    let refusal = (!allowed).then(|| format!("User {name} lacks {access} on queue {path}"));
+    Ok(JsonReply(QueueAccessInfo {
+        allowed: Text(allowed),
+        user: name.to_owned(),
+        diagnostics: refusal.unwrap_or_default(),
+    }))
+}
+
+fn has_right(cluster: &Cluster, user: &User, access: QueueAccess, path: &str) -> bool {
+    cluster.queue_rights(user).iter().any(|of| of.queue == path && of.rights.contains(&access))
+}
+
+pub(super) fn find_queue(cluster: &Cluster, name: &str) -> Option<QueueInfo> {
+    cluster.queue_info(&QueueQuery { queue: name.to_owned(), ..QueueQuery::default() })
+}
+
+pub(super) fn no_queue(name: &str) -> String {
+    format!("There is no queue {name:?}")
+}
