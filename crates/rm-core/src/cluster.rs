@@ -7,6 +7,7 @@ use ironwool_model::Now;
 use ironwool_scheduler::{QueueKey, Scheduler};
 
 use crate::application::Applications;
+use crate::containers::GrantRate;
 use crate::delegation::Delegation;
 use crate::journal::Journal;
 use crate::keys::Keys;
@@ -31,6 +32,7 @@ pub struct Cluster {
     pub(crate) applications: Applications,
     pub(crate) nodes: Nodes,
     pub(crate) tallies: BTreeMap<QueueKey, Tally>,
+    pub(crate) grant_rate: GrantRate,
     pub(crate) keys: Keys,
     pub(crate) delegation: Delegation,
     pub(crate) journal: Journal,
@@ -52,6 +54,7 @@ impl Core {
             applications: Applications::default(),
             nodes: Nodes::default(),
             tallies: BTreeMap::new(),
+            grant_rate: GrantRate::default(),
             keys: Keys::new(secrets),
             delegation: Delegation::default(),
             journal: Journal::default(),

@@ -80,12 +80,44 @@ impl Live {
     }
 }
 
+/// Counts grants by the whole second.
+#[derive(Default)]
+pub(crate) struct GrantRate {
+    second: i64,
+    in_this_second: i64,
+    in_the_one_before: i64,
+}
+
+impl GrantRate {
+    fn add(&mut self, now: Timestamp, grants: usize) {
+        if now.0 / 1000 != self.second {
+            let in_the_one_before = self.in_second(now.0 / 1000 - 1);
+            *self = Self { second: now.0 / 1000, in_this_second: 0, in_the_one_before };
+        }
+        self.in_this_second += grants as i64;
+    }
+
+    fn in_second(&self, second: i64) -> i64 {
+        match self.second - second {
+            0 => self.in_this_second,
+            1 => self.in_the_one_before,
+            _ => 0,
+        }
+    }
+}
+
 impl Cluster {
+    /// How many containers were granted in the last whole second.
+    pub fn grants_in_last_second(&self) -> i64 {
+        self.grant_rate.in_second(self.now.steady.0 / 1000 - 1)
+    }
+
     /// Grants all that can be granted. What that stores for others does not delay the caller.
     pub(crate) fn schedule(&mut self) {
         let reliance = self.journal.reliance();
         let mut grants = Vec::new();
         self.scheduler.schedule(self.now.steady, &mut grants);
+        self.grant_rate.add(self.now.steady, grants.len());
         for grant in grants {
             let Some(id) = self.scheduler.application_id(grant.app) else { continue };
             match grant.kind {

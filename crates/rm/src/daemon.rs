@@ -67,6 +67,14 @@ impl Port {
     }
 }
 
+impl std::fmt::Debug for ResourceManager {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ResourceManager")
+            .field("addresses", &self.addresses)
+            .finish_non_exhaustive()
+    }
+}
+
 impl ResourceManager {
     /// Binds every port, and serves from then on. A port of 0 picks a free one.
     pub async fn start(settings: RmSettings) -> Result<Self, Error> {

@@ -9,6 +9,7 @@ use ironwool_model::{
     LogAggregationStatus, MasterKey, Refusal, RefusalKind, Resource, ResourceUsage, Timestamp,
     User,
 };
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Application, Live, Phase};
 use crate::{ApplicationRecord, AttemptRecord, Cluster, MasterPlace};
@@ -75,7 +76,9 @@ impl ApplicationView {
 
 impl ApplicationRecord {
     pub(crate) fn log_url(&self, container: &ContainerId, node_http_address: &str) -> String {
-        format!("http://{node_http_address}/node/containerlogs/{container}/{}", self.user)
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+        let user = utf8_percent_encode(&self.user, RESERVED);
+        format!("http://{node_http_address}/node/containerlogs/{container}/{user}")
     }
 }
 
@@ -296,12 +299,7 @@ impl Cluster {
         let now = match &live.phase {
             Phase::Running(_) | Phase::Finishing(_) => return None,
             Phase::BackingOff => "Pausing before the next attempt, after repeated failures.".into(),
-            Phase::Scheduled => {
-                format!(
-                    "Waiting for its master's container: {}",
-                    self.scheduler.wait_reason(live.key)?
-                )
-            }
+            Phase::Scheduled => self.scheduler.wait_reason(live.key)?.to_string(),
             Phase::Allocated => format!("Starting its master on {}.", node()?),
             Phase::Launched => match node() {
                 Some(node) => format!("Waiting for its master, started on {node}, to register."),

@@ -44,6 +44,7 @@ impl Cluster {
         let expected = session.last_response.as_ref().map_or(0, |last| last.response.response_id);
         if request.response_id != expected {
             let missed = session.last_response.clone();
+            self.journal.rely_on(self.keys.stored_in);
             let missed = missed.filter(|_| next_response_id(request.response_id) == expected);
             // Apache's AMRMClientUtils reads the expected id out of this sentence.
             return missed.ok_or_else(|| {

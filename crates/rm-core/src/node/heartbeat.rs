@@ -21,9 +21,12 @@ impl Cluster {
             return resync(format!("{id} is not registered"));
         };
         let last = link.last_orders.clone();
-        let expected = last.as_ref().map_or(0, |last| last.orders.response_id);
-        if let Some(missed) = last.filter(|_| next_response_id(beat.response_id) == expected) {
+        let expected = last.as_ref().map_or(0, |(last, _)| last.orders.response_id);
+        if let Some((missed, batch)) =
+            last.filter(|_| next_response_id(beat.response_id) == expected)
+        {
             self.hear_from(id);
+            self.journal.rely_on(batch);
             return missed;
         }
         if beat.response_id != expected {
@@ -51,7 +54,7 @@ impl Cluster {
         reply.orders.node_key = key_to_send(&keys.node, beat.node_key);
         let reply = Arc::new(reply);
         if let Some(link) = self.nodes.link(id) {
-            link.last_orders = Some(reply.clone());
+            link.last_orders = Some((reply.clone(), self.journal.reliance()));
         }
         reply
     }

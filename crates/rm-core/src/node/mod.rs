@@ -16,7 +16,7 @@ use ironwool_scheduler::{NodeKey, Scheduler};
 pub use orders::Orders;
 use orders::Pending;
 
-use crate::Cluster;
+use crate::{Batch, Cluster};
 
 /// A node's report, with what REST adds.
 #[derive(Clone, Debug)]
@@ -56,8 +56,8 @@ struct Link {
     last_heard: Timestamp,
     /// It has sent a heartbeat since it registered, and has not missed two.
     is_beating: bool,
-    /// Sent again if the node shows that it has missed them.
-    last_orders: Option<Arc<Orders>>,
+    /// Sent again if the node shows that it has missed them, and held for the same batch.
+    last_orders: Option<(Arc<Orders>, Batch)>,
     pending: Pending,
     containers: BTreeSet<ContainerId>,
     /// How many of `containers` it has reported.

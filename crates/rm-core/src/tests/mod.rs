@@ -1,0 +1,10 @@
+//! Scenarios on a virtual clock. Every step ends with an audit of the whole state.
+
+mod allocating;
+mod attempts;
+mod durability;
+mod nodes;
+mod random;
+mod rig;
+mod submitting;
+mod tokens;
