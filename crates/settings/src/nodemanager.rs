@@ -1,5 +1,6 @@
 //! What a NodeManager reads.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ pub struct NmSettings {
     pub cache_target_bytes: u64,
     /// The URL of the file system of a resource whose own URL has no scheme.
     pub default_file_system: String,
+    /// See [`Site::file_system_values`].
+    pub file_systems: BTreeMap<String, String>,
     /// How many files are localized at once.
     pub fetch_threads: usize,
     /// How long one file may take to localize.
@@ -114,6 +117,7 @@ impl NmSettings {
             delete_delay: site.get(&keys::DELETE_DELAY)?,
             cache_target_bytes: site.get(&keys::CACHE_TARGET)?.saturating_mul(1 << 20),
             default_file_system: site.get(&client::FILE_SYSTEM)?,
+            file_systems: site.file_system_values()?,
             fetch_threads: site.get(&keys::FETCH_THREADS)?,
             localizer_timeout: site.get(&keys::LOCALIZER_TIMEOUT)?,
             max_unpacked_bytes: site.get(&keys::MAX_UNPACKED_BYTES)?,

@@ -1,18 +1,20 @@
 //! A site's files as one set of keys, with the table's defaults behind them.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
 use ironwool_hadoop_conf::{Configuration, Error, Origin, Value, Variables};
 
 use crate::findings::Daemon;
-use crate::keys::{self, Key, addresses, nodemanager, scheduler, unhonoured};
+use crate::keys::{self, Key, addresses, client, nodemanager, scheduler, unhonoured};
 use crate::kinds::Kind;
 use crate::{Finding, address};
 
 /// In rising precedence, each with the one daemon that needs it, if only one does.
-const FILES: [(&str, Option<Daemon>); 6] = [
+const FILES: [(&str, Option<Daemon>); 7] = [
     ("core-site.xml", None),
+    ("hdfs-site.xml", None),
     ("mapred-site.xml", None),
     ("yarn-site.xml", None),
     ("resource-types.xml", None),
@@ -109,6 +111,21 @@ impl Site {
             return Err(error.clone());
         }
         self.checked(self.configuration.current_name(key))
+    }
+
+    /// What the clients of file systems read: `fs.defaultFS`, and each stated key that starts with
+    /// `fs.`, `dfs.` or `hadoop.`, expanded and trimmed. There may be secrets among them.
+    pub fn file_system_values(&self) -> Result<BTreeMap<String, String>, Error> {
+        let default = (client::FILE_SYSTEM.name.to_string(), self.get(&client::FILE_SYSTEM)?);
+        let mut values = BTreeMap::from([default]);
+        for (key, _) in self.stated_keys() {
+            if ["fs.", "dfs.", "hadoop."].iter().any(|prefix| key.starts_with(prefix))
+                && let Some(value) = self.stated_value(key, false)?
+            {
+                values.insert(key.to_owned(), value.trimmed().to_owned());
+            }
+        }
+        Ok(values)
     }
 
     /// What the files say of a key that has no effect and is probably a mistake.

@@ -77,6 +77,17 @@ fn yarn_site_wins_over_core_and_mapred_site() {
 }
 
 #[test]
+fn file_systems_get_their_own_keys_expanded_from_any_file() {
+    let folder = Folder::with(&[
+        ("core-site.xml", "name=names\nfs.default.name=hdfs://${name}"),
+        ("hdfs-site.xml", "dfs.nameservices= ${name} "),
+    ]);
+    let values = folder.site().file_system_values().unwrap();
+    let pairs: Vec<_> = values.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    assert_eq!(pairs, ["dfs.nameservices=names", "fs.defaultFS=hdfs://names"]);
+}
+
+#[test]
 fn a_bad_value_names_file_line_and_key_and_stops_only_those_who_read_it() {
     let folder = Folder::with(&[("yarn-site.xml", "a=b\nyarn.acl.enable=0")]);
     let error = RmSettings::from_site(&folder.site()).unwrap_err();
