@@ -21,7 +21,8 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
         tracing::warn!("this NodeManager runs as root, and so will every container of every user");
     }
     let program = std::env::current_exe().context("cannot find this program's own file")?;
-    daemon::runtime()?.block_on(async {
+    let runtime = daemon::runtime()?;
+    let outcome = runtime.block_on(async {
         let stop = daemon::stop_requested()?;
         let capacity = settings.capacity.clone();
         let node = NodeManager::start(settings, program).await?;
@@ -32,7 +33,10 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
         }
         node.shutdown().await;
         Ok(ExitCode::SUCCESS)
-    })
+    });
+    // A thread that hangs on a disk or a name server must not keep the process.
+    runtime.shutdown_background();
+    outcome
 }
 
 /// Must be called before any thread exists.

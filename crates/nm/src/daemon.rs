@@ -73,7 +73,7 @@ impl NodeManager {
         let handle =
             NodeHandle { id: id.clone(), started, settings: settings.clone(), core: core.clone() };
         let parts = Parts {
-            rpc: serve_rpc(rpc, &settings, core.clone())?,
+            rpc: serve_rpc(rpc, &settings, &id, core.clone())?,
             web: crate::http::serve(web, handle)
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
@@ -192,7 +192,7 @@ fn hire_workers(
     if settings.delete_delay.is_some() {
         janitor.remove(std::mem::take(&mut claim.trash));
     }
-    let localizer = Arc::new(Localizer::new(program, settings, layout.clone(), janitor.clone()));
+    let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
     let preparer = Arc::new(Preparer { layout, environment });
     let (processes, launcher) = Processes::start(program, settings, &preparer, core)?;
     let news = Arc::new(Notify::new());
@@ -215,7 +215,12 @@ fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
     }
 }
 
-fn serve_rpc(socket: TcpListener, settings: &NmSettings, core: Core) -> Result<Server, Error> {
+fn serve_rpc(
+    socket: TcpListener,
+    settings: &NmSettings,
+    id: &NodeId,
+    core: Core,
+) -> Result<Server, Error> {
     let defaults = Limits::default();
     let limits = Limits {
         max_frame_bytes: settings.rpc.max_frame_bytes,
@@ -223,7 +228,7 @@ fn serve_rpc(socket: TcpListener, settings: &NmSettings, core: Core) -> Result<S
         idle_timeout: settings.rpc.idle_timeout,
         ..defaults
     };
-    let service = Arc::new(Service { core });
+    let service = Arc::new(Service::new(core, id));
     let server = Server::builder().allow_tokens(service.clone()).limits(limits);
     let server = server.protocol(service.into_protocol()).serve(socket);
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))

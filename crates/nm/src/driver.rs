@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use ironwool_model::{ContainerId, Escaped, Now, Refusal, RefusalKind, Timestamp};
 use ironwool_nm_core::{Download, Effect, FileId, Node};
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,9 @@ use crate::localizer::Localizer;
 use crate::processes::{Order, Processes};
 
 const INBOX_LENGTH: usize = 1024;
+
+/// How many folders are prepared at once. A burst of starts would otherwise take a thread each.
+const DISK_THREADS: usize = 16;
 
 type Message = Box<dyn FnOnce(&mut Driver) + Send>;
 
@@ -112,6 +115,7 @@ pub(crate) struct Driver {
     started: Instant,
     core: Core,
     workers: Workers,
+    disk_threads: Arc<Semaphore>,
     downloads: HashMap<FileId, CancellationToken>,
     /// For the live containers whose end somebody has asked to hear of.
     ends: HashMap<ContainerId, CancellationToken>,
@@ -126,6 +130,7 @@ impl Driver {
             started,
             core,
             workers,
+            disk_threads: Arc::new(Semaphore::new(DISK_THREADS)),
             downloads: HashMap::new(),
             ends: HashMap::new(),
             shutdown_waiter: None,
@@ -189,7 +194,11 @@ impl Driver {
 
     fn on_disk(&self, work: impl FnOnce(&Preparer, &Core) + Send + 'static) {
         let (preparer, core) = (self.workers.preparer.clone(), self.core.clone());
-        tokio::task::spawn_blocking(move || work(&preparer, &core));
+        let threads = self.disk_threads.clone();
+        tokio::spawn(async move {
+            let _turn = threads.acquire().await;
+            tokio::task::spawn_blocking(move || work(&preparer, &core)).await
+        });
     }
 
     fn download(&mut self, download: Download) {

@@ -1,18 +1,21 @@
 //! ContainerManagementProtocol. Tokens are read and their signatures checked here, off the core's
 //! task; the core decides everything else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Caller, Credentials, RemoteException, TokenOwner, TokenVerifier};
 use ironwool_model::{
-    AttemptId, ContainerId, ContainerStatus, ContainerTokenIdentifier, LaunchContext, MasterKey,
-    NodeTokenIdentifier, Outcomes, Refusal, RefusalKind, StartOutcomes, StartRequest, Token,
+    AttemptId, ContainerId, ContainerStatus, ContainerSubState, ContainerTokenIdentifier,
+    LaunchContext, MasterKey, NodeId, NodeTokenIdentifier, Outcomes, Refusal, RefusalKind,
+    StartOutcomes, StartRequest, Token,
 };
 use ironwool_nm_core::Node;
 use ironwool_wire::{
     ContainerService, Localizations, LocalizeRequest, ReinitializeRequest, SignalRequest,
     TokenIdentifier, exception_of, is_signed_by, password_of,
 };
+use tokio::sync::OnceCell;
 
 use crate::driver::Core;
 
@@ -22,7 +25,10 @@ const MAX_BATCH: usize = 16_384;
 type Reply<T> = Result<T, RemoteException>;
 
 pub(crate) struct Service {
-    pub(crate) core: Core,
+    core: Core,
+    host: Arc<str>,
+    /// What a running container's status says of where it is. Looked up when first needed.
+    whereabouts: OnceCell<BTreeMap<String, String>>,
 }
 
 impl TokenVerifier for Service {
@@ -66,7 +72,15 @@ impl ContainerService for Service {
         caller: &Caller,
         ids: Vec<ContainerId>,
     ) -> Reply<Outcomes<ContainerStatus>> {
-        self.for_each(caller, ids, |node, caller, id| node.status(caller, id)).await
+        let mut outcomes =
+            self.for_each(caller, ids, |node, caller, id| node.status(caller, id)).await?;
+        for status in &mut outcomes.succeeded {
+            if status.sub_state == Some(ContainerSubState::Running) {
+                status.attributes =
+                    self.whereabouts.get_or_init(|| whereabouts(&self.host)).await.clone();
+            }
+        }
+        Ok(outcomes)
     }
 
     async fn update(&self, caller: &Caller, tokens: Vec<Token>) -> Reply<Outcomes> {
@@ -137,6 +151,10 @@ impl ContainerService for Service {
 }
 
 impl Service {
+    pub(crate) fn new(core: Core, node: &NodeId) -> Self {
+        Self { core, host: node.host.clone(), whereabouts: OnceCell::new() }
+    }
+
     async fn ask<T: Send + 'static>(
         &self,
         call: impl FnOnce(&mut Node) -> Result<T, Refusal> + Send + 'static,
@@ -187,6 +205,14 @@ fn record<T>(
         Err(refusal) => outcomes.failed.push((id, refusal)),
     }
     Ok(())
+}
+
+/// Masters of long-running services publish these for their containers.
+async fn whereabouts(host: &str) -> BTreeMap<String, String> {
+    let addresses = tokio::net::lookup_host((host, 0)).await.into_iter().flatten();
+    let ip = addresses.min_by_key(|address| address.is_ipv6()).map(|address| address.ip());
+    let ip = ip.map(|ip| ("IP".to_owned(), ip.to_string()));
+    [("HOST".to_owned(), host.to_owned())].into_iter().chain(ip).collect()
 }
 
 fn check_batch(length: usize) -> Reply<()> {

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_fs::{Fetch, FileUrl, Limits, Treatment, temporary_folder};
+use ironwool_hadoop_fs::{Fetch, FileUrl, Limits, Treatment, remove_tree, temporary_folder};
 use ironwool_model::{Escaped, ResourceKind, Url, Visibility};
 use ironwool_nm_core::{Download, Downloaded};
 use ironwool_settings::NmSettings;
@@ -20,7 +20,6 @@ use tokio_util::sync::CancellationToken;
 use child::Answer;
 pub use child::serve_localizer;
 
-use crate::janitor::Janitor;
 use crate::layout::Layout;
 
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
@@ -32,19 +31,13 @@ const KILL_PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) struct Localizer {
     program: PathBuf,
     layout: Arc<Layout>,
-    janitor: Janitor,
     default_file_system: String,
     limits: Limits,
     timeout: Duration,
 }
 
 impl Localizer {
-    pub(crate) fn new(
-        program: &Path,
-        settings: &NmSettings,
-        layout: Arc<Layout>,
-        janitor: Janitor,
-    ) -> Self {
+    pub(crate) fn new(program: &Path, settings: &NmSettings, layout: Arc<Layout>) -> Self {
         // This name stays good when an upgrade replaces or deletes the running binary.
         let is_own = std::env::current_exe().is_ok_and(|own| own == program);
         let program = if is_own { Path::new("/proc/self/exe") } else { program }.to_owned();
@@ -52,7 +45,7 @@ impl Localizer {
             Limits { bytes: settings.max_unpacked_bytes, entries: settings.max_unpacked_entries };
         let (default_file_system, timeout) =
             (settings.default_file_system.clone(), settings.localizer_timeout);
-        Self { program, layout, janitor, default_file_system, limits, timeout }
+        Self { program, layout, default_file_system, limits, timeout }
     }
 
     /// A failure leaves nothing behind, and its text names the URL and the cause.
@@ -66,9 +59,12 @@ impl Localizer {
             Err(format!("cannot fetch {}: {cause}", Escaped(&fetch.url.to_string())))
         });
         if answer.is_err() {
-            self.janitor.remove(vec![temporary_folder(&fetch.destination), fetch.destination]);
-            // Another application's try would use the same folder.
-            self.janitor.catch_up().await;
+            // Not left to the janitor: another application's try would use the same folders.
+            let folders = [temporary_folder(&fetch.destination), fetch.destination];
+            let clear = move || folders.iter().try_for_each(|folder| remove_tree(folder));
+            if let Ok(Err(error)) = tokio::task::spawn_blocking(clear).await {
+                tracing::warn!("after a failed download: {}", Escaped(&error.to_string()));
+            }
         }
         answer.map(|fetched| Downloaded { path: fetched.path.into(), bytes: fetched.bytes })
     }
@@ -108,7 +104,7 @@ impl Localizer {
             answer = converse(&mut child, fetch) => return answer,
             () = cancel.cancelled() => "no container needs it any more".to_owned(),
             () = sleep(self.timeout) => format!(
-                "it took longer than {:?}, the limit set by ironwool.nodemanager.localizer.timeout",
+                "it took longer than {:?}, the limit set by ironwool.nodemanager.localizer.timeout-ms",
                 self.timeout
             ),
         };
