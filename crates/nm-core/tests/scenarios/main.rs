@@ -2,6 +2,7 @@
 
 mod bench;
 mod cleaning;
+mod disorder;
 mod files;
 mod lives;
 mod reporting;
