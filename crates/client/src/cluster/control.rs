@@ -1,7 +1,8 @@
 //! Changes to applications that have been submitted, and delegation tokens.
 
-use futures_util::TryFutureExt;
-use ironwool_model::{ApplicationId, AttemptId, ContainerId, Signal, Timestamp, Token};
+use ironwool_model::{
+    ApplicationId, AttemptId, ContainerId, RefusalKind, Signal, Timestamp, Token,
+};
 use ironwool_wire::{KillRequest, LifetimeRequest, MoveRequest, PriorityRequest, SignalRequest};
 use tokio::time::{Duration, sleep};
 
@@ -13,19 +14,30 @@ impl ClusterClient {
     /// that has ended already stays as it is.
     pub async fn kill(&self, application: ApplicationId, reason: Option<&str>) -> Result<()> {
         let request = KillRequest { application, diagnostics: reason.map(str::to_owned) };
-        let is_complete = || self.rm.kill(request.clone()).map_err(Error::of_call);
-        if is_complete().await? {
+        if self.kill_once(&request).await? {
             return Ok(());
         }
         let completion = async {
             let mut pause = Duration::from_millis(1);
-            while !is_complete().await? {
+            while !self.kill_once(&request).await? {
                 pause = pause.saturating_mul(4).min(self.poll_interval);
                 sleep(pause).await;
             }
             Ok(())
         };
         self.within_poll_timeout(format!("{application} to be killed"), completion).await
+    }
+
+    /// Whether the application has ended. Apache calls the kill of an unmanaged application
+    /// complete before it has begun, so the report must agree.
+    async fn kill_once(&self, request: &KillRequest) -> Result<bool> {
+        if !self.rm.kill(request.clone()).await.map_err(Error::of_call)? {
+            return Ok(false);
+        }
+        match self.rm.application(request.application).await.map_err(Error::of_call) {
+            Err(error) if error.is(RefusalKind::ApplicationNotFound) => Ok(true),
+            report => Ok(report?.state.is_final()),
+        }
     }
 
     /// Fails an attempt. The application goes on with another, if it has one left.

@@ -92,7 +92,7 @@ async fn the_sites_poll_timeout_ends_a_submit_and_a_kill() {
 
 #[tokio::test]
 async fn a_poll_timeout_of_zero_still_asks_once() {
-    let (_rm, server, _) = like_apache([Some(Accepted)]).await;
+    let (_rm, server, _) = like_apache([Accepted, Killed].map(Some)).await;
     let key = "yarn.client.application-client-protocol.poll-timeout-ms";
     let client = client_of(&site_of(&[&server]).with(key, 0));
     client.submit(&submission()).await.unwrap();
@@ -111,11 +111,11 @@ async fn a_delegation_token_opens_a_port_that_takes_no_bare_names() {
 }
 
 #[tokio::test]
-async fn a_kill_is_repeated_until_it_is_complete() {
-    let (rm, _server, client) = like_apache([None]).await;
+async fn a_kill_is_repeated_until_it_is_complete_and_the_report_agrees() {
+    let (rm, _server, client) = like_apache([Running, Killed].map(Some)).await;
     rm.script().unfinished_kills = 2;
     client.kill(ID, Some("enough")).await.unwrap();
-    assert_eq!(rm.script().calls, ["kill"; 3]);
+    assert_eq!(rm.script().calls, ["kill", "kill", "kill", "report", "kill", "report"]);
 }
 
 #[tokio::test]
