@@ -9,8 +9,8 @@ use ironwool_model::{Accounting, MEMORY, Resource, SchedulingRules, VCORES};
 /// How many resource types can be scheduled, memory and vcores among them.
 pub const MAX_RESOURCE_TYPES: usize = 8;
 
-/// Larger claims are cut to this, so that sums over half a million nodes stay exact.
-const LARGEST_CLAIM: i64 = 1 << 44;
+/// Larger claims are cut to this, a petabyte in bytes, so that one node cannot overflow a total.
+const LARGEST_CLAIM: i64 = 1 << 50;
 
 /// Memory, vcores, then the site's own types. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

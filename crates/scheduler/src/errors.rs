@@ -69,6 +69,9 @@ pub enum RequestError {
         /// What was asked.
         asked: Resource,
     },
+    /// A number of containers is below zero.
+    #[error("Invalid resource request: the number of containers, {0}, is negative")]
+    NegativeCount(i32),
     /// An amount is above the maximum allocation.
     #[error(
         "Invalid resource request: {asked} has more {name} than the largest container that can \
@@ -131,6 +134,7 @@ impl From<RequestError> for Refusal {
     fn from(error: RequestError) -> Self {
         let kind = match error {
             RequestError::Negative { .. }
+            | RequestError::NegativeCount(_)
             | RequestError::TooLarge { .. }
             | RequestError::UnknownType(_)
             | RequestError::MasterRows(_)

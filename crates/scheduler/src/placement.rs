@@ -93,6 +93,8 @@ impl Scheduler {
             return None;
         }
         match (wanted(&ask.hosts, &node.id.host), wanted(&ask.racks, &node.rack)) {
+            // Apache never grants a host that is asked for without its rack, except as any node.
+            (Some(_), None) if ask.anywhere.strict => None,
             (Some(_), _) => Some(Locality::Host),
             (None, Some(rack)) => (!rack.strict).then_some(Locality::Rack),
             (None, None) => (!ask.anywhere.strict).then_some(Locality::Anywhere),

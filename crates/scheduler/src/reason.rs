@@ -147,9 +147,11 @@ impl fmt::Display for Obstacle {
                 "the hosts or racks that it prefers have no room, and it will soon take others \
                  ({PREFIX}.node-locality-delay)"
             ),
-            Self::StrictLocality => {
-                write!(f, "it does not relax locality, and no node that it names has room")
-            }
+            Self::StrictLocality => write!(
+                f,
+                "it does not relax locality, and no node that it names has room \
+                 (a host counts only if its rack is asked for too)"
+            ),
             Self::OpportunisticLimit => write!(
                 f,
                 "every node that could take it has {MAX_OPPORTUNISTIC_PER_NODE} opportunistic containers"

@@ -86,11 +86,7 @@ impl Scheduler {
             absolute_capacity: queue.absolute_capacity as f32,
             maximum_capacity: definition.maximum_capacity as f32,
             absolute_maximum_capacity: queue.absolute_maximum as f32,
-            masters_share: if queue.children.is_empty() {
-                definition.masters_share as f32
-            } else {
-                0.0
-            },
+            masters_share: definition.masters_share as f32,
             guaranteed: self.measure.resource(self.guaranteed(key)),
             maximum: self.measure.resource(self.maximum(key)),
         };

@@ -96,7 +96,9 @@ impl Scheduler {
         for row in rows {
             check_row(row)?;
             self.check_size(application.queue, &row.resource, &maximum)?;
-            if row.count > 0 {
+            if row.count < 0 {
+                return Err(RequestError::NegativeCount(row.count));
+            } else if row.count > 0 {
                 let id = self.ask_id(row);
                 let known = application.asks.get(&id).map(|ask| &self.asks[*ask]);
                 let new_ask = known.is_none() && previous.replace(id) != Some(id);
@@ -132,8 +134,7 @@ impl Scheduler {
             let size = sized.map(|row| self.measure.amount(&row.resource));
             let size = size.map(|size| self.measure.normalize(size, largest));
             self.edit_ask(app, id, size, |ask| {
-                // Apache takes a negative count as none.
-                rows.iter().for_each(|row| set_row(ask, row, row.count.try_into().unwrap_or(0)));
+                rows.iter().for_each(|row| set_row(ask, row, row.count.unsigned_abs()));
             });
         }
         Ok(())

@@ -6,8 +6,8 @@ use super::rig::*;
 fn a_count_replaces_the_one_before() {
     let mut rig = Rig::new(&[]);
     let app = rig.app();
-    rig.ask(app, &[any(1, 3), priority(1, any(1, 4)), priority(2, any(1, 4))]);
-    rig.ask(app, &[any(1, 2), priority(1, any(1, 0)), priority(2, any(1, -1))]);
+    rig.ask(app, &[any(1, 3), priority(1, any(1, 4))]);
+    rig.ask(app, &[any(1, 2), priority(1, any(1, 0))]);
     rig.node(&Resource::new(16 * GB, 8));
     assert_eq!(rig.pass().len(), 2);
     assert_eq!(rig.ask(app, &[any(1, 2)]).len(), 2);
@@ -129,6 +129,7 @@ fn a_refused_update_changes_nothing() {
     let refusals = [
         (any(9, 1), RefusalKind::InvalidResourceRequest),
         (at(&"h".repeat(MAX_LOCATION_BYTES + 1), 1), RefusalKind::InvalidResourceRequest),
+        (any(1, -1), RefusalKind::InvalidResourceRequest),
         (labelled, RefusalKind::InvalidLabelRequest),
     ];
     for (row, kind) in refusals {

@@ -6,7 +6,8 @@ use super::rig::*;
 fn with_full(rules: SchedulingRules, hosts: &[&str]) -> (Rig, AppKey, Vec<Grant>) {
     let mut rig = Rig::with(rules, vec![queue("default", 1.0)], &[4; 4]);
     let filler = rig.app();
-    let fill = hosts.iter().flat_map(|host| rig.ask(filler, &[at(host, 1), strict(any(4, 1))]));
+    let only = |host| [at(host, 1), strict(at("/r0", 1)), strict(at("/r1", 1)), strict(any(4, 1))];
+    let fill = hosts.iter().flat_map(|host| rig.ask(filler, &only(host)));
     let held = fill.collect();
     let app = rig.app();
     (rig, app, held)
@@ -86,6 +87,14 @@ fn a_strict_ask_waits_for_its_host_however_long() {
     rig.ask(app, &[at("h2", 1), strict(at("/r1", 1)), strict(any(1, 1))]);
     assert_eq!((rig.after(3_600_000), rig.why(app)), (vec![], Obstacle::StrictLocality));
     assert_hosts(&mut rig, |rig| rig.free(&held), &["h2"]);
+}
+
+#[test]
+fn a_strict_ask_for_a_host_needs_its_rack_too() {
+    let (mut rig, app, _) = with_full(rules(), &[]);
+    assert_eq!(rig.ask(app, &[at("h2", 1), strict(any(1, 1))]), []);
+    rig.assert_why(app, "only if its rack is asked for");
+    assert_hosts(&mut rig, |rig| rig.ask(app, &[strict(at("/r1", 1))]), &["h2"]);
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn a_parents_maximum_binds_its_children_together() {
     let mut rig = teams();
     let [etl, adhoc] = ["etl", "adhoc"].map(|queue| rig.app_in("alice", queue));
     let first = rig.ask(etl, &[any(1, 11)]);
+    assert_eq!(rig.headroom(etl), Resource::new(128, 1));
     assert_eq!(rig.ask(adhoc, &[any(2, 1)]), []);
     rig.assert_why(
         adhoc,

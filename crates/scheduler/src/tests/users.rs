@@ -57,7 +57,16 @@ fn headroom_is_the_least_that_user_and_cluster_leave() {
     let (app, other) = (rig.app(), rig.app_in("bob", "other"));
     assert_eq!(rig.headroom(app).memory_mb, 8 * GB);
     rig.ask(app, &[any(1, 1)]);
-    assert_eq!(rig.headroom(app).memory_mb, 7 * GB);
+    assert_eq!(rig.headroom(app), Resource::new(7 * GB, 1));
     rig.ask(other, &[any(1, 12)]);
-    assert_eq!(rig.headroom(app).memory_mb, 3 * GB);
+    assert_eq!(rig.headroom(app), Resource::new(3 * GB, 3));
+}
+
+#[test]
+fn dominant_headroom_and_percentages_count_vcores() {
+    let mut rig = Rig::with(dominant_rules(), vec![QueueDefinition::leaf("default", 1.0)], &[8, 8]);
+    let app = rig.app();
+    assert_eq!(rig.ask(app, &[ResourceRequest::anywhere(Resource::new(128, 3), 5)]).len(), 4);
+    assert_eq!(rig.headroom(app), Resource::new(15872, 4));
+    assert_eq!(rig.application_usage(app).cluster_percent, 75.0);
 }
