@@ -1,8 +1,7 @@
-//! What a request's head says: its query, its caller, and the address that it was sent to.
+//! What a request's head says: its query, and the address that it was sent to.
 
 use std::convert::Infallible;
 use std::fmt::Display;
-use std::net::SocketAddr;
 use std::str::FromStr;
 
 use axum::extract::FromRequestParts;
@@ -10,7 +9,6 @@ use axum::http::header::HOST;
 use axum::http::request::Parts;
 
 use crate::WebError;
-use crate::server::Connection;
 
 /// Reads an id or a number from a path or a query. What cannot be read is a bad request.
 pub fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, WebError> {
@@ -61,26 +59,6 @@ impl<S: Sync> FromRequestParts<S> for Query {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         Ok(Self::new(parts.uri.query().unwrap_or_default()))
-    }
-}
-
-/// Who made a request. Without Kerberos a caller is whoever it says it is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caller {
-    /// The parameter `user.name`, or else the site's static user.
-    pub user: String,
-    /// Where the request came from.
-    pub address: SocketAddr,
-}
-
-impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = WebError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, WebError> {
-        let connection = Connection::of(&parts.extensions)?;
-        let query = Query::new(parts.uri.query().unwrap_or_default());
-        let user = query.get("user.name").unwrap_or(&connection.options.static_user);
-        Ok(Self { user: user.to_owned(), address: connection.peer })
     }
 }
 

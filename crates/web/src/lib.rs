@@ -3,6 +3,7 @@
 
 #![warn(missing_docs)]
 
+mod caller;
 mod error;
 mod head;
 pub mod html;
@@ -11,7 +12,8 @@ mod server;
 #[cfg(test)]
 mod tests;
 
+pub use caller::Caller;
 pub use error::WebError;
-pub use head::{Caller, Origin, Query, parse};
+pub use head::{Origin, Query, parse};
 pub use json::{JsonBody, JsonReply};
 pub use server::{Options, Server};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header::{ACCEPT, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{ACCEPT, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{Extensions, HeaderValue, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
@@ -23,6 +23,7 @@ use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
 use crate::WebError;
+use crate::caller::cookie_for;
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// The pause after a failed `accept`, which mostly means that no file descriptor is free.
@@ -69,7 +70,7 @@ impl Server {
     pub fn serve(listener: TcpListener, router: Router, options: Options) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let router = router.fallback(no_such_path).method_not_allowed_fallback(no_such_method);
+        let router = router.fallback(no_such_path).method_not_allowed_fallback(other_method);
         let acceptor = Acceptor {
             router,
             options: Arc::new(options),
@@ -178,6 +179,7 @@ impl Connection {
             *request.uri_mut() = uri;
         }
         request.extensions_mut().insert(self);
+        let cookie = cookie_for(request.uri());
         let mut response = if wants_only_xml(&request) {
             let why = "XML is not served: accept application/json";
             WebError::with_status(StatusCode::NOT_ACCEPTABLE, why).into_response()
@@ -186,6 +188,9 @@ impl Connection {
         };
         // A log must never be taken for a page, whatever it holds.
         response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        if let Some(cookie) = cookie {
+            response.headers_mut().append(SET_COOKIE, cookie);
+        }
         Ok(response)
     }
 }
@@ -198,14 +203,20 @@ fn without_trailing_slash(uri: &Uri) -> Option<Uri> {
 
 fn wants_only_xml(request: &Request<Incoming>) -> bool {
     let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
-    accepted.is_some_and(|types| types.split(',').all(|media_type| media_type.contains("/xml")))
+    request.uri().path().starts_with("/ws/")
+        && accepted
+            .is_some_and(|types| types.split(',').all(|media_type| media_type.contains("/xml")))
 }
 
 async fn no_such_path(uri: Uri) -> WebError {
     WebError::not_found(format!("Nothing is served at {}", uri.path()))
 }
 
-async fn no_such_method(method: Method, uri: Uri) -> WebError {
+/// Hadoop's Java clients send `OPTIONS` before each request, and give up unless it succeeds.
+async fn other_method(method: Method, uri: Uri) -> Result<(), WebError> {
+    if method == Method::OPTIONS {
+        return Ok(());
+    }
     let why = format!("{method} is not served at {}", uri.path());
-    WebError::with_status(StatusCode::METHOD_NOT_ALLOWED, why)
+    Err(WebError::with_status(StatusCode::METHOD_NOT_ALLOWED, why))
 }

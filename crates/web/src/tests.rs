@@ -67,6 +67,17 @@ async fn the_caller_is_the_named_user_or_else_the_static_one() {
 }
 
 #[tokio::test]
+async fn a_user_who_is_named_in_an_options_request_is_remembered_by_a_cookie() {
+    let server = serve(Router::new(), Options::default()).await;
+    let cookie = r#"hadoop.auth="u=a%3B%0Ab&p=a%3B%0Ab&t=simple&e=-1""#;
+    let introduction = request("OPTIONS /ws/me?user.name=a;%0Ab", "", "");
+    expect(&server, &introduction, 200, &format!("set-cookie: {cookie};")).await;
+    let header = format!("cookie: other=1; {cookie}\r\n");
+    expect(&server, &request("GET /ws/me", &header, ""), 200, "\r\na;\nb").await;
+    expect(&server, &request("GET /ws/me?user.name=bob", &header, ""), 200, "\r\nbob").await;
+}
+
+#[tokio::test]
 async fn what_is_not_served_is_refused_by_name() {
     let server = serve(Router::new(), Options::default()).await;
     expect(&server, &request("GET /ws/x", "", ""), 404, r#""exception":"NotFoundException""#).await;

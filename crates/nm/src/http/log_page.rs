@@ -44,17 +44,13 @@ impl IntoResponse for ErrorPage {
     }
 }
 
-/// No cookie remembers who the caller is, so links pass that on.
-fn link(id: ContainerId, owner: &str, file: &str, start: i64, query: &Query) -> String {
-    let caller = query.get("user.name").map(|name| format!("&amp;user.name={}", url_part(name)));
-    let (owner, file, caller) = (url_part(owner), url_part(file), caller.unwrap_or_default());
-    format!("/node/containerlogs/{id}/{owner}/{file}/?start={start}{caller}")
+fn link(id: ContainerId, owner: &str, file: &str, start: i64) -> String {
+    format!("/node/containerlogs/{id}/{}/{}/?start={start}", url_part(owner), url_part(file))
 }
 
 pub(super) async fn files(
     web: State,
     caller: Caller,
-    query: Query,
     Path((id, owner)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, ErrorPage> {
     let id = parse(&id)?;
@@ -64,7 +60,7 @@ pub(super) async fn files(
         page += &format!("<h1>This node has no logs of {id}</h1>");
     }
     for file in files {
-        let (link, name) = (link(id, &owner, &file.name, TAIL, &query), Text(&file.name));
+        let (link, name) = (link(id, &owner, &file.name, TAIL), Text(&file.name));
         let label = format!("{name} : Total file length is {} bytes.", file.size_bytes);
         page += &format!("<p><a href=\"{link}\">{label}</a></p>\n");
     }
@@ -84,7 +80,7 @@ pub(super) async fn file(
     let mut head = head(&format!("Logs for {id}"));
     let shown_bytes = bytes.end - bytes.start;
     if shown_bytes < file.size_bytes {
-        let whole = link(id, &owner, &file.name, 0, &query);
+        let whole = link(id, &owner, &file.name, 0);
         head += &format!("<p>Showing {shown_bytes} bytes. <a href=\"{whole}\">Show all</a></p>\n");
     }
     let text = part(&log, bytes).map_ok(|piece| escape_bytes(&piece).into());
