@@ -11,6 +11,7 @@ mod exceptions;
 mod protocols;
 mod requests;
 pub mod rest;
+mod stored;
 mod tokens;
 
 #[allow(unreachable_pub, clippy::all)]
@@ -22,4 +23,5 @@ pub use convert::InvalidMessage;
 pub use exceptions::{exception_of, refusal_of};
 pub use protocols::*;
 pub use requests::*;
+pub use stored::{submission_from_bytes, submission_to_bytes};
 pub use tokens::*;

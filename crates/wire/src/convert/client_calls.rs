@@ -23,7 +23,8 @@ calls! {
 }
 
 wrapped_calls! {
-    ApplicationId = pb::AboutApplication { application: required },
+    // To Apache, no id is the id of an application that is not found.
+    ApplicationId = pb::AboutApplication { application: or_default },
     AttemptId = pb::AboutAttempt { attempt: required },
     ContainerId = pb::AboutContainer { container: required },
     Submission = pb::SubmitRequest { submission: required },

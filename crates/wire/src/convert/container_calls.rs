@@ -28,7 +28,8 @@ pairs! {
     Localizations = pb::ContainerLocalizations { container: required, statuses: each },
 }
 
-message!(StartRequest = pb::Start { token: required, launch: required });
+// The node refuses an empty token in the way that Apache refuses an absent one.
+message!(StartRequest = pb::Start { token: or_default, launch: required });
 
 impl Wire<pb::StartReply> for StartOutcomes {
     fn encode(self) -> pb::StartReply {

@@ -170,6 +170,16 @@ fn token_identifiers_survive_the_trip() {
     }
 }
 
+#[test]
+fn a_stored_submission_comes_back_whole_unless_it_is_cut_short() {
+    let declared = DECLARATIONS.get_message_by_name("yarn.Submission").unwrap();
+    let sent = Sender { random: Rng::with_seed(1), careless: false }.message(&declared, 0);
+    let submission = submission_from_bytes(&sent.encode_to_vec()).unwrap();
+    let stored = submission_to_bytes(submission.clone());
+    assert_eq!(submission_from_bytes(&stored), Ok(submission));
+    assert!(submission_from_bytes(&stored[..stored.len() - 1]).is_err());
+}
+
 fn allocate_with(change: impl FnOnce(&mut pb::Ask)) -> Decoded<AllocateRequest> {
     let mut ask = ResourceRequest::anywhere(Resource::new(512, 1), 1).encode();
     change(&mut ask);
