@@ -93,12 +93,19 @@ impl Scheduler {
         let is_master = origin.is_none();
         let allocation =
             Allocation { app, node, size, priority, request_id, execution_type, is_master, origin };
-        let key = self.allocations.insert(allocation);
-        self.applications[app].allocations.insert(key);
-        self.applications[app].undelivered.extend(origin.map(|_| key));
-        self.cluster.nodes[node].allocations.insert(key);
-        self.book(&allocation, Tally::one(size));
+        let key = self.record(allocation);
         self.describe(key, GrantKind::New)
+    }
+
+    /// Keeps a new allocation, and books it.
+    pub(crate) fn record(&mut self, allocation: Allocation) -> AllocationKey {
+        let key = self.allocations.insert(allocation);
+        let application = &mut self.applications[allocation.app];
+        application.allocations.insert(key);
+        application.undelivered.extend(allocation.origin.map(|_| key));
+        self.cluster.nodes[allocation.node].allocations.insert(key);
+        self.book(&allocation, Tally::one(allocation.size));
+        key
     }
 
     fn count_grant(&mut self, key: AskKey, node: NodeKey) -> Origin {

@@ -56,14 +56,7 @@ impl Scheduler {
         if self.applications.len() >= self.rules.maximum_applications as usize {
             return Err(QueueError::ClusterFull(self.rules.maximum_applications));
         }
-        let user = self.check_in(queue, user);
-        Ok(self.applications.insert(Application {
-            id,
-            queue,
-            user,
-            priority,
-            ..Default::default()
-        }))
+        Ok(self.restore_application(id, user, queue, priority))
     }
 
     fn check_entry(&self, user: &str, leaf: QueueKey) -> Result<(), QueueError> {

@@ -57,6 +57,7 @@ mod parking;
 mod placement;
 mod queues;
 mod reason;
+mod recovery;
 mod reports;
 mod requests;
 mod resize;

@@ -7,6 +7,7 @@ mod locality;
 mod masters;
 mod properties;
 mod queues;
+mod recovery;
 mod resize;
 mod rig;
 mod sizes;

@@ -27,6 +27,7 @@ enum Event {
 #[derive(Clone, Debug)]
 enum AppEvent {
     Master(Resource),
+    Adopt(Index, Resource, bool),
     Ask(Vec<ResourceRequest>),
     Blacklist(&'static str, &'static str),
     Deliver,
@@ -68,7 +69,10 @@ fn rows() -> impl Strategy<Value = Vec<ResourceRequest>> {
 }
 
 fn event() -> impl Strategy<Value = Event> {
+    let index = proptest::arbitrary::any::<Index>;
+    let adopted = (index(), size(), prop::bool::ANY);
     let app = prop_oneof![
+        2 => adopted.prop_map(|(node, size, is_master)| AppEvent::Adopt(node, size, is_master)),
         4 => size().prop_map(AppEvent::Master),
         12 => rows().prop_map(AppEvent::Ask),
         2 => (select(PLACES), select(PLACES)).prop_map(|(on, off)| AppEvent::Blacklist(on, off)),
@@ -84,7 +88,6 @@ fn event() -> impl Strategy<Value = Event> {
         2 => size().prop_map(ContainerEvent::Resize),
         1 => Just(ContainerEvent::ChangeType),
     ];
-    let index = proptest::arbitrary::any::<Index>;
     let statuses =
         &[NodeStatus::Ready, NodeStatus::Ready, NodeStatus::Paused, NodeStatus::Unhealthy];
     let users = select(&["alice", "bob", "carol"][..]);
@@ -155,6 +158,17 @@ fn apply_to_app(rig: &mut Rig, app: AppKey, event: &AppEvent) {
         AppEvent::Master(size) => {
             let row = ResourceRequest { resource: size.clone(), ..anywhere(1, 1) };
             rig.ask_for_master(app, &[row], &[]).unwrap();
+        }
+        AppEvent::Adopt(node, size, is_master) => {
+            // Only where it fits, so that an overfull node always means a wrong grant.
+            let roomy = rig
+                .cluster
+                .nodes
+                .iter()
+                .filter(|(_, node)| rig.measure.fits(&rig.measure.amount(size), &node.free()));
+            if let Some(node) = pick(node, roomy.map(|(key, _)| key)) {
+                rig.adopt(app, node, size, 0, -1, ExecutionType::Guaranteed, *is_master).unwrap();
+            }
         }
         AppEvent::Ask(rows) => rig.update_asks(app, rows).unwrap(),
         AppEvent::Blacklist(on, off) => {
