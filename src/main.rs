@@ -2,8 +2,12 @@
 
 mod conf;
 mod daemon;
+mod jobs;
 mod nodemanager;
 mod resourcemanager;
+#[cfg(yarn_draft)]
+#[allow(dead_code, unused_imports)]
+mod yarn;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -24,6 +28,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Jobs(jobs::Command),
     /// Run the ResourceManager, in the foreground
     Resourcemanager,
     Conf(conf::Args),
@@ -39,6 +45,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let conf_dir = cli.conf.as_deref();
     let outcome = match cli.command {
+        Command::Jobs(command) => jobs::run(command, conf_dir),
         Command::Resourcemanager => resourcemanager::run(conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),

@@ -1,0 +1,73 @@
+//! The commands that run jobs, and the one that gives them a cluster to run on.
+
+mod dev;
+mod run;
+mod shell;
+mod signals;
+mod single_dash;
+mod sizes;
+mod target;
+mod unmanaged;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Subcommand;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use self::single_dash::Words;
+use crate::daemon;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a command in containers, and stream their output
+    Run(run::Args),
+    /// Run a whole cluster on this machine, in the foreground
+    Dev(dev::Args),
+    /// Run a shell command in containers, with the flags of Apache's DistributedShell
+    #[command(disable_help_flag = true)]
+    Shell(Words),
+    /// Run an application's master as a local process
+    #[command(disable_help_flag = true)]
+    Unmanaged(Words),
+    #[command(name = ironwool_shell::MASTER_WORD, hide = true)]
+    Master,
+}
+
+pub(crate) fn run(command: Command, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(args) => to_the_end(run::run(args, conf_dir)),
+        Command::Dev(args) => to_the_end(dev::run(args, conf_dir)),
+        Command::Shell(words) => words.serve(|args| to_the_end(shell::run(args, conf_dir))),
+        Command::Unmanaged(words) => words.serve(|args| to_the_end(unmanaged::run(args, conf_dir))),
+        Command::Master => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(ironwool_shell::serve_master())?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn to_the_end(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    let runtime = daemon::runtime()?;
+    let outcome = runtime.block_on(command);
+    // A name look-up that hangs must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn own_binary() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("cannot find the path of this binary")
+}
+
+/// A cluster inside this process holds both ends of every connection, which the usual 1024
+/// descriptors do not allow for. If the limit cannot be raised, small jobs still run.
+fn raise_open_files_limit() {
+    const ENOUGH: u64 = 16_384;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(ENOUGH).min(ENOUGH);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}

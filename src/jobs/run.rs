@@ -1,0 +1,219 @@
+//! `ironwool run`.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use clap::value_parser;
+use ironwool_client::model::{Resource, Submission};
+use ironwool_client::{Config, Site};
+use ironwool_local_cluster::LocalCluster;
+use ironwool_settings::ClientSettings;
+use ironwool_shell::{Attachment, Console, Job, Outcome, Placement, Work};
+use tokio::signal::unix::SignalKind;
+use tokio::time::timeout;
+use tracing::level_filters::LevelFilter;
+
+use super::signals::{Signals, exit_code_of};
+use super::{own_binary, raise_open_files_limit, sizes, target};
+use crate::daemon;
+
+const MASTER_SIZE: Resource = Resource::new(128, 1);
+/// How long a command that was told to end waits for the reader of its output.
+const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each container has IRONWOOL_INDEX, from 0, and IRONWOOL_COUNT. If no site files name a
+ResourceManager, the job runs on a private cluster inside this process.
+
+Examples:
+  ironwool run -n 10 -- date
+  ironwool run -n 4 --memory 2g --file train.py -- python3 train.py")]
+pub(crate) struct Args {
+    /// How many containers run the command
+    #[arg(short = 'n', long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    count: u32,
+    /// The memory of each, such as 512, 512m or 2g
+    #[arg(long, value_name = "SIZE", default_value = "512m", value_parser = sizes::memory_mb)]
+    memory: i64,
+    /// The virtual cores of each
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(i32).range(1..))]
+    vcores: i32,
+    /// The queue to run in
+    #[arg(long)]
+    queue: Option<String>,
+    /// The application's name [default: the program's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Set a variable; NAME alone hands on the value that it has here
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<OsString>,
+    /// Put a file or folder into each container's folder
+    #[arg(long, value_name = "PATH[#NAME]")]
+    file: Vec<String>,
+    /// Unpack a zip, jar, tar, tgz or tar.gz into each container's folder
+    #[arg(long, value_name = "PATH[#NAME]")]
+    archive: Vec<String>,
+    /// How often an index that fails is run again
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+    /// The program and its arguments, which no shell expands
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub(super) async fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
+    let job = args.job()?;
+    let site = Site::locate(conf_dir)?;
+    daemon::start_logging(LevelFilter::ERROR)?;
+    let (mut signals, console) = (Signals::catch()?, Console::new()?);
+    let mut outcome = match ClientSettings::from_site(&site)?.configured {
+        true => on_the_sites_cluster(&job, &site, &console, &mut signals).await,
+        false => on_a_private_cluster(&job, &console, &mut signals).await,
+    };
+    if let Ok(Outcome::Failed(problems)) = &mut outcome {
+        problems.extend(forgotten_file(&job));
+    }
+    conclude(outcome, ExitCode::FAILURE, &console, &mut signals).await
+}
+
+async fn on_the_sites_cluster(
+    job: &Job,
+    site: &Site,
+    console: &Console,
+    signals: &mut Signals,
+) -> anyhow::Result<Outcome<ExitCode>> {
+    let config = tokio::select! {
+        config = target::reach(site, console) => config?,
+        code = signals.next() => return Ok(Outcome::Stopped(code)),
+    };
+    Ok(ironwool_shell::run(job, site, &config, console, signals.next()).await?)
+}
+
+async fn on_a_private_cluster(
+    job: &Job,
+    console: &Console,
+    signals: &mut Signals,
+) -> anyhow::Result<Outcome<ExitCode>> {
+    raise_open_files_limit();
+    console.say("no ResourceManager is configured, so this runs on a private cluster").await;
+    let cluster = LocalCluster::builder(&job.master_program).start().await?;
+    let run = async {
+        let config = Config::from_site(cluster.site())?;
+        Ok(ironwool_shell::run(job, cluster.site(), &config, console, signals.next()).await?)
+    };
+    let outcome = tokio::select! {
+        outcome = run => outcome,
+        error = cluster.stopped() => Err(error.into()),
+    };
+    cluster.shutdown().await?;
+    outcome
+}
+
+/// Says how a job went, and gives the exit code.
+pub(super) async fn conclude(
+    outcome: anyhow::Result<Outcome<ExitCode>>,
+    failure: ExitCode,
+    console: &Console,
+    signals: &mut Signals,
+) -> anyhow::Result<ExitCode> {
+    let (lines, code) = match outcome {
+        Ok(Outcome::Succeeded) => (Vec::new(), ExitCode::SUCCESS),
+        Ok(Outcome::Failed(problems)) => (problems, failure),
+        Ok(Outcome::OutputClosed) => return Ok(exit_code_of(SignalKind::pipe())),
+        Ok(Outcome::Stopped(code)) => {
+            let _ = timeout(LAST_WORDS_PATIENCE, console.flush()).await;
+            return Ok(code);
+        }
+        Err(error) => {
+            let _ = timeout(LAST_WORDS_PATIENCE, console.flush()).await;
+            return Err(error);
+        }
+    };
+    let tell = async {
+        for line in lines {
+            console.say(line).await;
+        }
+        console.flush().await
+    };
+    tokio::select! {
+        _ = tell => Ok(code),
+        code = signals.next() => Ok(code),
+    }
+}
+
+impl Args {
+    fn job(self) -> anyhow::Result<Job> {
+        let mut words = self.command.into_iter();
+        let program = words.next().unwrap_or_default();
+        let own_name = Path::new(&program).file_name().unwrap_or(&program).to_string_lossy();
+        let application = Submission {
+            name: Some(self.name.unwrap_or_else(|| own_name.into_owned())),
+            queue: self.queue,
+            // A second master would run every index again.
+            max_attempts: 1,
+            ..Submission::default()
+        };
+        let mut attachments = BTreeMap::new();
+        for text in &self.file {
+            attach(&mut attachments, text, Attachment::File)?;
+        }
+        for text in &self.archive {
+            attach(&mut attachments, text, Attachment::Archive)?;
+        }
+        let variables = self.env.iter().map(|text| variable(text)).collect::<Result<_, _>>()?;
+        Ok(Job {
+            application,
+            master_program: own_binary()?,
+            master_size: MASTER_SIZE,
+            work: Work::Exact { program, arguments: words.collect(), variables },
+            attachments,
+            count: self.count,
+            size: Resource::new(self.memory, self.vcores.into()),
+            placement: Placement::default(),
+            retries: self.retries,
+            restarts: None,
+        })
+    }
+}
+
+/// Adds `PATH` or `PATH#NAME`. A file whose own name has a `#` is taken whole.
+pub(super) fn attach(
+    attachments: &mut BTreeMap<String, Attachment>,
+    text: &str,
+    kind: fn(PathBuf) -> Attachment,
+) -> anyhow::Result<()> {
+    let (path, name) = match text.rsplit_once('#').filter(|_| !Path::new(text).exists()) {
+        Some((path, name)) => (Path::new(path), Some(OsStr::new(name))),
+        None => (Path::new(text), Path::new(text).file_name()),
+    };
+    path.metadata().with_context(|| format!("cannot send {path:?}"))?;
+    let name = name.with_context(|| format!("{text:?} needs a name: write {text}#NAME"))?;
+    let earlier = attachments.insert(name.to_string_lossy().into_owned(), kind(path.to_owned()));
+    ensure!(earlier.is_none(), "two files would be named {name:?}: write PATH#NAME for one");
+    Ok(())
+}
+
+fn variable(text: &OsStr) -> anyhow::Result<(String, OsString)> {
+    let mut parts = text.as_bytes().splitn(2, |byte| *byte == b'=').map(OsStr::from_bytes);
+    let name = parts.next().and_then(OsStr::to_str).filter(|name| !name.is_empty());
+    let name = name.with_context(|| format!("--env {text:?} does not start with a name"))?;
+    let value = parts.next().map(OsStr::to_owned).or_else(|| env::var_os(name));
+    let value = value.with_context(|| format!("--env {name:?} has no value: write NAME=VALUE"))?;
+    Ok((name.to_owned(), value))
+}
+
+/// A container starts in an empty folder, which surprises whoever types `run -- ./script.sh`.
+fn forgotten_file(job: &Job) -> Option<String> {
+    let Work::Exact { program, .. } = &job.work else { return None };
+    let name = program.to_str()?.strip_prefix("./")?;
+    let is_sent = job.attachments.keys().any(|sent| Path::new(name).starts_with(sent));
+    let hint = || format!("{name:?} is here, but was not sent to the containers: add --file");
+    (!is_sent && Path::new(name).is_file()).then(hint)
+}
