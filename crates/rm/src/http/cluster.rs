@@ -25,7 +25,7 @@ pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> 
         nodes: cluster.cluster_metrics(),
         total: cluster.capacity(),
         utilized: utilized(&cluster.nodes(&[NodeState::Running, NodeState::Decommissioning])),
-        grants_per_second: 0,
+        grants_per_second: cluster.grants_in_last_second(),
     });
     Ok(JsonReply(rooted("clusterMetrics", MetricsInfo::from(figures.await?))))
 }

@@ -1,10 +1,13 @@
-//! The ResourceManager's web server: Apache's REST resources under `/ws/v1/cluster`.
+//! The ResourceManager's web server: Apache's REST resources under `/ws/v1/cluster`, and the
+//! applications' pages.
 
+mod application_page;
 mod applications;
 mod attempts;
 mod changes;
 mod cluster;
 mod filter;
+mod proxy;
 
 use std::io;
 
@@ -21,7 +24,11 @@ type State = axum::extract::State<Desk>;
 
 pub(crate) fn serve(listener: TcpListener, desk: Desk) -> io::Result<Server> {
     let static_user = desk.settings.access.static_web_user.clone();
-    let router = Router::new().nest("/ws/v1/cluster", routes()).with_state(desk);
+    let router = Router::new()
+        .nest("/ws/v1/cluster", routes())
+        .route("/cluster/app/{id}", get(application_page::show))
+        .with_state(desk.clone())
+        .merge(proxy::routes(desk));
     Server::serve(listener, router, Options { static_user, ..Options::default() })
 }
 
