@@ -211,7 +211,7 @@ fn record<T>(
 async fn whereabouts(host: &str) -> BTreeMap<String, String> {
     let addresses = tokio::net::lookup_host((host, 0)).await.into_iter().flatten();
     let ip = addresses.min_by_key(|address| address.is_ipv6()).map(|address| address.ip());
-    let ip = ip.map(|ip| ("IP".to_owned(), ip.to_string()));
+    let ip = ip.map(|ip| ("IPS".to_owned(), ip.to_string()));
     [("HOST".to_owned(), host.to_owned())].into_iter().chain(ip).collect()
 }
 

@@ -29,6 +29,7 @@ impl NodeEnvironment {
     pub(crate) fn new(settings: &NmSettings, node: NodeId, http_port: u16) -> Self {
         let mut own: BTreeMap<_, _> = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .chain(settings.environment.iter().cloned())
             .collect();
         // Hadoop's start scripts set this, and the default `admin-env` hands it on. Without it, a
         // JVM takes far more memory.
