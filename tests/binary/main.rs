@@ -1,7 +1,9 @@
 //! Black-box tests of the binary, a module for each area.
 
 mod conf;
+mod jobs;
 mod node;
 mod proxy;
 mod rest;
+mod restart;
 mod sdk;

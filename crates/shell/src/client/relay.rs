@@ -15,7 +15,7 @@ use crate::console::Channel;
 /// The most logs that are followed at one time. Each takes a connection.
 const MAX_CONNECTIONS: usize = 192;
 /// While other logs wait for a connection, one keeps its own for this long.
-const SHIFT: Duration = Duration::from_millis(500);
+const SHIFT: Duration = Duration::from_secs(1);
 /// A longer line is not held while it is incomplete, but read a second time once it is whole.
 const MAX_HELD_BYTES: usize = 64 << 10;
 

@@ -7,8 +7,8 @@ use crate::text::one_line;
 
 const MAX_CAUSES: usize = 10;
 const MAX_INDEXES_PER_CAUSE: usize = 10;
-/// In a node's diagnostics, a heading such as `Last 4096 bytes of stderr :` opens each log's end.
-const TAIL_HEADING: &str = " bytes of ";
+/// In the diagnostics of Apache's node and of ours, the line before a log's end starts and ends so.
+const TAIL_HEADINGS: [(&str, &str); 2] = [("Last ", " :"), ("The end of ", ":")];
 
 pub(super) fn ending_of(status: &ContainerStatus, program: Option<&str>) -> Ending {
     let explained = |what: &str| match one_line(&status.diagnostics) {
@@ -50,7 +50,9 @@ fn exit_code(code: i32, program: Option<&str>) -> String {
 
 /// The last line that the command wrote to stderr, where the diagnostics quote it.
 fn last_words(diagnostics: &str) -> String {
-    let is_heading = |line: &str| line.starts_with("Last ") && line.contains(TAIL_HEADING);
+    let is_heading = |line: &str| {
+        TAIL_HEADINGS.iter().any(|(start, end)| line.starts_with(start) && line.ends_with(end))
+    };
     let lines = Vec::from_iter(diagnostics.lines());
     let tail =
         lines.iter().rposition(|line| is_heading(line)).map_or(&[][..], |at| &lines[at + 1..]);
@@ -139,6 +141,7 @@ mod tests {
             "Exit code: 3\nLast 4096 bytes of prelaunch.err :\nLast 4096 bytes of stderr :\n";
         assert_eq!(ending(3, &format!("{head}one\ntwo\n\n")), failed("two"));
         assert_eq!(ending(3, head), failed(""));
+        assert_eq!(ending(3, "It ended.\nThe end of stderr:\none\n"), failed("one"));
     }
 
     #[test]

@@ -1,0 +1,8 @@
+//! `run`, `dev`, `shell` and `unmanaged`, as a user meets them.
+
+mod endings;
+mod failures;
+mod output;
+mod run;
+mod sandbox;
+mod shell;
