@@ -3,6 +3,7 @@
 use std::io;
 
 use anyhow::Context;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
@@ -23,7 +24,10 @@ pub(crate) fn start_logging(default: LevelFilter) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Also lifts the limit on open files as far as it goes, as a JVM does: every peer holds one.
 pub(crate) fn runtime() -> anyhow::Result<Runtime> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _the_old_limit_will_do = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     Runtime::new().context("cannot start the runtime's threads")
 }
 

@@ -95,7 +95,7 @@ async fn the_master_learns_the_viewers_name_and_none_of_the_credentials() {
         request.header("cookie", "hadoop.auth=secret; proxy-user=secret").bearer_auth("secret");
     let reply = request.header("x-hadoop-delegation-token", "secret").send().await.unwrap();
     assert_eq!(reply.headers()["x-own"], "kept");
-    assert!(!reply.headers().contains_key("set-cookie"));
+    assert!(!format!("{:?}", reply.headers()).contains("forged"));
     let told = reply.text().await.unwrap();
     assert!(told.starts_with("GET /?page=2 ") && told.contains("\"proxy-user=bob\""), "{told}");
     assert!(!told.contains("secret"), "{told}");

@@ -85,6 +85,12 @@ impl ContainerId {
         self.number >> EPOCH_SHIFT
     }
 
+    /// The same counter, as a ResourceManager that has restarted so often would number it.
+    #[must_use]
+    pub fn in_epoch(self, epoch: u32) -> Self {
+        Self { number: (i64::from(epoch) << EPOCH_SHIFT) & i64::MAX | self.counter(), ..self }
+    }
+
     /// Its place among its attempt's containers.
     pub fn counter(self) -> i64 {
         self.number & COUNTER_MASK
@@ -235,7 +241,7 @@ mod tests {
         check(ApplicationId { number: 123_456, ..app }, "application_17_123456");
         check(app.attempt(2), "appattempt_17_0003_000002");
         check(app.attempt(2).container(5), "container_17_0003_02_000005");
-        check(app.attempt(2).container((7 << 40) + 5), "container_e07_17_0003_02_000005");
+        check(app.attempt(2).container(5).in_epoch(7), "container_e07_17_0003_02_000005");
         check(NodeId::new("node-1.example", 45454), "node-1.example:45454");
         check(ReservationId { cluster_timestamp: 17, number: 1 }, "reservation_17_0001");
     }

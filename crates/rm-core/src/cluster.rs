@@ -13,11 +13,9 @@ use crate::journal::Journal;
 use crate::keys::Keys;
 use crate::node::Nodes;
 use crate::queues::Tally;
+use crate::recovery::Recovery;
 use crate::timers::{Timer, Timers};
-use crate::{Batch, Config, Effect, Held, Record, SecretSource};
-
-/// For this long after the start, a request larger than every node may wait for a larger one.
-const NODES_ARRIVE_WITHIN: Duration = Duration::from_secs(10);
+use crate::{Batch, Config, Effect, Held, Record, Run, SecretSource, Snapshot};
 
 /// The ResourceManager's state, as its driver sees it.
 pub struct Core(Cluster);
@@ -26,8 +24,8 @@ pub struct Core(Cluster);
 pub struct Cluster {
     pub(crate) config: Config,
     pub(crate) now: Now,
-    /// When this ResourceManager started. Its ids and container tokens carry it.
-    pub(crate) timestamp: i64,
+    pub(crate) run: Run,
+    pub(crate) recovery: Recovery,
     pub(crate) scheduler: Scheduler,
     pub(crate) applications: Applications,
     pub(crate) nodes: Nodes,
@@ -44,13 +42,19 @@ pub struct Cluster {
 }
 
 impl Core {
-    /// An empty cluster.
-    pub fn new(config: Config, secrets: SecretSource, now: Now) -> Self {
+    /// A cluster that goes on from what a store holds.
+    pub fn new(config: Config, stored: Snapshot, secrets: SecretSource, now: Now) -> Self {
+        // No id may come twice, even if the clock has gone back.
+        let run = stored.run.map_or(Run { epoch: 0, timestamp: now.wall.0 }, |last| Run {
+            epoch: last.epoch.saturating_add(1),
+            timestamp: now.wall.0.max(last.timestamp.saturating_add(1)),
+        });
         let mut cluster = Cluster {
             scheduler: Scheduler::new(config.scheduling.clone(), config.queues.clone()),
             config,
             now,
-            timestamp: now.wall.0,
+            run,
+            recovery: Recovery::default(),
             applications: Applications::default(),
             nodes: Nodes::default(),
             tallies: BTreeMap::new(),
@@ -62,8 +66,8 @@ impl Core {
             effects: VecDeque::new(),
             held_effects: VecDeque::new(),
         };
-        cluster.start_keys();
-        cluster.set_timer(Timer::NodesAreIn, NODES_ARRIVE_WITHIN);
+        cluster.journal.write_first(Record::Run(run));
+        cluster.recover(stored);
         Self(cluster)
     }
 
@@ -106,14 +110,16 @@ impl Core {
 
     /// The steady time at which to call [`Self::handle_timers`].
     pub fn next_timer(&self) -> Option<ironwool_model::Timestamp> {
-        self.0.timers.next().into_iter().chain(self.0.scheduler.next_wake()).min()
+        let may_grant = self.0.recovery.nodes_holding_up_grants() == 0;
+        let scheduler = self.0.scheduler.next_wake().filter(|_| may_grant);
+        self.0.timers.next().into_iter().chain(scheduler).min()
     }
 }
 
 impl Cluster {
     /// When this ResourceManager started, in milliseconds.
     pub fn timestamp(&self) -> i64 {
-        self.timestamp
+        self.run.timestamp
     }
 
     /// A timer never fires in the turn that set it, so no setting can make the core spin.
@@ -127,7 +133,7 @@ impl Cluster {
             Timer::Attempt(id) => self.attempt_overdue(id),
             Timer::Grants(id) => self.expire_grants(id),
             Timer::Node(id) => self.check_silence(&id),
-            Timer::NodesAreIn => self.scheduler.cap_allocations_by_nodes(),
+            Timer::NodesAreIn => self.stop_waiting_for_nodes(),
             Timer::Key(kind) => self.roll_key(kind),
             Timer::Delegation => self.sweep_delegation_tokens(),
         }

@@ -17,6 +17,8 @@ pub struct Config {
     /// The cluster's administrators. `None` where ACLs are off, and everybody may do everything.
     pub administrators: Option<Acl>,
     pub node_expiry: Duration,
+    /// How long the nodes have to register after a start.
+    pub node_wait: Duration,
     pub master_expiry: Duration,
     /// How long a master has to start a container that it was given.
     pub grant_expiry: Duration,
@@ -26,6 +28,8 @@ pub struct Config {
     /// masters on them. `None` avoids no node.
     pub master_blacklist_threshold: Option<f64>,
     pub max_completed_applications: usize,
+    /// Whether the store keeps those beyond that limit.
+    pub has_archive: bool,
     /// An application that names a higher priority gets this one.
     pub max_priority: i32,
     pub max_tags: usize,

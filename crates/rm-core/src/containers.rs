@@ -16,6 +16,8 @@ use crate::{Cluster, Effect, Topic, Warrant};
 /// Unused grants expire in sweeps at least this far apart, since a sweep reads every container.
 const SWEEP_SPACING: Duration = Duration::from_millis(500);
 
+pub(crate) const RELEASED: &str = "Container released by application";
+
 /// A container that an application holds.
 pub(crate) struct Holding {
     pub(crate) allocation: AllocationKey,
@@ -25,9 +27,9 @@ pub(crate) struct Holding {
     pub(crate) version: i32,
     pub(crate) stage: Stage,
     pub(crate) increase: Option<Box<Increase>>,
-    priority: i32,
-    request_id: i64,
-    created: Timestamp,
+    pub(crate) priority: i32,
+    pub(crate) request_id: i64,
+    pub(crate) created: Timestamp,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,6 +116,9 @@ impl Cluster {
 
     /// Grants all that can be granted. What that stores for others does not delay the caller.
     pub(crate) fn schedule(&mut self) {
+        if self.recovery.nodes_holding_up_grants() > 0 {
+            return;
+        }
         let reliance = self.journal.reliance();
         let mut grants = Vec::new();
         self.scheduler.schedule(self.now.steady, &mut grants);
@@ -132,7 +137,7 @@ impl Cluster {
         let Some(node) = self.scheduler.node_id(grant.node).cloned() else { return };
         let Some(live) = self.applications.live_mut(application) else { return };
         live.last_container += 1;
-        let id = live.attempt.id.container(live.last_container);
+        let id = live.attempt.id.container(live.last_container).in_epoch(self.run.epoch);
         live.meter_change(self.now.steady, &grant.resource, &Resource::ZERO);
         live.nodes.insert(node.clone());
         self.nodes.place(&node, id);
@@ -249,7 +254,7 @@ impl Cluster {
             node_key: keys.node.current.clone(),
             user: live.history.record.user.clone(),
             log_aggregation: live.submission.log_aggregation.clone().map(Box::new),
-            rm_identifier: self.timestamp,
+            rm_identifier: self.run.timestamp,
             issued: self.now.wall,
             expires: self.now.wall + self.config.grant_expiry,
             master_container: live.master_container(),

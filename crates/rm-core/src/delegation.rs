@@ -100,6 +100,17 @@ impl Cluster {
         Ok(())
     }
 
+    pub(crate) fn restore_delegation(
+        &mut self,
+        keys: Vec<DelegationKey>,
+        tokens: BTreeMap<i32, DelegationRecord>,
+    ) {
+        let last_sequence_number = tokens.last_key_value().map_or(0, |(number, _)| *number);
+        self.delegation =
+            Delegation { keys, tokens, last_sequence_number, ..Delegation::default() };
+        self.sweep_delegation_tokens();
+    }
+
     pub(crate) fn sweep_delegation_tokens(&mut self) {
         let lapsed =
             self.delegation.tokens.iter().filter(|(_, token)| token.expiry < self.now.wall);

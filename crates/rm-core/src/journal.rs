@@ -24,6 +24,8 @@ pub(crate) struct Journal {
     waiting: Vec<Record>,
     last_taken: Batch,
     last_stored: Batch,
+    /// What every answer relies on.
+    floor: Batch,
     /// The latest batch whose content the call under way has read or written.
     relied_on: Cell<Batch>,
 }
@@ -35,6 +37,11 @@ impl Journal {
         let batch = Batch(self.last_taken.0 + 1);
         self.rely_on(batch);
         batch
+    }
+
+    /// Queues a record that every answer from now on relies on.
+    pub(crate) fn write_first(&mut self, record: Record) {
+        self.floor = self.write(record);
     }
 
     /// Makes the answer to the call under way wait for this batch.
@@ -52,7 +59,7 @@ impl Journal {
 
     /// Ends the call under way with this answer.
     pub(crate) fn hold<T>(&self, value: T) -> Held<T> {
-        let batch = self.relied_on.take();
+        let batch = self.relied_on.take().max(self.floor);
         Held { value, until: (!self.is_stored(batch)).then_some(batch) }
     }
 

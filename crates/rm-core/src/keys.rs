@@ -1,6 +1,7 @@
 //! Master keys and their rolling. A new key is handed out first, and comes into use only when
 //! every live peer must have called in and got it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ironwool_model::{MasterKey, Secret};
@@ -21,7 +22,7 @@ pub(crate) struct Keys {
 }
 
 impl KeyKind {
-    pub(crate) const ALL: [Self; 3] = [Self::Container, Self::Node, Self::Master];
+    pub const ALL: [Self; 3] = [Self::Container, Self::Node, Self::Master];
 }
 
 impl KeyRing {
@@ -74,9 +75,16 @@ impl Cluster {
         &self.keys
     }
 
-    pub(crate) fn start_keys(&mut self) {
+    /// Keeps the keys of the last run, since masters hold tokens that they have signed.
+    pub(crate) fn start_keys(&mut self, mut stored: BTreeMap<KeyKind, KeyRing>) {
         for kind in KeyKind::ALL {
-            self.store_keys(kind, self.key_periods(kind).0);
+            let (interval, handover) = self.key_periods(kind);
+            let ring = self.keys.ring(kind);
+            if let Some(stored) = stored.remove(&kind) {
+                *ring = stored;
+            }
+            let next_step_in = if ring.next.is_some() { handover } else { interval };
+            self.store_keys(kind, next_step_in);
         }
     }
 

@@ -25,6 +25,7 @@ mod master;
 mod node;
 mod queues;
 mod records;
+mod recovery;
 mod timers;
 mod warrant;
 
@@ -40,4 +41,5 @@ pub use keys::SecretSource;
 pub use master::{Allocation, Registration};
 pub use node::{NodeView, Orders};
 pub use records::*;
+pub use recovery::Snapshot;
 pub use warrant::Warrant;

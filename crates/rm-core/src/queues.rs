@@ -1,11 +1,12 @@
 //! What the core says about queues: their reports and their counters.
 
 use ironwool_model::{
-    QueueAccess, QueueInfo, QueueQuery, QueueRights, Refusal, RefusalKind, Resource, User,
+    ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Refusal, RefusalKind,
+    Resource, User,
 };
 use ironwool_scheduler::QueueKey;
 
-use crate::Cluster;
+use crate::{ApplicationRecord, Cluster};
 
 /// How many applications have passed through a queue and those below it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,6 +53,16 @@ impl Cluster {
         for queue in self.scheduler.lineage(queue) {
             change(self.tallies.entry(queue).or_default());
         }
+    }
+
+    /// Counts the application's end, if it has one.
+    pub(crate) fn tally_outcome(&mut self, queue: QueueKey, record: &ApplicationRecord) {
+        let Some(outcome) = &record.outcome else { return };
+        self.tally(queue, |tally| match outcome.state {
+            ApplicationState::Failed => tally.failed += 1,
+            ApplicationState::Killed => tally.killed += 1,
+            _ => tally.completed += 1,
+        });
     }
 
     fn describe_queue(&self, queue: QueueKey, levels_below: usize) -> QueueInfo {

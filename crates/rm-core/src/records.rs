@@ -11,18 +11,45 @@ use ironwool_model::{
 /// One change to the store. A record replaces the earlier one of its kind and id.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
-    /// What is needed to start an application's masters. Dropped when it has an outcome.
+    Run(Run),
+    /// What is needed to start an application's masters.
     Submission(ApplicationId, Arc<Submission>),
+    SubmissionForgotten(ApplicationId),
     Application(Box<ApplicationRecord>),
     Attempt(Box<AttemptRecord>),
     AttemptForgotten(AttemptId),
-    /// Removes an application with all its attempts.
-    ApplicationForgotten(ApplicationId),
+    /// Replaces all records of an ended application with one that a restart does not load.
+    Archived(Box<Archived>),
+    Node(NodeRecord),
+    NodeForgotten(NodeId),
     Keys(KeyKind, KeyRing),
     DelegationKeys(Vec<DelegationKey>),
     DelegationToken(DelegationRecord),
     /// Removes the delegation token with this sequence number.
     DelegationTokenForgotten(i32),
+}
+
+/// One life of the ResourceManager, from a start to a stop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run {
+    /// How many came before. The ids of its containers carry it.
+    pub epoch: u32,
+    /// When it began. The ids of its applications and its container tokens carry it.
+    pub timestamp: i64,
+}
+
+/// A node that is registered, and so is waited for after a restart.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRecord {
+    pub id: NodeId,
+    pub http_address: String,
+}
+
+/// An ended application, whole.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Archived {
+    pub record: ApplicationRecord,
+    pub attempts: Vec<AttemptRecord>,
 }
 
 /// All that a report says of an application itself.
@@ -67,6 +94,8 @@ pub struct AttemptRecord {
     pub id: AttemptId,
     pub started: Timestamp,
     pub master: Option<MasterPlace>,
+    /// Its master is known to have started.
+    pub launched: bool,
     /// The host and port that its master registered.
     pub contact: Option<(String, i32)>,
     pub progress: f32,

@@ -4,8 +4,9 @@ use std::io;
 use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Server, ServerBuilder};
+use ironwool_rm_core::Snapshot;
 use ironwool_settings::{Address, Listener, RmSettings};
-use ironwool_store::MemoryStore;
+use ironwool_store::{ArchiveRules, DiskStore, MemoryStore, Opened, Store, StoreError};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -22,6 +23,8 @@ use crate::{http, rpc};
 pub enum Error {
     #[error("cannot listen on {address} ({key}): {cause}")]
     Listen { address: Address, key: &'static str, cause: io::Error },
+    #[error("cannot open the state in {0}")]
+    Store(StoreError),
     #[error("the ResourceManager has stopped: {0}")]
     Halted(String),
 }
@@ -82,6 +85,7 @@ impl ResourceManager {
             .findings
             .iter()
             .for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
+        let (store, stored) = open_store(&settings).map_err(Error::Store)?;
         let client = Port::bind(&settings.client, "yarn.resourcemanager.address").await?;
         let scheduler =
             Port::bind(&settings.scheduler, "yarn.resourcemanager.scheduler.address").await?;
@@ -98,7 +102,8 @@ impl ResourceManager {
         };
         let stop = CancellationToken::new();
         let stop_on_drop = stop.clone().drop_guard();
-        let (desk, halt) = start_core(Arc::new(settings), &addresses.web, stop.clone());
+        let (desk, halt) =
+            start_core(Arc::new(settings), (store, stored), &addresses.web, stop.clone());
         let serve = |port: Port, server: ServerBuilder| port.serve(|socket| server.serve(socket));
         let rpc_servers = [
             serve(client, rpc::client_server(&desk))?,
@@ -134,23 +139,53 @@ impl ResourceManager {
     }
 }
 
+/// Reads the whole state before any port opens, so nobody is answered by a half-woken daemon.
+fn open_store(settings: &RmSettings) -> Result<(Arc<dyn Store>, Snapshot), StoreError> {
+    let Some(recovery) = &settings.recovery else {
+        return Ok((Arc::new(MemoryStore), Snapshot::default()));
+    };
+    let rules = ArchiveRules {
+        retention: recovery.archive_retention,
+        max_applications: recovery.archive_size,
+    };
+    let Opened { store, snapshot, warnings } = DiskStore::open(&recovery.folder, rules)?;
+    tracing::info!(target: "store", "the state is kept in {}", recovery.folder.display());
+    warnings.iter().for_each(
+        |warning| tracing::warn!(target: "store", "{}", ironwool_model::Escaped(warning)),
+    );
+    Ok((Arc::new(store), snapshot))
+}
+
+/// Frees the store however the event loop ends, be it with the whole runtime.
+struct CloseOnDrop(Arc<dyn Store>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 /// Runs the event loop until `stop`. The receiver hears why it has ended.
 fn start_core(
     settings: Arc<RmSettings>,
+    (store, stored): (Arc<dyn Store>, Snapshot),
     web: &Address,
     stop: CancellationToken,
 ) -> (Desk, watch::Receiver<Option<String>>) {
-    let (event_loop, core) = EventLoop::new(core_config(&settings, web), Box::new(MemoryStore));
+    let (event_loop, core) = EventLoop::new(core_config(&settings, web), store.clone(), stored);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
     let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
     let running = tokio::spawn(stop.run_until_cancelled_owned(event_loop.run(launch)));
     let (halted, halt) = watch::channel(None);
+    let closing = CloseOnDrop(store.clone());
     tokio::spawn(async move {
-        halted.send_replace(Some(match running.await {
+        let ended = running.await;
+        drop(closing);
+        halted.send_replace(Some(match ended {
             Ok(Some(Err(halt))) => halt.to_string(),
             Ok(_) => "it was shut down".to_owned(),
             Err(bug) => bug.to_string(),
         }));
     });
-    (Desk::new(core, settings), halt)
+    (Desk::new(core, store, settings), halt)
 }

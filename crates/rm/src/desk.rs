@@ -8,17 +8,19 @@ use ironwool_model::{
     ApplicationFilter, ApplicationId, AttemptId, ContainerId, Refusal, RefusalKind, Signal,
     Submission, User,
 };
-use ironwool_rm_core::{ApplicationView, Cluster};
+use ironwool_rm_core::{ApplicationView, Archived, Cluster};
 use ironwool_settings::RmSettings;
+use ironwool_store::Store;
 
 use crate::audit::Audit;
-use crate::event_loop::CoreHandle;
+use crate::event_loop::{CoreHandle, stopping};
 
 /// The ResourceManager, as its servers see it.
 #[derive(Clone)]
 pub(crate) struct Desk {
     pub(crate) core: CoreHandle,
     pub(crate) settings: Arc<RmSettings>,
+    store: Arc<dyn Store>,
     accounts: Accounts,
 }
 
@@ -26,29 +28,53 @@ pub(crate) struct Desk {
 #[derive(Clone)]
 pub(crate) struct Visit {
     core: CoreHandle,
+    store: Arc<dyn Store>,
     pub(crate) user: Arc<User>,
     address: IpAddr,
 }
 
 impl Desk {
-    pub(crate) fn new(core: CoreHandle, settings: Arc<RmSettings>) -> Self {
-        Self { core, accounts: Accounts::new(settings.access.static_groups.clone()), settings }
+    pub(crate) fn new(core: CoreHandle, store: Arc<dyn Store>, settings: Arc<RmSettings>) -> Self {
+        Self {
+            core,
+            store,
+            accounts: Accounts::new(settings.access.static_groups.clone()),
+            settings,
+        }
     }
 
     /// Looks up the user's groups, which must not happen on the core's task.
     pub(crate) async fn visit(&self, user: &str, address: IpAddr) -> Visit {
-        Visit { core: self.core.clone(), user: self.accounts.user(user).await, address }
+        Visit {
+            core: self.core.clone(),
+            store: self.store.clone(),
+            user: self.accounts.user(user).await,
+            address,
+        }
     }
 }
 
 impl Visit {
-    /// Runs a call on the core as this user. Changes go through the methods below instead.
+    /// Runs a call on the core as this user, and once more if the archive has the application that
+    /// it misses. Changes go through the methods below instead.
     pub(crate) async fn call<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Send + 'static,
+        call: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Clone + Send + 'static,
     ) -> Result<T, Refusal> {
-        let user = self.user.clone();
-        self.core.call(move |cluster| call(cluster, &user)).await
+        let (user, first) = (self.user.clone(), call.clone());
+        let tried = self.core.ask(move |cluster| (first(cluster, &user), cluster.take_miss()));
+        match tried.await? {
+            (Err(refusal), Some(id)) if refusal.kind == RefusalKind::ApplicationNotFound => {
+                let (user, archived) =
+                    (self.user.clone(), self.archived(id).await?.ok_or(refusal)?);
+                let again = self.core.call(move |cluster| {
+                    cluster.recall(archived);
+                    call(cluster, &user)
+                });
+                again.await
+            }
+            (answer, _) => answer,
+        }
     }
 
     /// Lists page by page, so that other calls are served in between.
@@ -78,10 +104,7 @@ impl Visit {
             audit = audit.about("APPID", id);
         }
         audit = audit.about("QUEUENAME", submission.queue.as_deref().unwrap_or("default"));
-        match crate::launch::credentials(&submission.master) {
-            Ok(_) => self.change(audit, |cluster, user| cluster.submit(user, submission)).await,
-            Err(why) => audit.log(Err(RefusalKind::General.because(why))),
-        }
+        audited(audit, self.clone().admit(submission)).await
     }
 
     pub(crate) async fn kill(
@@ -141,14 +164,48 @@ impl Visit {
         Audit::new(&self.user.name, Some(self.address), operation)
     }
 
-    /// In a task of its own, so that a caller who hangs up cannot make a change without its line.
     async fn change<T: Send + 'static>(
         &self,
         audit: Audit,
-        change: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Send + 'static,
+        change: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Clone + Send + Sync + 'static,
     ) -> Result<T, Refusal> {
         let visit = self.clone();
-        let task = tokio::spawn(async move { audit.log(visit.call(change).await) });
-        task.await.map_err(|_| RefusalKind::Retriable.because("The ResourceManager is stopping"))?
+        audited(audit, async move { visit.call(change).await }).await
     }
+
+    /// A repeat succeeds and changes nothing, even if its application is in the archive by now, or
+    /// the store has no room for a new one.
+    async fn admit(self, submission: Submission) -> Result<(), Refusal> {
+        let refuse = |why: String| RefusalKind::General.because(why);
+        crate::launch::credentials(&submission.master).map_err(refuse)?;
+        match (submission.id, self.store.check_room()) {
+            (Some(id), Err(full)) => {
+                let known =
+                    self.call(move |cluster, user| cluster.application_view(user, id)).await;
+                known
+                    .map(drop)
+                    .map_err(|_| refuse(format!("No new application can be stored in {full}")))
+            }
+            (Some(id), Ok(())) if self.archived(id).await?.is_some() => Ok(()),
+            _ => self.core.call(move |cluster| cluster.submit(&self.user, submission)).await,
+        }
+    }
+
+    async fn archived(&self, id: ApplicationId) -> Result<Option<Archived>, Refusal> {
+        let store = self.store.clone();
+        let read = tokio::task::spawn_blocking(move || store.archived(id))
+            .await
+            .map_err(|_| stopping())?;
+        read.map_err(|why| {
+            RefusalKind::General.because(format!("Cannot read the archive in {why}"))
+        })
+    }
+}
+
+/// In a task of its own, so that a caller who hangs up cannot make a change without its line.
+async fn audited<T: Send + 'static>(
+    audit: Audit,
+    change: impl Future<Output = Result<T, Refusal>> + Send + 'static,
+) -> Result<T, Refusal> {
+    tokio::spawn(async move { audit.log(change.await) }).await.map_err(|_| stopping())?
 }

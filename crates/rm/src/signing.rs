@@ -37,7 +37,7 @@ pub(crate) fn welcome(registration: Registration) -> MasterWelcome {
 pub(crate) fn allocation(allocation: &Allocation) -> AllocateResponse {
     let Allocation { response, token_nodes, warrant, master_key } = allocation;
     let mut response = response.clone();
-    sign_all(&mut response.allocated, warrant);
+    sign_all(response.allocated.iter_mut().chain(&mut response.previous_containers), warrant);
     sign_all(response.updated.iter_mut().map(|update| &mut update.container), warrant);
     response.node_tokens = node_tokens(token_nodes, warrant);
     response.master_token = master_key.as_ref().map(|key| master_token(warrant.attempt, key));

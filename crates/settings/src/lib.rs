@@ -26,6 +26,7 @@ mod nodemanager;
 mod profiles;
 mod queues;
 mod racks;
+mod recovery;
 #[cfg(test)]
 mod reference;
 mod resourcemanager;
@@ -39,6 +40,7 @@ pub use client::{ClientSettings, Failover, RmAddresses};
 pub use findings::Finding;
 pub use ironwool_hadoop_conf::{Error, Origin, Value, write_site};
 pub use nodemanager::NmSettings;
+pub use recovery::RecoverySettings;
 pub use resourcemanager::{DelegationSettings, RmSettings};
 pub use rpc::{Retry, RpcClientSettings, RpcServerSettings};
 pub use site::Site;

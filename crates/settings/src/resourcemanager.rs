@@ -7,11 +7,11 @@ use ironwool_hadoop_conf::Error;
 use ironwool_model::{QueueDefinition, Resource, SchedulingRules};
 
 use crate::findings::{self, Daemon};
-use crate::keys::{addresses, resourcemanager as keys, scheduler};
+use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::resources::Sizes;
 use crate::{
-    AccessSettings, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings, Site, profiles,
-    queues, racks,
+    AccessSettings, Finding, Listener, RecoverySettings, Retry, RpcClientSettings,
+    RpcServerSettings, Site, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -80,6 +80,10 @@ pub struct RmSettings {
     pub amrm_key_roll_interval: Duration,
     /// The lives of delegation tokens.
     pub delegation: DelegationSettings,
+    /// Where its state is kept. `None` if nowhere.
+    pub recovery: Option<RecoverySettings>,
+    /// How long the nodes have to register after a start.
+    pub node_wait: Duration,
     /// What the site asks for in vain.
     pub findings: Vec<Finding>,
 }
@@ -145,6 +149,8 @@ impl RmSettings {
                 max_lifetime: site.get(&keys::DELEGATION_MAX_LIFETIME)?,
                 renew_interval: site.get(&keys::DELEGATION_RENEW_INTERVAL)?,
             },
+            recovery: RecoverySettings::read(site)?,
+            node_wait: site.get(&recovery::NODE_WAIT)?,
             findings,
         })
     }

@@ -1,6 +1,7 @@
 //! The store of a ResourceManager that recovers nothing.
 
-use ironwool_rm_core::Record;
+use ironwool_model::ApplicationId;
+use ironwool_rm_core::{Archived, Record};
 
 use crate::{Store, StoreError};
 
@@ -9,7 +10,17 @@ use crate::{Store, StoreError};
 pub struct MemoryStore;
 
 impl Store for MemoryStore {
-    fn commit(&mut self, _already_in_the_core: Vec<Record>) -> Result<(), StoreError> {
+    fn commit(&self, _already_in_the_core: Vec<Record>) -> Result<(), StoreError> {
         Ok(())
     }
+
+    fn archived(&self, _: ApplicationId) -> Result<Option<Archived>, StoreError> {
+        Ok(None)
+    }
+
+    fn check_room(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn close(&self) {}
 }

@@ -13,7 +13,7 @@ use ironwool_model::{
 use super::{Live, Phase};
 use crate::timers::Timer;
 use crate::{
-    AttemptEnd, AttemptRecord, Cluster, Effect, MasterLaunch, MasterPlace, Notice, Record, Topic,
+    AttemptEnd, AttemptRecord, Cluster, Effect, MasterLaunch, MasterPlace, Notice, Record,
 };
 
 /// Reports show the latest attempts. A service can go through any number of them.
@@ -49,12 +49,11 @@ impl Failure {
 
 impl Cluster {
     /// Asks for the open attempt's master. An unmanaged one is the client's to start.
-    pub(super) fn begin_attempt(&mut self, id: ApplicationId) {
+    pub(crate) fn begin_attempt(&mut self, id: ApplicationId) {
         let Some(live) = self.applications.live_mut(id) else { return };
         if live.submission.unmanaged {
             let attempt = live.attempt.id;
             live.phase = Phase::Allocated;
-            self.store_attempt(id);
             return self.master_launched(attempt, Ok(()));
         }
         live.phase = Phase::Scheduled;
@@ -109,9 +108,11 @@ impl Cluster {
         match result {
             Ok(()) => {
                 live.phase = Phase::Launched;
+                live.attempt.launched = true;
                 live.history.record.launched.get_or_insert(self.now.wall);
+                self.store_application(id);
+                self.store_attempt(id);
                 self.set_timer(Timer::Attempt(id), self.config.master_expiry);
-                self.effects.push_back(Effect::Wake(Topic::Application(id)));
             }
             Err(why) => {
                 let diagnostics = format!("The master of {attempt} could not be started: {why}");

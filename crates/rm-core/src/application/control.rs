@@ -120,7 +120,9 @@ impl Cluster {
     }
 
     pub(super) fn watch_lifetime(&mut self, id: ApplicationId) {
-        if let Some(expiry) = self.applications.live(id).and_then(|live| live.history.record.expiry)
+        let record = self.applications.live(id).map(|live| &live.history.record);
+        if let Some(expiry) =
+            record.and_then(|record| record.expiry.filter(|_| record.outcome.is_none()))
         {
             self.set_timer(Timer::Lifetime(id), expiry.since(self.now.wall));
         }

@@ -6,7 +6,7 @@ use std::mem;
 
 use ironwool_model::{ApplicationId, ApplicationState, AttemptState, FinalStatus};
 
-use super::{Application, History, Phase};
+use super::{Application, Phase};
 use crate::timers::Timer;
 use crate::{ApplicationRecord, AttemptEnd, Cluster, Effect, Notice, Outcome, Record, Topic};
 
@@ -28,15 +28,11 @@ impl Cluster {
         let (record, queue) = (live.history.record.clone(), self.scheduler.queue_of(live.key));
         self.store_application(id);
         self.timers.cancel(Timer::Lifetime(id));
-        self.tally(queue.unwrap_or(self.scheduler.root_queue()), |tally| match state {
-            ApplicationState::Failed => tally.failed += 1,
-            ApplicationState::Killed => tally.killed += 1,
-            _ => tally.completed += 1,
-        });
+        self.tally_outcome(queue.unwrap_or(self.scheduler.root_queue()), &record);
         self.announce_outcome(&record);
     }
 
-    pub(super) fn announce_outcome(&mut self, record: &ApplicationRecord) {
+    pub(crate) fn announce_outcome(&mut self, record: &ApplicationRecord) {
         let Some(Outcome { state, diagnostics, .. }) = record.outcome.clone() else { return };
         let (id, user) = (record.id, record.user.clone());
         let notice = Notice::ApplicationEnded { id, user, state, diagnostics };
@@ -47,6 +43,7 @@ impl Cluster {
     pub(crate) fn close(&mut self, id: ApplicationId, state: AttemptState) {
         let Some(live) = self.applications.live_mut(id) else { return };
         live.attempt.end = Some(AttemptEnd { state, finished: self.now.wall });
+        self.journal.write(Record::SubmissionForgotten(id));
         self.store_attempt(id);
         self.dismiss_master(id, false);
         self.timers.cancel(Timer::Grants(id));
@@ -84,20 +81,6 @@ impl Cluster {
         if let Some(live) = self.applications.live_mut(id) {
             let ended = live.news.clear_for_next_master(keep);
             self.let_nodes_forget(ended);
-        }
-    }
-
-    /// Keeps an ended application for reports, and forgets the oldest beyond the site's limit.
-    pub(super) fn retire(&mut self, history: History) {
-        let id = history.record.id;
-        let applications = &mut self.applications;
-        applications.all.insert(id, Application::Ended(Box::new(history)));
-        applications.ended.push_back(id);
-        let is_over = applications.ended.len() > self.config.max_completed_applications;
-        if let Some(oldest) = applications.ended.pop_front_if(|_| is_over) {
-            applications.all.remove(&oldest);
-            self.journal.write(Record::ApplicationForgotten(oldest));
-            self.effects.push_back(Effect::Wake(Topic::Application(oldest)));
         }
     }
 }

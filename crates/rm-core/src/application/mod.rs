@@ -1,11 +1,13 @@
 //! Applications: what is kept of each while it lives, and after it has ended.
 
+mod archive;
 mod attempt;
 mod control;
 mod ending;
 mod report;
 mod submit;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
@@ -27,6 +29,12 @@ pub(crate) struct Applications {
     /// Those that have ended, oldest first.
     ended: VecDeque<ApplicationId>,
     last_number: i32,
+    /// The latest few that went into the archive or were fetched from it. Listings leave them out.
+    archived: VecDeque<Application>,
+    /// The batch that holds the latest move into the archive.
+    archived_in: Batch,
+    /// The application that the latest look-up did not find.
+    missed: Cell<Option<ApplicationId>>,
 }
 
 pub(crate) enum Application {
@@ -59,6 +67,8 @@ pub(crate) struct Live {
     /// Every node that has had one of its containers, and so has folders to clean.
     pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) retries: Retries,
+    /// Containers of an earlier run that were released before their nodes were back.
+    pub(crate) early_releases: BTreeSet<ContainerId>,
 }
 
 /// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
@@ -163,7 +173,11 @@ impl Applications {
 impl Cluster {
     /// An application that the answer will speak of.
     pub(crate) fn application(&self, id: ApplicationId) -> Result<&Application, Refusal> {
-        let application = self.applications.all.get(&id).ok_or_else(|| {
+        let Applications { all, archived, archived_in, missed, .. } = &self.applications;
+        let recalled = || archived.iter().find(|ended| ended.history().record.id == id);
+        let application = all.get(&id).or_else(recalled).ok_or_else(|| {
+            self.journal.rely_on(*archived_in);
+            missed.set(Some(id));
             let unknown = format!(
                 "The ResourceManager does not know {id}: it was never submitted here, or it ended \
                  long ago"
@@ -172,6 +186,37 @@ impl Cluster {
         })?;
         self.journal.rely_on(application.history().stored_in);
         Ok(application)
+    }
+
+    /// Puts an application among the live ones, with its open attempt or else with a new one.
+    pub(crate) fn go_live(
+        &mut self,
+        key: AppKey,
+        history: History,
+        submission: Arc<Submission>,
+        open_attempt: Option<AttemptRecord>,
+    ) {
+        let id = history.record.id;
+        let next = history.attempts.back().map_or(1, |last| last.id.number.saturating_add(1));
+        let new =
+            AttemptRecord { id: id.attempt(next), started: self.now.wall, ..Default::default() };
+        let live = Live {
+            history,
+            key,
+            submission,
+            attempt: open_attempt.unwrap_or(new),
+            phase: Phase::Scheduled,
+            last_container: 0,
+            containers: BTreeMap::new(),
+            growing: BTreeMap::new(),
+            meter: Meter::default(),
+            news: News::since(self.nodes.latest_change()),
+            nodes: BTreeSet::new(),
+            retries: Retries::default(),
+            early_releases: BTreeSet::new(),
+        };
+        self.applications.all.insert(id, Application::Live(Box::new(live)));
+        self.watch_lifetime(id);
     }
 
     /// Stores a live application's own record as it now is.

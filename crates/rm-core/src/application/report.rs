@@ -296,9 +296,15 @@ impl Cluster {
     /// What an application that is not running yet waits for.
     fn why_waiting(&self, live: &Live) -> Option<String> {
         let node = || live.attempt.master.as_ref().map(|master| &master.node);
+        let missing_nodes = self.recovery.nodes_holding_up_grants();
         let now = match &live.phase {
             Phase::Running(_) | Phase::Finishing(_) => return None,
             Phase::BackingOff => "Pausing before the next attempt, after repeated failures.".into(),
+            Phase::Scheduled if missing_nodes > 0 => format!(
+                "The ResourceManager has restarted, and waits up to {:?} for {missing_nodes} more \
+                 of its nodes before it grants containers.",
+                self.config.node_wait
+            ),
             Phase::Scheduled => self.scheduler.wait_reason(live.key)?.to_string(),
             Phase::Allocated => format!("Starting its master on {}.", node()?),
             Phase::Launched => match node() {

@@ -1,7 +1,7 @@
 //! Taking an application in. What can never run is refused; what its queue will not take now
 //! becomes an application that has failed, as clients of Apache expect.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,11 +12,9 @@ use ironwool_model::{
 };
 use ironwool_scheduler::{AppKey, QueueKey};
 
-use super::{Application, History, Live, Phase, Retries};
-use crate::containers::Meter;
-use crate::master::News;
+use super::History;
 use crate::queues::refuse_label;
-use crate::{ApplicationRecord, AttemptRecord, Batch, Cluster, Outcome, Record};
+use crate::{ApplicationRecord, Batch, Cluster, Outcome, Record};
 
 const DEFAULT_QUEUE: &str = "default";
 const DEFAULT_NAME: &str = "N/A";
@@ -32,7 +30,7 @@ impl Cluster {
         self.applications.last_number = self.applications.last_number.wrapping_add(1);
         let number = self.applications.last_number;
         NewApplication {
-            id: ApplicationId { cluster_timestamp: self.timestamp, number },
+            id: ApplicationId { cluster_timestamp: self.run.timestamp, number },
             maximum_resource: self.scheduler.maximum_allocation(self.scheduler.root_queue()),
         }
     }
@@ -40,6 +38,9 @@ impl Cluster {
     /// Takes an application in. A repeat of a known id succeeds, and changes nothing.
     pub fn submit(&mut self, user: &User, mut submission: Submission) -> Result<(), Refusal> {
         let id = submission.id.ok_or_else(|| refuse("The submission has no application id"))?;
+        if id.cluster_timestamp < 0 || id.number < 0 {
+            return Err(refuse(format!("{id} is not an id: its numbers cannot be negative")));
+        }
         self.check_tags(&submission.tags)?;
         if self.application(id).is_ok() {
             return Ok(());
@@ -159,27 +160,9 @@ impl Cluster {
     fn accept(&mut self, key: AppKey, record: ApplicationRecord, submission: Submission) {
         let (id, submission) = (record.id, Arc::new(submission));
         self.journal.write(Record::Submission(id, submission.clone()));
-        let live = Live {
-            history: History { record, attempts: VecDeque::new(), stored_in: Batch::default() },
-            key,
-            submission,
-            attempt: AttemptRecord {
-                id: id.attempt(1),
-                started: self.now.wall,
-                ..AttemptRecord::default()
-            },
-            phase: Phase::Scheduled,
-            last_container: 0,
-            containers: BTreeMap::new(),
-            growing: BTreeMap::new(),
-            meter: Meter::default(),
-            news: News::since(self.nodes.latest_change()),
-            nodes: BTreeSet::new(),
-            retries: Retries::default(),
-        };
-        self.applications.all.insert(id, Application::Live(Box::new(live)));
+        let history = History { record, attempts: VecDeque::new(), stored_in: Batch::default() };
+        self.go_live(key, history, submission, None);
         self.store_application(id);
-        self.watch_lifetime(id);
         self.begin_attempt(id);
     }
 

@@ -11,7 +11,7 @@ use ironwool_model::{
 
 use super::session::{check_address, gone, not_registered};
 use crate::application::{Live, Phase};
-use crate::containers::Stage;
+use crate::containers::{RELEASED, Stage};
 use crate::timers::Timer;
 use crate::{Cluster, Warrant};
 
@@ -115,7 +115,14 @@ impl Cluster {
             false => Vec::new(),
         };
         for container in request.releases.into_iter().filter(|own| own.application() == id) {
-            self.abort(container, "Container released by application");
+            match self
+                .applications
+                .live(id)
+                .is_some_and(|live| live.containers.contains_key(&container))
+            {
+                true => self.abort(container, RELEASED),
+                false => self.release_unknown(container),
+            }
         }
         Ok(update_errors)
     }
@@ -149,6 +156,10 @@ impl Cluster {
             })
         });
         let updated = Vec::from_iter(updated);
+        let inherited = mem::take(&mut live.news.inherited).into_iter();
+        let inherited =
+            inherited.filter_map(|id| Some(self.nodes.describe(id, live.containers.get(&id)?)));
+        let previous_containers = inherited.collect();
         let changes_seen =
             mem::replace(&mut live.news.node_changes_seen, self.nodes.latest_change());
         let response = AllocateResponse {
@@ -157,6 +168,7 @@ impl Cluster {
             completed: mem::take(&mut live.news.completed),
             updated,
             update_errors,
+            previous_containers,
             headroom: self.scheduler.headroom(live.key),
             cluster_nodes: self.nodes.healthy_count(),
             updated_nodes: self.nodes.changed_since(changes_seen, &self.scheduler),
@@ -166,8 +178,10 @@ impl Cluster {
         let session = live.phase.session()?;
         session.told_ends = mem::take(&mut live.news.kept_ends);
         let changed = response.updated.iter().map(|update| &update.container);
-        let token_nodes =
-            session.nodes_lacking_tokens(response.allocated.iter().chain(changed), &warrant);
+        let token_nodes = session.nodes_lacking_tokens(
+            response.allocated.iter().chain(&response.previous_containers).chain(changed),
+            &warrant,
+        );
         let newest_key = self.keys.master.newest();
         let master_key = (newest_key.id != token.key_id && self.keys.master.next.is_some())
             .then(|| newest_key.clone());

@@ -26,6 +26,13 @@ pub(crate) struct Session {
     told_ends: Vec<(NodeId, ContainerId)>,
 }
 
+impl Session {
+    pub(crate) fn new(now: Timestamp) -> Box<Self> {
+        let (node_tokens, told_ends) = Default::default();
+        Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends })
+    }
+}
+
 /// What a master has yet to hear.
 #[derive(Default)]
 pub(crate) struct News {
@@ -34,6 +41,8 @@ pub(crate) struct News {
     pub(crate) completed: Vec<ContainerStatus>,
     /// Those of `completed` that their nodes still keep.
     pub(crate) kept_ends: Vec<(NodeId, ContainerId)>,
+    /// Containers of earlier attempts, found after it registered.
+    pub(crate) inherited: Vec<ContainerId>,
     updated: BTreeMap<ContainerId, UpdateKind>,
     /// The latest change of a node's state that it has been told.
     node_changes_seen: u64,
@@ -60,6 +69,7 @@ impl News {
     /// Drops all that does not concern the next master, and gives the ends that nodes may forget.
     pub(crate) fn clear_for_next_master(&mut self, keep: bool) -> Vec<(NodeId, ContainerId)> {
         self.granted.clear();
+        self.inherited.clear();
         self.updated.clear();
         if keep {
             return Vec::new();

@@ -1,7 +1,5 @@
 //! How a master's conversation begins and ends.
 
-use std::collections::BTreeMap;
-
 use ironwool_model::{
     ApplicationState, AttemptId, AttemptState, Container, MasterFarewell, MasterKey,
     MasterRegistration, MasterTokenIdentifier, MasterWelcome, NodeId, Refusal, RefusalKind,
@@ -55,12 +53,7 @@ impl Cluster {
         let now = self.now;
         let live = self.open_attempt(attempt)?;
         let may_return = live.submission.unmanaged && live.submission.keep_containers;
-        let session = Box::new(Session {
-            last_heard: now.steady,
-            last_response: None,
-            node_tokens: BTreeMap::new(),
-            told_ends: Vec::new(),
-        });
+        let session = Session::new(now.steady);
         match &mut live.phase {
             Phase::Allocated | Phase::Launched => live.phase = Phase::Running(session),
             Phase::Running(earlier) if may_return => {
@@ -73,6 +66,7 @@ impl Cluster {
             }
             Phase::BackingOff | Phase::Scheduled => return Err(gone(attempt)),
         }
+        live.attempt.launched = true;
         live.attempt.contact = Some((registration.host, registration.rpc_port));
         live.attempt.tracking_url = registration.tracking_url;
         live.history.record.launched.get_or_insert(now.wall);
@@ -138,7 +132,9 @@ impl Cluster {
     fn welcome(&mut self, attempt: AttemptId) -> Option<Registration> {
         let live = self.applications.live(attempt.application)?;
         let inherited = live.containers.iter().filter(|(id, holding)| {
-            holding.is_delivered() && live.master_container() != Some(**id)
+            live.submission.keep_containers
+                && holding.is_delivered()
+                && live.master_container() != Some(**id)
         });
         let previous_containers: Vec<Container> =
             inherited.map(|(id, holding)| self.nodes.describe(*id, holding)).collect();

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ironwool_model::{
-    ContainerState, ContainerStatus, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
+    ContainerState, ContainerStatus, DEFAULT_RACK, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
     NodeRegistration, NodeReport, NodeState, NodeWelcome,
 };
 use ironwool_scheduler::NodeStatus;
 
 use super::{Link, Node, NodeView, Pending};
 use crate::timers::Timer;
-use crate::{Cluster, Effect, Notice, Topic};
+use crate::{Cluster, Effect, NodeRecord, Notice, Record, Topic};
 
 const MAX_NODES: usize = 500_000;
 /// Nodes on ephemeral ports leave under a new id each time, so the list of them needs a bound.
@@ -23,7 +23,7 @@ impl Cluster {
     /// Takes a node in. It gets containers from its first heartbeat on, when it has its keys.
     pub fn register_node(&mut self, registration: NodeRegistration, rack: String) -> NodeWelcome {
         let welcome = NodeWelcome {
-            rm_identifier: self.timestamp,
+            rm_identifier: self.run.timestamp,
             rm_version: HADOOP_VERSION.to_owned(),
             ..NodeWelcome::default()
         };
@@ -38,13 +38,16 @@ impl Cluster {
             capacity: registration.capacity,
             ..NodeReport::default()
         };
+        let record = NodeRecord { id: id.clone(), http_address: report.http_address.clone() };
+        self.journal.write(Record::Node(record));
         let (version, physical) = (registration.version, registration.physical);
         self.link_node(NodeView { report, version, physical, opportunistic: None });
-        let checked = self.now.wall;
-        self.note_health(
-            &id,
-            health.unwrap_or(NodeHealth { healthy: true, checked, ..Default::default() }),
-        );
+        // Its containers are booked first, so that their masters hear of it if it is ill.
+        let healthy = NodeHealth { healthy: true, checked: self.now.wall, ..NodeHealth::default() };
+        self.note_health(&id, healthy);
+        if let Some(key) = self.nodes.link(&id).and_then(|link| link.key) {
+            self.adopt_from(&id, key, &containers, &applications);
+        }
 
         let statuses = containers.into_iter().map(|known| ContainerStatus {
             id: known.id,
@@ -63,6 +66,7 @@ impl Cluster {
             self.abort(lost, &format!("Its node, {id}, registered again without it"));
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
+        health.into_iter().for_each(|health| self.note_health(&id, health));
         let keys = self.keys();
         NodeWelcome {
             container_key: Some(keys.container.current.clone()),
@@ -79,13 +83,14 @@ impl Cluster {
     /// The node's timer has fired. It first gets no more grants, and later is given up.
     pub(crate) fn check_silence(&mut self, id: &NodeId) {
         let (patience, expiry) = (self.patience(), self.config.node_expiry);
-        let Some(link) = self.nodes.link(id) else { return };
-        let silence = self.now.steady.since(link.last_heard);
-        if silence >= expiry {
+        // A node of the last run has no link, and its timer fires only at its expiry.
+        let link = self.nodes.link(id);
+        let silence = link.as_ref().map_or(expiry, |link| self.now.steady.since(link.last_heard));
+        let Some(link) = link.filter(|_| silence < expiry) else {
             let setting = "yarn.nm.liveness-monitor.expiry-interval-ms";
             let reason = format!("it sent no heartbeat for {expiry:?} ({setting})");
             return self.lose_node(id, NodeState::Lost, reason);
-        }
+        };
         if silence >= patience {
             link.is_beating = false;
             link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Paused));
@@ -134,10 +139,31 @@ impl Cluster {
     }
 
     pub(super) fn lose_node(&mut self, id: &NodeId, state: NodeState, reason: String) {
-        if self.nodes.link(id).is_none() {
-            return;
+        let Some(link) = self.nodes.link(id) else { return self.give_up_on(id, state, reason) };
+        // Once a master has heard that a container is lost, no restart may take it back.
+        let forgotten_in = self.journal.write(Record::NodeForgotten(id.clone()));
+        for container in &link.containers {
+            if let Some(live) = self.applications.live_mut(container.application()) {
+                live.history.stored_in = forgotten_in;
+            }
         }
         self.empty_node(id, state, reason);
+        self.unlink(id);
+    }
+
+    /// Reports a node of the last run that has not come back.
+    pub(crate) fn list_as_gone(&mut self, node: NodeRecord, state: NodeState, reason: String) {
+        let NodeRecord { id, http_address } = node;
+        self.journal.write(Record::NodeForgotten(id.clone()));
+        let rack = DEFAULT_RACK.to_owned();
+        let report = NodeReport { id: id.clone(), http_address, rack, ..NodeReport::default() };
+        let view = NodeView { report, version: String::new(), physical: None, opportunistic: None };
+        self.nodes.insert(Node { view, change: 0, link: None });
+        self.change_state(&id, state, reason);
+        self.unlink(&id);
+    }
+
+    fn unlink(&mut self, id: &NodeId) {
         self.timers.cancel(Timer::Node(id.clone()));
         self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
         let nodes = &mut self.nodes;

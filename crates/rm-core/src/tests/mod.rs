@@ -5,6 +5,7 @@ mod attempts;
 mod durability;
 mod nodes;
 mod random;
+mod restarts;
 mod rig;
 mod submitting;
 mod tokens;

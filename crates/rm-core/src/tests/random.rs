@@ -26,7 +26,7 @@ impl World {
         let application = self.random.choice(&self.applications).copied();
         let attempt = application.and_then(|id| self.rig.report(id).current_attempt);
         let container = self.random.choice(&self.containers).cloned();
-        match (self.random.u8(..20), attempt, container) {
+        match (self.random.u8(..21), attempt, container) {
             (0, ..) => {
                 let (unmanaged, keep) = (self.random.u8(..4) == 0, self.random.bool());
                 self.applications.push(self.rig.submit(|submission| {
@@ -52,7 +52,12 @@ impl World {
                 });
             }
             (16, ..) => self.trouble(host),
-            (17, ..) => drop(self.rig.register(host)),
+            (17 | 20, ..) => drop(self.rig.register(host)),
+            (18, ..) if self.random.u8(..4) == 0 => {
+                self.rig.restart(config());
+                self.rig.launches.clear();
+                self.told.clear();
+            }
             (18, ..) if self.random.u8(..20) == 0 => self.rig.wait(EXPIRY / 2),
             _ => self.rig.wait(Duration::from_millis(self.random.u64(..3000))),
         }

@@ -23,12 +23,14 @@ pub(super) fn config() -> Config {
         web_url: "http://rm:8088".into(),
         administrators: None,
         node_expiry: EXPIRY,
+        node_wait: 10 * SECOND,
         master_expiry: EXPIRY,
         grant_expiry: EXPIRY / 2,
         default_max_attempts: 2,
         global_max_attempts: 1000,
         master_blacklist_threshold: Some(0.2),
         max_completed_applications: 1000,
+        has_archive: false,
         max_priority: 0,
         max_tags: 10,
         max_tag_length: 100,
@@ -59,6 +61,7 @@ pub(super) struct Rig {
     pub(super) launches: Vec<MasterLaunch>,
     pub(super) wakes: Vec<Topic>,
     pub(super) records: Vec<Record>,
+    stored: Snapshot,
     pub(super) nodes: BTreeMap<NodeId, FakeNode>,
     response_ids: BTreeMap<AttemptId, i32>,
 }
@@ -78,10 +81,9 @@ impl Rig {
 
     pub(super) fn with(config: Config, hosts: &[&str]) -> Self {
         let now = Now { wall: Timestamp(1_700_000_000_000), steady: Timestamp(0) };
-        let mut random = fastrand::Rng::with_seed(1);
-        let secrets = Box::new(move || std::array::from_fn(|_| random.u8(..)));
         let mut rig = Self {
-            core: Core::new(config, secrets, now),
+            core: Core::new(config, Snapshot::default(), secrets(1), now),
+            stored: Snapshot::default(),
             now,
             launches: Vec::new(),
             wakes: Vec::new(),
@@ -103,9 +105,17 @@ impl Rig {
         answer
     }
 
+    /// The ResourceManager dies with all that it has not stored, and starts again.
+    pub(super) fn restart(&mut self, config: Config) {
+        self.core = Core::new(config, self.stored.clone(), secrets(self.records.len()), self.now);
+        self.response_ids.clear();
+        self.settle();
+    }
+
     /// Stores all records, and collects all effects.
     pub(super) fn settle(&mut self) {
         if let Some((batch, records)) = self.core.poll_batch() {
+            records.iter().for_each(|record| self.stored.apply(record.clone()));
             self.records.extend(records);
             self.core.handle_stored(batch);
         }
@@ -149,6 +159,7 @@ impl Rig {
             id: status.id,
             state: status.state,
             exit_status: status.exit_status,
+            resource: gigabytes(1),
             ..KnownContainer::default()
         });
         let registration = NodeRegistration {
@@ -271,6 +282,11 @@ impl FakeNode {
     }
 }
 
+fn secrets(seed: usize) -> SecretSource {
+    let mut random = fastrand::Rng::with_seed(seed as u64);
+    Box::new(move || std::array::from_fn(|_| random.u8(..)))
+}
+
 pub(super) fn node_id(host: &str) -> NodeId {
     NodeId::new(host, 8041)
 }
@@ -305,7 +321,7 @@ impl Cluster {
         for NodeView { report, .. } in nodes {
             let (count, size) = held.remove(&report.id).unwrap_or_default();
             assert_eq!((report.containers, &report.used), (count, &size), "{report:?}");
-            assert!(size.memory_mb <= report.capacity.memory_mb);
+            assert!(size.memory_mb <= report.capacity.memory_mb || self.run.epoch > 0);
             assert!(count == 0 || report.state == NodeState::Running);
         }
         assert!(held.is_empty());

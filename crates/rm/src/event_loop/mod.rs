@@ -4,10 +4,11 @@
 //! While that write is under way the loop goes on, so only the answers that rely on it wait.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ironwool_model::{Now, Refusal, RefusalKind, Timestamp};
-use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Topic};
+use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Topic};
 use ironwool_store::{Store, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
@@ -22,7 +23,7 @@ const MAX_HELD_ANSWERS: usize = 100_000;
 const MAX_LONG_POLL: Duration = Duration::from_secs(60);
 
 type Call = Box<dyn FnOnce(&mut EventLoop) + Send>;
-type Write = JoinHandle<(Box<dyn Store>, Result<Batch, StoreError>)>;
+type Write = JoinHandle<Result<Batch, StoreError>>;
 
 /// The way to the core, from any task.
 #[derive(Clone)]
@@ -32,8 +33,7 @@ pub(crate) struct EventLoop {
     core: Core,
     calls: mpsc::Receiver<Call>,
     started: Instant,
-    /// `None` while a write has it.
-    store: Option<Box<dyn Store>>,
+    store: Arc<dyn Store>,
     write: Option<Write>,
     held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
     waiters: HashMap<Topic, Vec<oneshot::Sender<()>>>,
@@ -89,10 +89,13 @@ impl CoreHandle {
         answer: oneshot::Receiver<T>,
         call: impl FnOnce(&mut EventLoop) + Send + 'static,
     ) -> Result<T, Refusal> {
-        let stopping = || RefusalKind::Retriable.because("The ResourceManager is stopping");
         self.0.send(Box::new(call)).await.map_err(|_| stopping())?;
         answer.await.map_err(|_| stopping())
     }
+}
+
+pub(crate) fn stopping() -> Refusal {
+    RefusalKind::Retriable.because("The ResourceManager is stopping")
 }
 
 /// Why the loop could not go on.
@@ -105,14 +108,18 @@ pub(crate) enum Halt {
 }
 
 impl EventLoop {
-    pub(crate) fn new(config: Config, store: Box<dyn Store>) -> (Self, CoreHandle) {
+    pub(crate) fn new(
+        config: Config,
+        store: Arc<dyn Store>,
+        stored: Snapshot,
+    ) -> (Self, CoreHandle) {
         let (sender, calls) = mpsc::channel(MAX_WAITING_CALLS);
         let now = Now { wall: SystemTime::now().into(), steady: Timestamp(0) };
         let event_loop = Self {
-            core: Core::new(config, Box::new(random_secret), now),
+            core: Core::new(config, stored, Box::new(random_secret), now),
             calls,
             started: Instant::now(),
-            store: Some(store),
+            store,
             write: None,
             held: Vec::new(),
             waiters: HashMap::new(),
@@ -139,11 +146,7 @@ impl EventLoop {
                     }
                     calls.drain(..).for_each(|call| call(&mut self));
                 }
-                written = finish(&mut self.write) => {
-                    let (store, batch) = written?;
-                    self.store = Some(store);
-                    self.release(batch?);
-                }
+                written = finish(&mut self.write) => self.release(written??),
                 // Heartbeats that wait behind a stalled store must not count as silence.
                 () = &mut alarm, if due.is_some() && has_room => self.core.handle_timers(self.now()),
             }
@@ -179,12 +182,10 @@ impl EventLoop {
     fn start_write(&mut self) {
         if self.write.is_none()
             && let Some((batch, records)) = self.core.poll_batch()
-            && let Some(mut store) = self.store.take()
         {
-            self.write = Some(tokio::task::spawn_blocking(move || {
-                let result = store.commit(records);
-                (store, result.map(|()| batch))
-            }));
+            let store = self.store.clone();
+            self.write =
+                Some(tokio::task::spawn_blocking(move || store.commit(records).map(|()| batch)));
         }
     }
 

@@ -1,26 +1,37 @@
-use std::sync::mpsc as blocking;
+use std::sync::{Mutex, mpsc as blocking};
 
 use futures_util::FutureExt;
 use ironwool_model::{ApplicationId, ApplicationState, Submission, User};
-use ironwool_rm_core::Record;
+use ironwool_rm_core::{Archived, Record};
 use ironwool_settings::{RmSettings, Site};
+use ironwool_store::MemoryStore;
 
 use super::*;
 
 /// A store that shows each batch to the test, and ends the write as the test says.
 struct GatedStore {
     batches: mpsc::UnboundedSender<Vec<Record>>,
-    verdicts: blocking::Receiver<bool>,
+    verdicts: Mutex<blocking::Receiver<bool>>,
 }
 
 impl Store for GatedStore {
-    fn commit(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
+    fn commit(&self, records: Vec<Record>) -> Result<(), StoreError> {
         self.batches.send(records).ok();
-        match self.verdicts.recv() {
+        match self.verdicts.lock().unwrap().recv() {
             Ok(true) => Ok(()),
             _ => Err(StoreError { place: "the disk".into(), cause: "it is full".into() }),
         }
     }
+
+    fn archived(&self, id: ApplicationId) -> Result<Option<Archived>, StoreError> {
+        MemoryStore.archived(id)
+    }
+
+    fn check_room(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn close(&self) {}
 }
 
 struct Rig {
@@ -36,8 +47,8 @@ impl Rig {
         let config = crate::config::core_config(&settings, &settings.web.bind);
         let (batch_sender, batches) = mpsc::unbounded_channel();
         let (verdicts, verdict_receiver) = blocking::channel();
-        let store = GatedStore { batches: batch_sender, verdicts: verdict_receiver };
-        let (event_loop, core) = EventLoop::new(config, Box::new(store));
+        let store = GatedStore { batches: batch_sender, verdicts: verdict_receiver.into() };
+        let (event_loop, core) = EventLoop::new(config, Arc::new(store), Snapshot::default());
         let mut rig = Self { core, batches, verdicts, running: tokio::spawn(event_loop.run(drop)) };
         rig.batches.recv().await.unwrap();
         rig.verdicts.send(true).unwrap();
@@ -109,7 +120,7 @@ async fn a_failed_write_acknowledges_nothing_and_stops_the_loop() {
     rig.verdicts.send(false).unwrap();
     assert_eq!(submitted.await.unwrap().unwrap_err().kind, RefusalKind::Retriable);
     let halt = rig.running.await.unwrap().unwrap_err();
-    assert_eq!(halt.to_string(), "cannot write to the disk: it is full");
+    assert_eq!(halt.to_string(), "the disk: it is full");
 }
 
 #[tokio::test]

@@ -16,7 +16,8 @@ use crate::desk::Visit;
 
 pub(super) async fn info(desk: State) -> Result<impl IntoResponse, WebError> {
     let started = Timestamp(desk.core.ask(|cluster| cluster.timestamp()).await?);
-    Ok(JsonReply(rooted("clusterInfo", ClusterInfo::sole(started, "memory"))))
+    let store = if desk.settings.recovery.is_some() { "disk" } else { "memory" };
+    Ok(JsonReply(rooted("clusterInfo", ClusterInfo::sole(started, store))))
 }
 
 pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> {

@@ -198,7 +198,9 @@ fn relayed(
         if let Some(path) = own.filter(|_| next.origin() == registered.origin()) {
             let query = next.query().map(|query| format!("?{query}")).unwrap_or_default();
             let through_proxy = format!("/proxy/{id}/{}{query}", path.trim_start_matches('/'));
-            headers.extend(through_proxy.parse().ok().map(|value| (header::LOCATION, value)));
+            if let Ok(through_proxy) = through_proxy.parse() {
+                headers.insert(header::LOCATION, through_proxy);
+            }
         }
     }
     Ok((reply.status(), headers, Body::from_stream(reply.bytes_stream())).into_response())

@@ -31,7 +31,7 @@ impl ClientPort {
     async fn read<T: Send + 'static>(
         &self,
         caller: &Caller,
-        call: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Send + 'static,
+        call: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Clone + Send + 'static,
     ) -> Reply<T> {
         self.visit(caller).await.call(call).await.map_err(exception_of)
     }

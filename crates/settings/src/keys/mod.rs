@@ -43,6 +43,7 @@ pub(crate) mod access;
 pub(crate) mod addresses;
 pub(crate) mod client;
 pub(crate) mod nodemanager;
+pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
 pub(crate) mod rpc;
 pub(crate) mod scheduler;
@@ -52,6 +53,7 @@ pub(crate) mod unhonoured;
 pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Addresses", addresses::ROWS),
     ("ResourceManager", resourcemanager::ROWS),
+    ("Recovery", recovery::ROWS),
     ("Scheduler and queues", scheduler::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Clients", client::ROWS),

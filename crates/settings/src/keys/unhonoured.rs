@@ -72,7 +72,8 @@ const NO_NODE_LISTS: &str = "every node may join";
 
 /// A daemon starts without these, and says so.
 pub(crate) const IGNORED: &[Gap] = gaps! {
-    RM "yarn.resourcemanager.recovery.enabled" ["false"] => "a restart forgets all applications";
+    RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
+        => "running containers outlive a restart";
     NM "yarn.nodemanager.recovery.enabled" ["false"] => "a restart ends the node's containers";
     NM "yarn.log-aggregation-enable" ["false"] => "logs stay on their nodes";
     RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
@@ -82,7 +83,7 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.nodes.include-path" [] => NO_NODE_LISTS;
     RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
     RM "net.topology.script.file.name" [] => "racks come from a table only";
-    RM "yarn.web-proxy.address" [] => "applications' pages are not proxied";
+    RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
     RM "hadoop.proxyuser.*" [] => "any caller may act for any user";
     RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
     BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
@@ -191,9 +192,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.resourcemanager.cluster-id",
             "yarn.resourcemanager.ha.*",
             "yarn.resourcemanager.monitor.capacity.*",
-            "yarn.resourcemanager.store.class",
             "yarn.resourcemanager.system-metrics-publisher.*",
-            "yarn.resourcemanager.work-preserving-recovery.*",
             "yarn.scheduler.capacity.*-override.enable",
             "yarn.scheduler.capacity.*.auto-queue-creation-v2.*",
             "yarn.scheduler.capacity.*.leaf-queue-template.*",

@@ -30,7 +30,7 @@ fn a_key_has_its_stated_derived_or_default_value_in_plain_spelling() {
         ("yarn.resourcemanager.address", "rm:8032"),
         ("yarn.resourcemanager.address.rm2", "two:8032"),
         ("yarn.resourcemanager.am.global.max-attempts", "16"),
-        ("yarn.resourcemanager.recovery.enabled", "false"),
+        ("yarn.federation.enabled", "false"),
         ("yarn.nodemanager.webapp.address", "0.0.0.0:8042"),
         ("yarn.acl.enable", "true"),
         ("yarn.log-aggregation-enable", "true"),

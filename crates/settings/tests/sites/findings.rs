@@ -13,8 +13,8 @@ fn findings(yarn_site: &str) -> [Vec<String>; 2] {
 #[test]
 fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     let [rm, nm] = findings(
-        "yarn.resourcemanager.recovery.enabled=true
-         yarn.resourcemanager.store.class=org.example.Store
+        "yarn.resourcemanager.scheduler.monitor.enable=true
+         yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval=1000
          yarn.log-aggregation-enable=true
          yarn.nodemanager.aux-sercices=mapreduce_shuffle
          yarn.nodemanager.aux-services=spark_shuffle",
@@ -22,7 +22,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     assert_eq!(
         rm,
         [
-            "yarn-site.xml:3: yarn.resourcemanager.recovery.enabled: not honoured: a restart forgets all applications"
+            "yarn-site.xml:3: yarn.resourcemanager.scheduler.monitor.enable: not honoured: no container is preempted"
         ]
     );
     assert_eq!(
@@ -42,7 +42,7 @@ fn keys_that_ask_for_nothing_or_are_for_others_make_no_noise() {
          mapreduce.framework.name=yarn
          yarn.app.mapreduce.am.resource.mb=512
          hadoop.security.authentication=SIMPLE
-         yarn.resourcemanager.recovery.enabled=False
+         yarn.federation.enabled=False
          yarn.resourcemanager.client.thread-count=8
          yarn.nodemanager.vmem-check-enabled=false
          yarn.nodemanager.localizer.address=localhost:1

@@ -1,0 +1,96 @@
+//! Stored applications, back into their queues.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use ironwool_model::{ApplicationId, ApplicationState, AttemptState, FinalStatus};
+
+use super::snapshot::StoredApplication;
+use crate::application::{History, Phase};
+use crate::master::Session;
+use crate::timers::Timer;
+use crate::{AttemptEnd, Batch, Cluster, NodeRecord, Outcome, Record};
+
+impl Cluster {
+    pub(super) fn restore_applications(
+        &mut self,
+        stored: BTreeMap<ApplicationId, StoredApplication>,
+    ) {
+        let mut ended = Vec::from_iter(stored.into_values().filter_map(|one| self.restore(one)));
+        ended
+            .sort_by_key(|history| history.record.outcome.as_ref().map(|outcome| outcome.finished));
+        for history in ended {
+            let queue = self.queue(&history.record.queue).unwrap_or(self.scheduler.root_queue());
+            self.tally(queue, |tally| tally.submitted += 1);
+            self.tally_outcome(queue, &history.record);
+            self.retire(history);
+        }
+    }
+
+    /// Revives the application, or gives its history if it has ended or cannot go on.
+    fn restore(&mut self, stored: StoredApplication) -> Option<History> {
+        let attempts = VecDeque::from(stored.attempts);
+        let mut history =
+            History { record: *stored.record?, attempts, stored_in: Batch::default() };
+        let is_open = history.attempts.back().is_some_and(|last| last.end.is_none());
+        if history.record.outcome.is_some() && !is_open {
+            return Some(history);
+        }
+        let Some(submission) = stored.submission else {
+            return Some(self.give_up(history, "its stored submission cannot be read"));
+        };
+        let leaf = match self.scheduler.find_leaf(&history.record.queue) {
+            Ok(leaf) => leaf,
+            Err(why) => return Some(self.give_up(history, &why.to_string())),
+        };
+        let record = &history.record;
+        let id = record.id;
+        let key = self.scheduler.restore_application(id, &record.user, leaf, record.priority);
+        self.tally(leaf, |tally| tally.submitted += 1);
+        self.tally_outcome(leaf, record);
+        let open_attempt = history.attempts.pop_back_if(|_| is_open);
+        self.go_live(key, history, submission, open_attempt);
+        self.resume_attempt(id);
+        None
+    }
+
+    /// A master that was started is taken to be running until its node says otherwise.
+    fn resume_attempt(&mut self, id: ApplicationId) {
+        let Some(live) = self.applications.live_mut(id) else { return };
+        let master = live.attempt.master.clone();
+        if live.history.record.outcome.is_some() {
+            live.phase = Phase::Finishing(Session::new(self.now.steady));
+        } else if master.is_some() {
+            live.phase = Phase::Launched;
+        } else {
+            return self.begin_attempt(id);
+        }
+        self.set_timer(Timer::Attempt(id), self.config.master_expiry);
+        if let Some(master) = master {
+            let node = NodeRecord { id: master.node, http_address: master.node_http_address };
+            self.await_node(node).masters.push(id);
+        }
+    }
+
+    fn give_up(&mut self, mut history: History, why: &str) -> History {
+        let (id, finished) = (history.record.id, self.now.wall);
+        let outcome = history.record.outcome.get_or_insert_with(|| Outcome {
+            state: ApplicationState::Killed,
+            status: FinalStatus::Killed,
+            diagnostics: format!(
+                "{id} could not go on after a restart of the ResourceManager: {why}"
+            ),
+            finished,
+        });
+        let is_finished = outcome.state == ApplicationState::Finished;
+        if let Some(open) = history.attempts.back_mut().filter(|last| last.end.is_none()) {
+            let state = if is_finished { AttemptState::Finished } else { AttemptState::Killed };
+            open.end = Some(AttemptEnd { state, finished });
+            self.journal.write(Record::Attempt(Box::new(open.clone())));
+        }
+        self.journal.write(Record::SubmissionForgotten(id));
+        history.stored_in =
+            self.journal.write(Record::Application(Box::new(history.record.clone())));
+        self.announce_outcome(&history.record);
+        history
+    }
+}

@@ -1,0 +1,63 @@
+//! Coming back after a restart.
+//!
+//! The store gives the applications and the nodes that there were. Each of those nodes then says
+//! what runs on it, and masters register again and resend their asks. Nothing is granted until the
+//! nodes are back, or have had their time, since until then no queue's use is known.
+
+mod adoption;
+mod applications;
+mod snapshot;
+
+use std::collections::BTreeMap;
+
+use ironwool_model::{ApplicationId, NodeId};
+
+pub use snapshot::Snapshot;
+
+use crate::timers::Timer;
+use crate::{Cluster, NodeRecord};
+
+#[derive(Default)]
+pub(crate) struct Recovery {
+    /// The nodes of the last run that have not registered in this one.
+    awaited: BTreeMap<NodeId, AwaitedNode>,
+    /// The wait for them is over, although some may be missing.
+    is_out_of_patience: bool,
+}
+
+struct AwaitedNode {
+    record: NodeRecord,
+    /// The applications whose masters should be on it.
+    masters: Vec<ApplicationId>,
+}
+
+impl Recovery {
+    /// For how many nodes all grants wait.
+    pub(crate) fn nodes_holding_up_grants(&self) -> usize {
+        if self.is_out_of_patience { 0 } else { self.awaited.len() }
+    }
+}
+
+impl Cluster {
+    pub(crate) fn recover(&mut self, snapshot: Snapshot) {
+        self.start_keys(snapshot.keys);
+        self.restore_delegation(snapshot.delegation_keys, snapshot.delegation_tokens);
+        for record in snapshot.nodes.into_values() {
+            self.await_node(record);
+        }
+        self.restore_applications(snapshot.applications);
+        self.set_timer(Timer::NodesAreIn, self.config.node_wait);
+    }
+
+    /// The nodes have had their time to register.
+    pub(crate) fn stop_waiting_for_nodes(&mut self) {
+        self.recovery.is_out_of_patience = true;
+        self.scheduler.cap_allocations_by_nodes();
+    }
+
+    fn await_node(&mut self, record: NodeRecord) -> &mut AwaitedNode {
+        self.set_timer(Timer::Node(record.id.clone()), self.config.node_expiry);
+        let awaited = self.recovery.awaited.entry(record.id.clone());
+        awaited.or_insert(AwaitedNode { record, masters: Vec::new() })
+    }
+}

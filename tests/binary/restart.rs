@@ -1,0 +1,172 @@
+//! A real ResourceManager is killed and started again on its state.
+
+use std::fs::{self, File};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::{Duration, Instant};
+
+use ironwool_client::model::*;
+use ironwool_client::{ClusterClient, Config};
+use rustix::process::{Pid, Rlimit, prlimit};
+use tempfile::TempDir;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Killed with the test.
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+struct Site(TempDir);
+
+impl Site {
+    /// The daemons keep their ports across a restart, so each test has a loopback address of its own.
+    fn new(more: &[(&str, &str)]) -> Self {
+        static SITES: AtomicU8 = AtomicU8::new(1);
+        let [.., high, low] = std::process::id().to_be_bytes();
+        let host = format!("127.{}.{low}.{}", high | 1, SITES.fetch_add(1, Ordering::Relaxed));
+        let folder = TempDir::new().unwrap();
+        let settings = [
+            ("hadoop.tmp.dir", folder.path().to_str().unwrap()),
+            ("yarn.resourcemanager.hostname", &host),
+            ("yarn.resourcemanager.connect.retry-interval.ms", "20"),
+            ("yarn.resourcemanager.connect.max-wait.ms", "120000"),
+            ("yarn.nodemanager.webapp.address", "127.0.0.1:0"),
+            ("yarn.nodemanager.resource.memory-mb", "3072"),
+        ];
+        let settings = settings.into_iter().chain(more.iter().copied());
+        ironwool_settings::write_site(&folder.path().join("yarn-site.xml"), settings).unwrap();
+        Self(folder)
+    }
+
+    /// A write past a limit on file size then fails, as on a full disk, and is not fatal.
+    fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new("/bin/bash");
+        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "bash", env!("CARGO_BIN_EXE_ironwool")]);
+        command.args(words).env("YARN_CONF_DIR", self.0.path()).current_dir(self.0.path());
+        command
+    }
+
+    fn daemon(&self, name: &str) -> Process {
+        Process(self.command(&[name]).stderr(Stdio::null()).spawn().unwrap())
+    }
+
+    fn client(&self) -> ClusterClient {
+        ClusterClient::new(&Config::from_folder(self.0.path()).unwrap())
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap_or_default()
+    }
+}
+
+async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds().await {
+        assert!(Instant::now() < deadline, "waited in vain until {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+async fn submission(client: &ClusterClient) -> Submission {
+    let id = Some(client.new_application().await.unwrap().id);
+    Submission { id, master_resource: Some(Resource::new(1024, 1)), ..Submission::default() }
+}
+
+#[tokio::test]
+async fn a_job_outlives_the_resource_manager_and_runs_each_container_once() {
+    let site = Site::new(&[]);
+    let (rm, _nm) = (site.daemon("resourcemanager"), site.daemon("nodemanager"));
+    let folder = site.0.path().display();
+    let script = format!(
+        "echo $IRONWOOL_INDEX >>{folder}/starts; until [ -e {folder}/go ]; do sleep 0.02; done; \
+         echo done $IRONWOOL_INDEX"
+    );
+    let mut run = site.command(&["run", "-n", "4", "--", "sh", "-c", &script]);
+    let mut run =
+        Process(run.stdout(File::create(site.0.path().join("out")).unwrap()).spawn().unwrap());
+    eventually("the node is full", async || site.read("starts").lines().count() == 2).await;
+
+    drop(rm);
+    File::create(site.0.path().join("go")).unwrap();
+    eventually("both end unheard", async || site.read("out").lines().count() == 2).await;
+    let _rm = site.daemon("resourcemanager");
+    eventually("the job ends", async || run.0.try_wait().unwrap().is_some()).await;
+    assert!(run.0.wait().unwrap().success());
+    for (file, lines) in [("starts", "0,1,2,3"), ("out", "done 0,done 1,done 2,done 3")] {
+        let text = site.read(file);
+        let mut found = Vec::from_iter(text.lines());
+        found.sort_unstable();
+        assert_eq!(found.join(","), lines);
+    }
+}
+
+#[tokio::test]
+async fn an_archived_application_keeps_its_outcome_and_is_not_run_again() {
+    let site = Site::new(&[("yarn.resourcemanager.max-completed-applications", "0")]);
+    let rm = site.daemon("resourcemanager");
+    let client = site.client();
+    let submission = submission(&client).await;
+    let id = client.submit(&submission).await.unwrap().id;
+    client.kill(id, Some("no longer needed")).await.unwrap();
+    let before = client.application(id).await.unwrap();
+    assert!(before.diagnostics.ends_with("no longer needed"));
+
+    drop(rm);
+    let _rm = site.daemon("resourcemanager");
+    assert!(client.submit(&submission).await.is_err(), "it is still killed");
+    assert_eq!(client.application(id).await.unwrap(), before);
+    assert_eq!(client.attempts(id).await.unwrap()[0].state, AttemptState::Killed);
+    assert_eq!(client.applications(&ApplicationFilter::default()).await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn while_writes_fail_submissions_are_refused_and_nothing_is_lost() {
+    let site = Site::new(&[]);
+    let rm = site.daemon("resourcemanager");
+    let client = site.client();
+    let earlier = client.submit(&submission(&client).await).await.unwrap().id;
+    let limit_files = |current| {
+        let (pid, limit) = (Some(Pid::from_child(&rm.0)), Rlimit { current, maximum: None });
+        prlimit(pid, rustix::process::Resource::Fsize, limit).unwrap();
+    };
+    limit_files(Some(1));
+    let killing = tokio::spawn({
+        let client = client.clone();
+        async move { client.kill(earlier, None).await }
+    });
+    eventually("a submission is refused", async || {
+        let next = submission(&client).await;
+        // One that comes before the first failure is known waits with the kill.
+        let answer = tokio::time::timeout(Duration::from_millis(200), client.submit(&next)).await;
+        answer.is_ok_and(|answer| answer.unwrap_err().to_string().contains("No new application"))
+    })
+    .await;
+    assert!(!killing.is_finished(), "the kill was acknowledged although it is not stored");
+
+    limit_files(None);
+    killing.await.unwrap().unwrap();
+    let later = client.submit(&submission(&client).await).await.unwrap().id;
+    drop(rm);
+    let _rm = site.daemon("resourcemanager");
+    assert_eq!(client.application(earlier).await.unwrap().state, ApplicationState::Killed);
+    assert_eq!(client.application(later).await.unwrap().state, ApplicationState::Accepted);
+}
+
+#[tokio::test]
+async fn a_second_resource_manager_on_the_same_state_refuses_to_start() {
+    let site = Site::new(&[]);
+    let _rm = site.daemon("resourcemanager");
+    site.client().metrics().await.unwrap();
+    let second = site.command(&["resourcemanager"]).output().unwrap();
+    let said = String::from_utf8(second.stderr).unwrap();
+    assert!(
+        !second.status.success() && said.contains("another ResourceManager is using it"),
+        "{said}"
+    );
+}
