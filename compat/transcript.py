@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Mapping
 
 from cluster import HERE, Cluster, Failed, Settings, expect, java_classes
 
@@ -37,8 +38,11 @@ def probe(c: Cluster, name: str, *args: object) -> Transcript:
     return parse(transcript.read_text(encoding="utf-8"))
 
 
-def compare(c: Cluster, seen: Transcript, name: str) -> str:
-    """Every line of `expected/<name>.txt` must be in the transcript, which may hold more."""
+def compare(c: Cluster, seen: Transcript, name: str, deliberate: Mapping[str, str] = {}) -> str:
+    """Every line of `expected/<name>.txt` must be in the transcript, which may hold more.
+
+    `deliberate` gives the lines that Ironwool's ResourceManager must answer differently.
+    """
     path = HERE / "expected" / f"{name}.txt"
     aborted = [f"  {key}: {value}" for key, value in seen.items() if key.endswith(".aborted")]
     if os.environ.get("INTEROP_RECORD"):
@@ -47,6 +51,8 @@ def compare(c: Cluster, seen: Transcript, name: str) -> str:
         expect(not aborted and "TimeoutException" not in lines, f"the probe did not run through:\n{lines}")
         path.write_text(lines, encoding="utf-8")
     expected = parse(path.read_text(encoding="utf-8"))
+    if c.rm_kind == "ironwool":
+        expected |= deliberate
     wrong = [
         f"  {key}\n    expected {value}\n    got      {seen.get(key, '(no such line)')}"
         for key, value in expected.items()

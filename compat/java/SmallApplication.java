@@ -30,7 +30,7 @@ public class SmallApplication {
       yarn.start();
       System.out.println("nodes: " + yarn.getNodeReports(NodeState.RUNNING).size());
       System.out.println("queue: " + yarn.getQueueInfo("default").getQueueState());
-      LocalResource code = LocalResource.newInstance(URL.fromURI(classes.toURI()),
+      LocalResource code = LocalResource.newInstance(URL.newInstance("file", null, -1, classes.getPath()),
           LocalResourceType.FILE, LocalResourceVisibility.APPLICATION, classes.length(), classes.lastModified());
       ApplicationSubmissionContext context = yarn.createApplication().getApplicationSubmissionContext();
       context.setResource(Resource.newInstance(512, 1));

@@ -159,9 +159,7 @@ public class SubmissionProbe extends Probe {
   /** There is no reservation system. */
   static void reservations() throws Exception {
     ReservationId id = ReservationId.newInstance(1, 1);
-    refuses("submitting-into-one", () -> {
-      if (ending(submit(c -> c.setReservationID(id))).startsWith("FAILED")) throw new IllegalStateException();
-    });
+    see("submitting-into-one", () -> state(submit(c -> c.setReservationID(id))));
     var definition = ReservationDefinition.newInstance(0, Long.MAX_VALUE, ReservationRequests.newInstance(
         List.of(ReservationRequest.newInstance(mb(128), 1, 1, 1000)), ReservationRequestInterpreter.R_ALL), "name");
     tries("new", () -> RM.getNewReservation(GetNewReservationRequest.newInstance()));

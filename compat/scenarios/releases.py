@@ -37,7 +37,7 @@ def run_containers(cluster, version):
         classes = c.dir / "classes"
         javac(jars, classes, HERE / "java/SmallApplication.java")
         java = ["java", *QUICK_JVM.split(), "-cp", f"{c.conf}:{classes}:{jars}"]
-        printed = c.run(*java, "SmallApplication", "client", classes, jars)
+        printed = c.run(*java, "SmallApplication", "client", classes, jars, seconds=120)
         for line in ("nodes: 2", "queue: RUNNING", "ending: SUCCEEDED exits [0, 0, 0]"):
             expect(line in printed.splitlines(), f"the client did not print {line!r}:\n{printed[-3000:]}")
         outputs = list(c.container_logs().values())
