@@ -1,0 +1,8 @@
+//! The real NodeManager and real processes, beside a stand-in for the ResourceManager.
+
+mod daemon;
+mod files;
+mod processes;
+mod rig;
+mod stand_in;
+mod tokens;
