@@ -1,6 +1,7 @@
 //! The real NodeManager and real processes, beside a stand-in for the ResourceManager.
 
 mod daemon;
+mod downloads;
 mod files;
 mod processes;
 mod rig;

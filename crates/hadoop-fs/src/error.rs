@@ -7,23 +7,33 @@ use crate::FileUrl;
 
 /// A fetch that failed. It leaves nothing on disk.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot fetch {url}: {}", printable(&.problem.to_string()))]
+#[error("cannot fetch {url}{}", printable(&format!("{}: {}", acting(.user), .problem)))]
 pub struct FetchError {
     /// What was asked for.
     pub url: FileUrl,
+    /// Whose rights counted, on a file system that has users.
+    pub user: Option<String>,
     /// What went wrong.
     pub problem: Box<Problem>,
+}
+
+/// The words that follow a URL in an error.
+pub(crate) fn acting(user: &Option<String>) -> String {
+    user.as_ref().map(|user| format!(" as {user}")).unwrap_or_default()
 }
 
 /// What can be wrong with a file or with the way to it.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     /// No file system has this scheme.
-    #[error("the scheme {0:?} is not supported; only \"file\" is")]
+    #[error("the scheme {0:?} is not supported; only file, hdfs, s3a, http and https are")]
     UnsupportedScheme(String),
     /// The URL cannot name a file.
     #[error("{0}")]
     BadUrl(&'static str),
+    /// The site's settings or the job's tokens give no way to the file system.
+    #[error("{0}")]
+    Setup(String),
     /// A file system refused a step.
     #[error("cannot {step} {path:?}: {cause}")]
     Io { step: &'static str, path: PathBuf, cause: io::Error },

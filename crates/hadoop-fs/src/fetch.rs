@@ -1,17 +1,22 @@
 //! Brings one resource onto the local disk: checks it, copies or unpacks it, and gives it its name.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::{Backend, backend};
 use crate::output::Output;
-use crate::{FetchError, FileKind, FileStatus, FileSystem, FileUrl, Limits, Problem};
-use crate::{file_system, remove_tree, untar, unzip};
+use crate::source::{Remote, Source};
+use crate::{Access, FetchError, FileKind, FileStatus, FileUrl, Limits, Problem};
+use crate::{remove_tree, untar, unzip};
 
 /// The deepest nesting in a source folder. It bounds the recursion.
 const MAX_DEPTH: usize = 128;
+
+/// How much of a remote file is written at once.
+const COPY_BYTES: usize = 256 * 1024;
 
 /// What others need: to read a file, to list a folder, and to pass through one.
 const OTHERS_READ: u32 = 0o004;
@@ -23,6 +28,8 @@ const OTHERS_PASS: u32 = 0o001;
 pub struct Fetch {
     /// A file or a folder. A folder is copied whole, whatever the treatment.
     pub url: FileUrl,
+    /// The way to its file system.
+    pub access: Access,
     /// Whether to unpack it.
     pub treatment: Treatment,
     /// The modification time that the source must have.
@@ -67,19 +74,26 @@ pub fn temporary_folder(destination: &Path) -> PathBuf {
 /// Fetches a resource. The destination appears complete, or not at all.
 pub fn fetch(request: &Fetch) -> Result<Fetched, FetchError> {
     let temporary = temporary_folder(&request.destination);
-    fetch_through(request, &temporary).map_err(|problem| {
+    let failure =
+        |user, problem| FetchError { url: request.url.clone(), user, problem: Box::new(problem) };
+    let files =
+        backend(&request.url, &request.access).map_err(|problem| failure(None, problem))?;
+    fetch_through(request, &*files, &temporary).map_err(|problem| {
         // The first problem is the one to tell.
         let _ = remove_tree(&temporary);
-        FetchError { url: request.url.clone(), problem: Box::new(problem) }
+        failure(files.user(), problem)
     })
 }
 
-fn fetch_through(request: &Fetch, temporary: &Path) -> Result<Fetched, Problem> {
-    let files = &*file_system(&request.url)?;
+fn fetch_through(
+    request: &Fetch,
+    files: &dyn Backend,
+    temporary: &Path,
+) -> Result<Fetched, Problem> {
     let source = request.url.normal_path()?;
     let name = Path::new(source.file_name().ok_or(Problem::BadUrl("it names no file"))?);
     let status = unchanged_status(files, &source, request.modified_ms)?;
-    if request.public {
+    if request.public && files.user().is_some() {
         for folder in source.ancestors().skip(1) {
             let status = files.status(folder).map_err(Problem::at("read", folder))?;
             require_for_others(OTHERS_PASS, folder, &status)?;
@@ -88,13 +102,13 @@ fn fetch_through(request: &Fetch, temporary: &Path) -> Result<Fetched, Problem> 
 
     remove_tree(temporary).map_err(Problem::at("remove", temporary))?;
     let output = Output::create(temporary, request.public, request.limits)?;
-    let mut transfer = Transfer { files, public: request.public, output, ancestors: Vec::new() };
+    let mut transfer = Transfer { files, request, output, ancestors: Vec::new() };
     transfer.check(&source, &status)?;
     if status.kind == FileKind::Folder {
         transfer.output.enter(name)?;
         transfer.copy_folder(&source, &status, Path::new(""))?;
     } else {
-        transfer.treat_file(&source, &status, name, &request.treatment)?;
+        transfer.treat_file(&source, name, &request.treatment)?;
     }
     // A source that was rewritten meanwhile must not enter a cache under its old time.
     unchanged_status(files, &source, request.modified_ms)?;
@@ -107,7 +121,7 @@ fn fetch_through(request: &Fetch, temporary: &Path) -> Result<Fetched, Problem> 
 }
 
 fn unchanged_status(
-    files: &dyn FileSystem,
+    files: &dyn Backend,
     path: &Path,
     expected_ms: i64,
 ) -> Result<FileStatus, Problem> {
@@ -148,8 +162,8 @@ impl Format {
 }
 
 struct Transfer<'a> {
-    files: &'a dyn FileSystem,
-    public: bool,
+    files: &'a dyn Backend,
+    request: &'a Fetch,
     output: Output,
     /// The identities of the source folders that are being copied.
     ancestors: Vec<Option<(u64, u64)>>,
@@ -159,8 +173,12 @@ impl Transfer<'_> {
     fn check(&self, source: &Path, status: &FileStatus) -> Result<(), Problem> {
         match status.kind {
             FileKind::Special => Err(Problem::SpecialFile(source.to_owned())),
-            FileKind::File if self.public => require_for_others(OTHERS_READ, source, status),
-            FileKind::Folder if self.public => require_for_others(OTHERS_LIST, source, status),
+            FileKind::File if self.request.public => {
+                require_for_others(OTHERS_READ, source, status)
+            }
+            FileKind::Folder if self.request.public => {
+                require_for_others(OTHERS_LIST, source, status)
+            }
             FileKind::File | FileKind::Folder => Ok(()),
         }
     }
@@ -168,38 +186,61 @@ impl Transfer<'_> {
     fn treat_file(
         &mut self,
         source: &Path,
-        status: &FileStatus,
         name: &Path,
         treatment: &Treatment,
     ) -> Result<(), Problem> {
         let Some(format) = Format::of(name).filter(|_| *treatment != Treatment::File) else {
-            return self.copy_file(source, status, name);
+            return self.copy_file(source, name);
         };
         let archive = self.files.open(source).map_err(Problem::at("open", source))?;
         self.output.enter(name)?;
         match (format, treatment) {
             (Format::Jar, Treatment::Pattern(pattern)) => {
                 let pattern = pattern.as_deref().map(unzip::whole_name_pattern).transpose()?;
-                unzip::unpack(archive, pattern.as_ref(), &mut self.output)?;
-                self.copy_file(source, status, name)
+                let mut jar = self.on_disk(archive, source)?;
+                unzip::unpack(&jar, pattern.as_ref(), &mut self.output)?;
+                jar.rewind().map_err(Problem::at("read", source))?;
+                self.copy_from_disk(&jar, source, name)
             }
-            (Format::Jar | Format::Zip, _) => unzip::unpack(archive, None, &mut self.output),
+            (Format::Jar | Format::Zip, _) => {
+                unzip::unpack(self.on_disk(archive, source)?, None, &mut self.output)
+            }
             (Format::Tar, _) => untar::unpack(archive, &mut self.output),
             (Format::GzippedTar, _) => untar::unpack_gzipped(archive, &mut self.output),
         }
     }
 
-    fn copy_file(
-        &mut self,
-        source: &Path,
-        status: &FileStatus,
-        name: &Path,
-    ) -> Result<(), Problem> {
-        let content = self.files.open(source).map_err(Problem::at("open", source))?;
-        match content.as_local() {
-            Some(file) => self.output.file(name, file, status.bytes, None),
-            None => self.output.file(name, content, status.bytes, None),
+    fn copy_file(&mut self, source: &Path, name: &Path) -> Result<(), Problem> {
+        match self.files.open(source).map_err(Problem::at("open", source))? {
+            Source::Remote(remote @ Remote { length: Some(bytes), .. }) => {
+                self.output.file(name, BufReader::with_capacity(COPY_BYTES, remote), bytes, None)
+            }
+            content => self.copy_from_disk(&self.on_disk(content, source)?, source, name),
         }
+    }
+
+    fn copy_from_disk(&mut self, file: &File, source: &Path, name: &Path) -> Result<(), Problem> {
+        let bytes = file.metadata().map_err(Problem::at("read", source))?.len();
+        self.output.file(name, file, bytes, None)
+    }
+
+    /// Puts a remote file into a nameless one, which has a length and is cheap to jump about in.
+    fn on_disk(&self, content: Source, source: &Path) -> Result<File, Problem> {
+        let limit = self.request.limits.bytes;
+        let remote = match content {
+            Source::Local(file) => return Ok(file),
+            Source::Remote(remote) if remote.length <= Some(limit) => remote,
+            Source::Remote(_) => return Err(Problem::TooManyBytes(limit)),
+        };
+        let folder = temporary_folder(&self.request.destination);
+        let mut file = tempfile::tempfile_in(&folder).map_err(Problem::at("write in", &folder))?;
+        let mut content =
+            BufReader::with_capacity(COPY_BYTES, remote.take(limit.saturating_add(1)));
+        if io::copy(&mut content, &mut file).map_err(Problem::at("copy", source))? > limit {
+            return Err(Problem::TooManyBytes(limit));
+        }
+        file.rewind().map_err(Problem::at("copy", source))?;
+        Ok(file)
     }
 
     /// Copies what is in a folder. Links are followed, and those that lead nowhere are left out, as
@@ -215,18 +256,14 @@ impl Transfer<'_> {
             return Err(Problem::EndlessFolder(source.to_owned()));
         }
         self.ancestors.push(status.identity);
-        for child in self.files.list(source).map_err(Problem::at("list", source))? {
+        for (child, status) in self.files.list(source).map_err(Problem::at("list", source))? {
             let (source, name) = (source.join(&child), name.join(&child));
-            let status = match self.files.status(&source) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                status => status.map_err(Problem::at("read", &source))?,
-            };
             self.check(&source, &status)?;
             if status.kind == FileKind::Folder {
                 self.output.folder(&name)?;
                 self.copy_folder(&source, &status, &name)?;
             } else {
-                self.copy_file(&source, &status, &name)?;
+                self.copy_file(&source, &name)?;
             }
         }
         self.ancestors.pop();

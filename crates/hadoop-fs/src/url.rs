@@ -24,6 +24,28 @@ impl FileUrl {
         Self { scheme: "file".to_owned(), authority: String::new(), path: path.into() }
     }
 
+    /// Whether it names a file on this host.
+    pub fn is_local(&self) -> bool {
+        self.scheme.eq_ignore_ascii_case("file")
+    }
+
+    /// The URL of something in this folder.
+    #[must_use]
+    pub fn join(&self, name: &str) -> Self {
+        Self { path: format!("{}/{name}", self.path.trim_end_matches('/')), ..self.clone() }
+    }
+
+    /// Takes text apart as Hadoop's `Path` does. Any part may come out empty.
+    pub(crate) fn split(text: &str) -> Self {
+        let scheme_and_rest = text.split_once(':').filter(|(scheme, _)| !scheme.contains('/'));
+        let (scheme, rest) = scheme_and_rest.unwrap_or(("", text));
+        let (authority, path) = match rest.strip_prefix("//") {
+            Some(rest) => rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash)),
+            None => ("", rest),
+        };
+        Self { scheme: scheme.to_owned(), authority: authority.to_owned(), path: path.to_owned() }
+    }
+
     /// The path without `.` and `..`, which Hadoop resolves as text.
     pub(crate) fn normal_path(&self) -> Result<PathBuf, Problem> {
         if !self.path.starts_with('/') {

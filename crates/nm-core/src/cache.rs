@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use ironwool_model::{ApplicationId, ContainerId, LocalResource, ResourceKind, Visibility};
 
-use crate::{Download, Downloaded, FileId, FileScope, Removal};
+use crate::{Downloaded, FileId, FileScope, Removal};
 
-/// Downloads at once, of all applications together.
+/// Past this many downloads at once, an application may run only one. It always may run that, so
+/// that those with hung sources cannot take every turn.
 const MAX_DOWNLOADS: usize = 64;
 
 /// A file counts as at least this large, so that the target bounds the number of files too.
@@ -16,7 +17,7 @@ const MINIMUM_CHARGE_BYTES: u64 = 64 * 1024;
 /// Requests with equal keys share a copy.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct FileKey {
-    scope: FileScope,
+    pub(crate) scope: FileScope,
     pub(crate) source: LocalResource,
 }
 
@@ -168,26 +169,26 @@ impl Cache {
         self.downloads > 0
     }
 
-    /// Begins a download, if one is wanted and the limits allow it.
-    pub(crate) fn next_download(&mut self) -> Option<Download> {
+    /// Begins a download, if one is wanted and the limits allow it. It is made with the credentials
+    /// of the container that is named.
+    pub(crate) fn next_download(&mut self) -> Option<(FileId, Arc<FileKey>, ContainerId)> {
         self.lanes.retain(|_, lane| lane.downloads > 0 || !lane.queued.is_empty());
-        while self.downloads < MAX_DOWNLOADS {
-            let open = self.lanes.iter_mut().filter(|(_, lane)| {
-                !lane.queued.is_empty() && lane.downloads < self.downloads_per_application
-            });
+        let share = if self.downloads < MAX_DOWNLOADS { self.downloads_per_application } else { 1 };
+        loop {
+            let lanes = self.lanes.iter_mut();
+            let open = lanes.filter(|(_, lane)| !lane.queued.is_empty() && lane.downloads < share);
             let (&by, lane) = open.min_by_key(|(_, lane)| lane.downloads)?;
             let file = lane.queued.pop_first()?;
             if let Some(entry) = self.entries.get_mut(&file)
                 && matches!(entry.state, State::Queued)
+                && let Some(&holder) = entry.holders.iter().find(|id| id.application() == by)
             {
                 entry.state = State::Downloading { by };
                 lane.downloads += 1;
                 self.downloads += 1;
-                let FileKey { scope, source } = &*entry.key;
-                return Some(Download { file, scope: scope.clone(), source: source.clone() });
+                return Some((file, entry.key.clone(), holder));
             }
         }
-        None
     }
 
     /// Records the end of a download, which failed if there is no `copy`.

@@ -72,6 +72,10 @@ pub struct Download {
     pub scope: FileScope,
     /// Where it comes from, and how it is unpacked.
     pub source: LocalResource,
+    /// The owner of a container that waits for it.
+    pub user: Arc<str>,
+    /// That container's credentials.
+    pub tokens: Secret,
 }
 
 /// A fetched file.

@@ -14,7 +14,7 @@ use crate::keys::KeyRing;
 use crate::room::Room;
 use crate::tracker::Standing;
 use crate::used_ids::UsedIds;
-use crate::{Effect, Removal};
+use crate::{Download, Effect, Removal};
 
 /// What the site decides.
 #[derive(Clone, Debug)]
@@ -119,8 +119,16 @@ impl Node {
     /// Starts whatever can start, and hands over all that is to be done, in order.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.place_waiting();
-        while let Some(download) = self.cache.next_download() {
-            self.effects.push(Effect::Download(download));
+        while let Some((file, key, holder)) = self.cache.next_download() {
+            // A container lets go of its files before it leaves the node.
+            let container = &self.containers[&holder];
+            self.effects.push(Effect::Download(Download {
+                file,
+                scope: key.scope.clone(),
+                source: key.source.clone(),
+                user: container.user.clone(),
+                tokens: container.tokens.clone(),
+            }));
         }
         while let Some(removal) = self.cache.next_eviction() {
             self.remove(removal);

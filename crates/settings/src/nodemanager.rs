@@ -9,7 +9,7 @@ use ironwool_model::Resource;
 
 use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
-use crate::keys::{addresses, client, nodemanager as keys};
+use crate::keys::{addresses, nodemanager as keys};
 use crate::{
     AccessSettings, Address, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings, Site,
     machine, resources,
@@ -55,8 +55,6 @@ pub struct NmSettings {
     pub delete_delay: Option<Duration>,
     /// Unused cached files are deleted while the cache is larger.
     pub cache_target_bytes: u64,
-    /// The URL of the file system of a resource whose own URL has no scheme.
-    pub default_file_system: String,
     /// See [`Site::file_system_values`].
     pub file_systems: BTreeMap<String, String>,
     /// How many files are localized at once.
@@ -69,6 +67,8 @@ pub struct NmSettings {
     pub max_unpacked_entries: u64,
     /// The node's variables that a container gets, unless it sets them itself.
     pub env_whitelist: Vec<String>,
+    /// Variables that stand in for the daemon's own, and so reach containers through the whitelist.
+    pub environment: Vec<(String, String)>,
     /// Variables that every container gets. A `$NAME` in a value is not yet expanded.
     pub admin_env: Vec<(String, String)>,
     /// What is put before every container's `PATH`.
@@ -116,13 +116,15 @@ impl NmSettings {
             log_retention: site.get(&keys::LOG_RETENTION)?,
             delete_delay: site.get(&keys::DELETE_DELAY)?,
             cache_target_bytes: site.get(&keys::CACHE_TARGET)?.saturating_mul(1 << 20),
-            default_file_system: site.get(&client::FILE_SYSTEM)?,
             file_systems: site.file_system_values()?,
             fetch_threads: site.get(&keys::FETCH_THREADS)?,
             localizer_timeout: site.get(&keys::LOCALIZER_TIMEOUT)?,
             max_unpacked_bytes: site.get(&keys::MAX_UNPACKED_BYTES)?,
             max_unpacked_entries: site.get(&keys::MAX_UNPACKED_ENTRIES)?,
             env_whitelist: site.get(&keys::ENV_WHITELIST)?,
+            environment: Vec::from_iter(site.folder().map(|folder| {
+                ("HADOOP_CONF_DIR".to_owned(), folder.to_string_lossy().into_owned())
+            })),
             admin_env: admin_env(site)?,
             force_path: site.optional(&keys::FORCE_PATH)?,
             user_home_dir: site.get(&keys::USER_HOME)?,

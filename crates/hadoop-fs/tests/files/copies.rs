@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use ironwool_hadoop_fs::{
-    Fetch, Fetched, FileUrl, Limits, Treatment, fetch, file_system, temporary_folder,
+    Access, Fetch, Fetched, FileSystem, FileUrl, Limits, Treatment, fetch, temporary_folder,
 };
 use rustix::fs::{CWD, Mode};
 
@@ -85,7 +85,8 @@ fn a_url_that_names_no_local_file_is_refused_with_the_cause() {
     let missing = site.request(&site.path("not\nhere"), Treatment::File);
     site.assert_refused(&missing, "No such file");
     for (scheme, authority, path, reason) in [
-        ("hdfs", "localhost:8020", "/a", "the scheme \"hdfs\" is not supported"),
+        ("gs", "bucket", "/a", "the scheme \"gs\" is not supported"),
+        ("hdfs", "", "/a", "names no host"),
         ("file", "other", "/a", "cannot name a host"),
         ("", "", "/a", "no scheme"),
         ("file", "", "a", "not absolute"),
@@ -107,7 +108,9 @@ fn a_fifo_or_device_is_refused_and_not_read() {
             "neither a file nor a folder",
         );
     }
-    assert!(file_system(&FileUrl::local("/")).unwrap().open(&fifo).is_err());
+    assert!(
+        FileSystem::open(&FileUrl::local("/"), &Access::default()).unwrap().read(&fifo).is_err()
+    );
 }
 
 #[test]

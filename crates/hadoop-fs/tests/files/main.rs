@@ -5,3 +5,5 @@ mod copies;
 mod escapes;
 mod removal;
 mod site;
+mod web;
+mod writing;

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use ironwool_hadoop_fs::{Fetch, FileUrl, Limits, Treatment, fetch};
+use ironwool_hadoop_fs::{Access, Fetch, FileUrl, Limits, Treatment, fetch};
 use tar::{EntryType, Header};
 use tempfile::TempDir;
 use zip::ZipWriter;
@@ -48,6 +48,7 @@ impl Site {
             source.metadata().and_then(|metadata| metadata.modified()).unwrap_or(UNIX_EPOCH);
         Fetch {
             url: FileUrl::local(source.to_str().unwrap()),
+            access: Access::default(),
             treatment,
             modified_ms: modified
                 .duration_since(UNIX_EPOCH)

@@ -50,6 +50,28 @@ fn an_application_with_hung_downloads_delays_no_other() {
 }
 
 #[test]
+fn an_application_gets_a_turn_however_many_downloads_of_others_hang() {
+    let mut bench = Bench::new();
+    for application in 0..32 {
+        bench.start(application * 100 + 1, needing(Application, &["a", "b"]));
+    }
+    assert_eq!(bench.effects().len(), 64);
+    bench.start(5001, needing(Application, &["c", "d"]));
+    assert_eq!(bench.effects(), ["download /c as 65"]);
+    assert_eq!(bench.deliver(65, 1).effects(), ["download /d as 66"]);
+}
+
+#[test]
+fn an_application_fetches_no_file_that_only_another_still_waits_for() {
+    let mut bench = Bench::new();
+    bench.start(1, needing(Public, &["a", "b"])).start(2, needing(Public, &["shared"]));
+    bench.start(101, needing(Public, &["c", "d"])).start(102, needing(Public, &["shared"]));
+    bench.stop(2).forget_effects();
+    assert_eq!(bench.deliver(1, 1).effects(), NOTHING);
+    assert_eq!(bench.deliver(4, 1).effects(), ["download /shared as 3"]);
+}
+
+#[test]
 fn a_failure_ends_the_containers_of_the_application_that_tried_and_no_others() {
     let mut bench = Bench::new();
     bench

@@ -1,17 +1,23 @@
 //! Runs each download in a child process, which can be killed however its file system hangs.
+//!
+//! As in Apache, a public file is fetched as the daemon's user, and any other as the job's, with its
+//! tokens.
 
 mod child;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_fs::{Fetch, FileUrl, Limits, Treatment, remove_tree, temporary_folder};
-use ironwool_model::{Escaped, ResourceKind, Url, Visibility};
-use ironwool_nm_core::{Download, Downloaded};
+use ironwool_hadoop_fs::{
+    Access, Fetch, FileUrl, Limits, Treatment, remove_tree, temporary_folder,
+};
+use ironwool_model::{Escaped, ResourceKind, Secret, Url, Visibility};
+use ironwool_nm_core::{Download, Downloaded, FileScope};
 use ironwool_settings::NmSettings;
+use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -20,8 +26,9 @@ use tokio_util::sync::CancellationToken;
 use child::Answer;
 pub use child::serve_localizer;
 
-use crate::layout::Layout;
+use crate::layout::{Layout, PRIVATE, at, make_folder};
 
+const TOKENS_VARIABLE: &str = "HADOOP_TOKEN_FILE_LOCATION";
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// A process that is stuck in the kernel may outlast its SIGKILL, and is then left to it.
@@ -31,7 +38,7 @@ const KILL_PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) struct Localizer {
     program: PathBuf,
     layout: Arc<Layout>,
-    default_file_system: String,
+    own_access: Access,
     limits: Limits,
     timeout: Duration,
 }
@@ -43,9 +50,12 @@ impl Localizer {
         let program = if is_own { Path::new("/proc/self/exe") } else { program }.to_owned();
         let limits =
             Limits { bytes: settings.max_unpacked_bytes, entries: settings.max_unpacked_entries };
-        let (default_file_system, timeout) =
-            (settings.default_file_system.clone(), settings.localizer_timeout);
-        Self { program, layout, default_file_system, limits, timeout }
+        let own_access = Access {
+            site: settings.file_systems.clone(),
+            user: ironwool_accounts::own_user_name(),
+        };
+        let timeout = settings.localizer_timeout;
+        Self { program, layout, own_access, limits, timeout }
     }
 
     /// A failure leaves nothing behind, and its text names the URL and the cause.
@@ -69,9 +79,14 @@ impl Localizer {
         answer.map(|fetched| Downloaded { path: fetched.path.into(), bytes: fetched.bytes })
     }
 
-    fn request(&self, Download { file, scope, source }: &Download) -> Fetch {
+    fn request(&self, Download { file, scope, source, user, .. }: &Download) -> Fetch {
+        let mut access = self.own_access.clone();
+        if *scope != FileScope::Public {
+            access.user = user.to_string();
+        }
         Fetch {
-            url: locate(&source.url, &self.default_file_system),
+            url: access.complete(file_url(&source.url)),
+            access,
             treatment: match source.kind {
                 ResourceKind::File => Treatment::File,
                 ResourceKind::Archive => Treatment::Archive,
@@ -86,7 +101,7 @@ impl Localizer {
 
     async fn run(
         &self,
-        Download { file, scope, .. }: Download,
+        Download { file, scope, tokens, .. }: Download,
         fetch: &Fetch,
         cancel: CancellationToken,
     ) -> io::Result<Answer> {
@@ -97,9 +112,18 @@ impl Localizer {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let start = move || {
             layout.make_cache(&scope, file)?;
-            command.spawn().map_err(|cause| io::Error::other(format!("no localizer: {cause}")))
+            let has_tokens = scope != FileScope::Public && !tokens.0.is_empty();
+            let tokens = has_tokens.then(|| token_file(&layout, &tokens)).transpose()?;
+            match &tokens {
+                Some(tokens) => command.env(TOKENS_VARIABLE, tokens.path()),
+                None => command.env_remove(TOKENS_VARIABLE),
+            };
+            let child = command.spawn();
+            let child =
+                child.map_err(|cause| io::Error::other(format!("no localizer: {cause}")))?;
+            io::Result::Ok((child, tokens))
         };
-        let mut child = tokio::task::spawn_blocking(start).await??;
+        let (mut child, _tokens) = tokio::task::spawn_blocking(start).await??;
         let interruption = tokio::select! {
             answer = converse(&mut child, fetch) => return answer,
             () = cancel.cancelled() => "no container needs it any more".to_owned(),
@@ -113,17 +137,21 @@ impl Localizer {
     }
 }
 
-/// As in Hadoop, what a URL leaves out comes from `fs.defaultFS`.
-fn locate(url: &Url, default_file_system: &str) -> FileUrl {
-    let (default_scheme, rest) = default_file_system.split_once(':').unwrap_or(("file", ""));
-    let default_authority = rest.strip_prefix("//").and_then(|rest| rest.split('/').next());
-    let scheme = if url.scheme.is_empty() { default_scheme } else { &url.scheme };
-    let authority = match (url.host.as_str(), url.port) {
-        ("", _) if scheme == default_scheme => default_authority.unwrap_or_default().to_owned(),
-        (host, Some(port)) => format!("{host}:{port}"),
-        (host, None) => host.to_owned(),
+fn file_url(url: &Url) -> FileUrl {
+    let authority =
+        url.port.map_or_else(|| url.host.clone(), |port| format!("{}:{port}", url.host));
+    FileUrl { scheme: url.scheme.clone(), authority, path: url.path.clone() }
+}
+
+/// A job's credentials, in a file that only the daemon's user can read. It is deleted when dropped.
+fn token_file(layout: &Layout, tokens: &Secret) -> io::Result<NamedTempFile> {
+    let folder = layout.local_disks[0].join(PRIVATE);
+    make_folder(&folder, &[0o700])?;
+    let write = || {
+        let mut file = NamedTempFile::with_suffix_in(".tokens", &folder)?;
+        file.write_all(&tokens.0).map(|()| file)
     };
-    FileUrl { scheme: scheme.to_owned(), authority, path: url.path.clone() }
+    write().map_err(|cause| at(&folder, "write the job's tokens in", &cause))
 }
 
 async fn converse(child: &mut Child, fetch: &Fetch) -> io::Result<Answer> {
@@ -138,21 +166,4 @@ async fn converse(child: &mut Child, fetch: &Fetch) -> io::Result<Answer> {
     let status = child.wait().await?;
     serde_json::from_slice(&answer)
         .map_err(|_| io::Error::other(format!("the localizer ended without an answer ({status})")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_default_file_system_completes_a_url() {
-        let located = |scheme: &str, default| {
-            let url = locate(&Url { scheme: scheme.to_owned(), ..Url::file("/a") }, default);
-            format!("{} {}", url.scheme, url.authority)
-        };
-        assert_eq!(located("", "file:///"), "file ");
-        assert_eq!(located("", "hdfs://names:8020/"), "hdfs names:8020");
-        assert_eq!(located("hdfs", "hdfs://names"), "hdfs names");
-        assert_eq!(located("file", "hdfs://names"), "file ");
-    }
 }

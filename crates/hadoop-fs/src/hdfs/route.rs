@@ -1,0 +1,122 @@
+//! How a NameNode is reached: its address, the token for it, and the settings that make the client
+//! behave as Hadoop's does.
+
+use std::collections::BTreeMap;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::{env, fs};
+
+use ironwool_hadoop_rpc::Credentials;
+
+use crate::{Access, Problem};
+
+const DEFAULT_PORT: u16 = 8020;
+const TOKEN_KIND: &str = "HDFS_DELEGATION_TOKEN";
+const AUTHENTICATION: &str = "hadoop.security.authentication";
+const FAILOVER_ATTEMPTS: &str = "dfs.client.failover.max.attempts";
+
+/// About seven seconds of tries. Hadoop spends ten on a NameNode that has no standby.
+const LONE_ATTEMPTS: &str = "3";
+
+pub(super) struct Route {
+    /// A name service, or `host:port`.
+    pub(super) authority: String,
+    pub(super) site: BTreeMap<String, String>,
+}
+
+impl Route {
+    /// `services` are those for which there is a token.
+    pub(super) fn find(
+        authority: &str,
+        access: &Access,
+        services: &[String],
+    ) -> Result<Self, Problem> {
+        let mut site = access.site.clone();
+        let (host, port) = match authority.rsplit_once(':') {
+            Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
+            _ => (authority, None),
+        };
+        let members_key = format!("dfs.ha.namenodes.{host}");
+        let (authority, has_token) = if let Some(members) = access.value(&members_key) {
+            let members: Vec<_> =
+                members.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
+            for member in &members {
+                let key = format!("dfs.namenode.rpc-address.{host}.{member}");
+                let unset = || Problem::Setup(format!("{members_key} needs {key}"));
+                access.value(&key).ok_or_else(unset)?;
+            }
+            site.insert(members_key, members.join(","));
+            (host.to_owned(), services.contains(&format!("ha-hdfs:{host}")))
+        } else {
+            site.insert(FAILOVER_ATTEMPTS.to_owned(), LONE_ATTEMPTS.to_owned());
+            let address = port.map_or(format!("{host}:{DEFAULT_PORT}"), |_| authority.to_owned());
+            // The client picks a token by the text of the address, and Hadoop mostly files one
+            // under the IP address.
+            match services.iter().find(|service| is_same_server(service, &address)) {
+                Some(service) => (service.clone(), true),
+                None => (address, false),
+            }
+        };
+        // Hadoop shows a token even without Kerberos; the client only if this is not "simple".
+        if access.value(AUTHENTICATION).is_none_or(|way| way.eq_ignore_ascii_case("simple")) {
+            let way = if has_token { "token" } else { "simple" };
+            site.insert(AUTHENTICATION.to_owned(), way.to_owned());
+        }
+        Ok(Self { authority, site })
+    }
+}
+
+/// The services for which this process has a delegation token.
+pub(super) fn token_services() -> Result<Vec<String>, Problem> {
+    let Some(path) = env::var_os("HADOOP_TOKEN_FILE_LOCATION").filter(|path| !path.is_empty())
+    else {
+        return Ok(Vec::new());
+    };
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Problem::Setup(format!("cannot read the tokens in {path:?}: {cause}"))
+    };
+    let bytes = fs::read(&path).map_err(|cause| unreadable(&cause))?;
+    if bytes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let credentials = Credentials::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
+    let tokens = credentials.tokens().filter(|(_, token)| token.kind == TOKEN_KIND);
+    Ok(tokens.map(|(_, token)| token.service.clone()).collect())
+}
+
+fn is_same_server(service: &str, address: &str) -> bool {
+    let resolves_to =
+        |known| address.to_socket_addrs().is_ok_and(|mut all| all.any(|at| at == known));
+    service == address || service.parse::<SocketAddr>().is_ok_and(resolves_to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn find(authority: &str, site: &[(&str, &str)], service: &str) -> Result<Route, Problem> {
+        let site = site.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+        Route::find(authority, &Access { site, user: "alice".into() }, &[service.to_owned()])
+    }
+
+    #[test]
+    fn a_token_is_found_under_the_ip_address_of_its_own_namenode_only() {
+        let route = find("localhost", &[], "127.0.0.1:8020").unwrap();
+        assert_eq!([&route.authority, &route.site[AUTHENTICATION]], ["127.0.0.1:8020", "token"]);
+        let route = find("localhost:9000", &[], "127.0.0.1:8020").unwrap();
+        assert_eq!([&route.authority, &route.site[AUTHENTICATION]], ["localhost:9000", "simple"]);
+    }
+
+    #[test]
+    fn a_name_service_ignores_a_port_and_needs_every_address() {
+        let site = [
+            ("dfs.ha.namenodes.names", "a, b"),
+            ("dfs.namenode.rpc-address.names.a", "localhost:1"),
+            ("dfs.namenode.rpc-address.names.b", "localhost:2"),
+        ];
+        let route = find("names:8020", &site, "ha-hdfs:names").unwrap();
+        assert_eq!([&route.authority, &route.site[AUTHENTICATION]], ["names", "token"]);
+        assert_eq!(route.site["dfs.ha.namenodes.names"], "a,b");
+        let problem = find("names", &site[..2], "").err().unwrap().to_string();
+        assert!(problem.ends_with("needs dfs.namenode.rpc-address.names.b"), "{problem}");
+    }
+}

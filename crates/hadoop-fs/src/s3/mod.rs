@@ -1,0 +1,118 @@
+//! A bucket of S3, read as Hadoop's S3A reads it: a folder is a prefix that has objects.
+
+mod bucket;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt};
+use object_store::aws::AmazonS3;
+use object_store::path::Path as Key;
+use object_store::{GetOptions, GetRange, GetResult, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ListResult, RetryConfig};
+
+use crate::backend::{Backend, text};
+use crate::blocking::wait;
+use crate::source::{Pieces, Source};
+use crate::transport::Transport;
+use crate::{Access, FileKind, FileStatus, Problem};
+use bucket::Bucket;
+
+const RETRIES: usize = 5;
+const RETRY_PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) struct S3(AmazonS3);
+
+impl S3 {
+    pub(crate) fn new(name: &str, access: &Access) -> Result<Self, Problem> {
+        let retry = RetryConfig {
+            max_retries: RETRIES,
+            retry_timeout: RETRY_PATIENCE,
+            ..Default::default()
+        };
+        let builder = Bucket { name, access }.builder(&|name| std::env::var(name).ok())?;
+        let store = builder.with_retry(retry).with_http_connector(Transport::new()).build();
+        store.map(Self).map_err(|cause| Problem::Setup(cause.to_string()))
+    }
+}
+
+impl Backend for S3 {
+    fn status(&self, path: &Path) -> io::Result<FileStatus> {
+        let key = key(path)?;
+        if key.as_ref().is_empty() {
+            return Ok(folder());
+        }
+        match call(self.0.head(&key)) {
+            Ok(object) => Ok(describe(&object)),
+            Err(absent) if absent.kind() == ErrorKind::NotFound => {
+                // A key that may read objects need not be allowed to list them.
+                let first = wait(self.0.list(Some(&key)).next())?.and_then(Result::ok);
+                first.map(|_| folder()).ok_or(absent)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<(OsString, FileStatus)>> {
+        let key = key(path)?;
+        let ListResult { common_prefixes, objects, .. } =
+            call(self.0.list_with_delimiter(Some(&key)))?;
+        if common_prefixes.is_empty() && objects.is_empty() && !key.as_ref().is_empty() {
+            return Err(io::Error::new(ErrorKind::NotFound, "there is no such folder"));
+        }
+        let folders = common_prefixes.iter().map(|prefix| (prefix, folder()));
+        let files = objects.iter().map(|object| (&object.location, describe(object)));
+        // An empty object with the folder's own name marks it.
+        let entries = folders.chain(files).filter(|(location, _)| **location != key);
+        Ok(entries.filter_map(|(key, status)| Some((key.filename()?.into(), status))).collect())
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Source> {
+        let (store, key) = (self.0.clone(), key(path)?);
+        let start = call(store.get(&key))?;
+        let ObjectMeta { size, e_tag, .. } = start.meta.clone();
+        Ok(Source::remote(Some(size), Some(pieces(start)), move |offset| {
+            let range = Some(GetRange::Offset(offset));
+            let options = GetOptions { range, if_match: e_tag.clone(), ..Default::default() };
+            call(store.get_opts(&key, options)).map(pieces)
+        }))
+    }
+}
+
+fn key(path: &Path) -> io::Result<Key> {
+    Key::parse(text(path)?).map_err(|cause| io::Error::new(ErrorKind::InvalidInput, cause))
+}
+
+fn folder() -> FileStatus {
+    FileStatus::unowned(FileKind::Folder, 0, 0)
+}
+
+/// In whole seconds, since only a listing has more, and both must agree.
+fn describe(object: &ObjectMeta) -> FileStatus {
+    let modified_ms = object.last_modified.timestamp().saturating_mul(1000);
+    FileStatus::unowned(FileKind::File, object.size, modified_ms)
+}
+
+fn pieces(object: GetResult) -> Pieces {
+    object.into_stream().map_err(explain).boxed()
+}
+
+fn call<T>(step: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
+    wait(step)?.map_err(explain)
+}
+
+fn explain(error: object_store::Error) -> io::Error {
+    use object_store::Error;
+    let (kind, message) = match error {
+        Error::NotFound { .. } => (ErrorKind::NotFound, "it does not exist".to_owned()),
+        Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
+            (ErrorKind::PermissionDenied, "S3 denies access with the site's keys".to_owned())
+        }
+        Error::Precondition { .. } => (ErrorKind::Other, "it changed while it was read".to_owned()),
+        Error::Generic { source, .. } => (ErrorKind::Other, source.to_string()),
+        other => (ErrorKind::Other, other.to_string()),
+    };
+    io::Error::new(kind, message)
+}
