@@ -5,8 +5,6 @@ mod daemon;
 mod jobs;
 mod nodemanager;
 mod resourcemanager;
-#[cfg(yarn_draft)]
-#[allow(dead_code, unused_imports)]
 mod yarn;
 
 use std::path::PathBuf;
@@ -30,6 +28,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Jobs(jobs::Command),
+    #[command(flatten)]
+    Yarn(yarn::Command),
     /// Run the ResourceManager, in the foreground
     Resourcemanager,
     Conf(conf::Args),
@@ -42,10 +42,14 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match yarn::parse::<Cli>() {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
     let conf_dir = cli.conf.as_deref();
     let outcome = match cli.command {
         Command::Jobs(command) => jobs::run(command, conf_dir),
+        Command::Yarn(command) => Ok(yarn::run::<Cli>(command, conf_dir)),
         Command::Resourcemanager => resourcemanager::run(conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),

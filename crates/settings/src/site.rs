@@ -86,6 +86,13 @@ impl Site {
         Self { configuration, folder: None, broken_files: Vec::new(), on_loopback: true }
     }
 
+    /// Reads one more site file. Its keys win over all but final ones.
+    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        self.configuration.load(path)?;
+        self.choose_default_host();
+        Ok(())
+    }
+
     /// Sets a key, whatever the files say.
     pub fn set(&mut self, key: &str, value: impl ToString) {
         self.configuration.set(key, value.to_string());
