@@ -3,15 +3,15 @@
 use std::time::{Duration, SystemTime};
 
 use ironwool_client::model::*;
-use ironwool_client::{ClusterClient, Config, Error, Event, Launch, Result};
+use ironwool_client::{ClusterClient, Config, Error, Event, Launch, LogClient, Result};
 
-use crate::{Application, until};
+use crate::{Application, in_time, until};
 
 pub(crate) async fn tour(config: &Config) -> Result<()> {
     let cluster = ClusterClient::new(config);
     the_cluster_describes_itself(&cluster).await?;
     an_unknown_queue_fails_the_submit(&cluster).await?;
-    a_managed_application_is_controlled(&cluster).await?;
+    a_managed_application_is_controlled(&cluster, &LogClient::new(config)?).await?;
     a_killed_applications_master_is_told(config).await
 }
 
@@ -46,7 +46,7 @@ async fn sleeper(cluster: &ClusterClient) -> Result<Submission> {
     Ok(Submission {
         id: Some(cluster.new_application().await?.id),
         tags: ["sleeper".to_owned()].into(),
-        master: Launch::new("sleep").arg("200").build()?,
+        master: Launch::new("bash").args(["-c", "echo up; exec sleep 200"]).build()?,
         master_resource: Some(Resource::new(128, 1)),
         max_attempts: 2,
         ..Submission::default()
@@ -64,7 +64,10 @@ async fn an_unknown_queue_fails_the_submit(cluster: &ClusterClient) -> Result<()
     Ok(())
 }
 
-async fn a_managed_application_is_controlled(cluster: &ClusterClient) -> Result<()> {
+async fn a_managed_application_is_controlled(
+    cluster: &ClusterClient,
+    logs: &LogClient,
+) -> Result<()> {
     let id = cluster.submit(&sleeper(cluster).await?).await?.id;
     let launched = async |number| {
         cluster.wait_until(id, |report| report.current_attempt == Some(id.attempt(number))).await?;
@@ -93,12 +96,12 @@ async fn a_managed_application_is_controlled(cluster: &ClusterClient) -> Result<
     cluster.fail_attempt(id.attempt(1)).await?;
     launched(2).await?;
     let master = cluster.attempts(id).await?.iter().filter_map(|one| one.master_container).max();
-    // A node ignores a signal for a container whose process it has yet to start.
-    until(async || {
-        cluster.signal(master.unwrap(), Signal::ForcefulShutdown).await.ok();
-        Ok(cluster.application(id).await?.state == ApplicationState::Failed)
-    })
-    .await
+    let master = cluster.container(master.unwrap()).await?;
+    // On Apache's node, a signal that comes before the process calls off the launch.
+    in_time(logs.follow(&master.node_http_url, master.id, "stdout", 0).chunk()).await?;
+    cluster.signal(master.id, Signal::ForcefulShutdown).await?;
+    assert_eq!(in_time(cluster.wait_for_end(id)).await?.state, ApplicationState::Failed);
+    Ok(())
 }
 
 async fn a_killed_applications_master_is_told(config: &Config) -> Result<()> {

@@ -5,8 +5,10 @@ mod containers;
 mod control;
 mod recovery;
 
+use std::panic::Location;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use ironwool_client::model::{
     Container, ContainerStatus, MasterRegistration, Resource, Submission,
 };
@@ -14,8 +16,10 @@ use ironwool_client::{
     ClusterClient, Config, ContainerRequest, Event, Events, LogClient, LogStream, MasterClient,
     Result,
 };
+use tokio::time::timeout;
 
 const DEADLINE: Duration = Duration::from_secs(200);
+const STEP_DEADLINE: Duration = Duration::from_secs(90);
 
 #[tokio::main]
 async fn main() {
@@ -31,7 +35,7 @@ async fn main() {
             _ => panic!("usage: sdk_probe tour | history APPLICATION | failover"),
         }
     };
-    tokio::time::timeout(DEADLINE, probe).await.expect("the probe is stuck").unwrap();
+    timeout(DEADLINE, probe).await.expect("the probe is stuck").unwrap();
 }
 
 /// An application whose master is this process.
@@ -53,27 +57,32 @@ impl Application {
         Ok(Self { cluster, master, events, logs: LogClient::new(config)? })
     }
 
-    async fn next(&mut self) -> Event {
-        loop {
-            match self.events.next().await.expect("another event") {
-                Event::NodesUpdated(_) => {}
-                event => return event,
+    #[track_caller]
+    fn next(&mut self) -> impl Future<Output = Event> {
+        in_time(async {
+            loop {
+                match self.events.next().await.expect("another event") {
+                    Event::NodesUpdated(_) => {}
+                    event => return event,
+                }
             }
-        }
+        })
     }
 
-    async fn allocated(&mut self) -> (Container, ContainerRequest) {
-        match self.next().await {
+    #[track_caller]
+    fn allocated(&mut self) -> impl Future<Output = (Container, ContainerRequest)> {
+        self.next().map(|event| match event {
             Event::Allocated { container, request, .. } => (container, request),
             other => panic!("expected a grant, not {other:?}"),
-        }
+        })
     }
 
-    async fn completed(&mut self) -> ContainerStatus {
-        match self.next().await {
+    #[track_caller]
+    fn completed(&mut self) -> impl Future<Output = ContainerStatus> {
+        self.next().map(|event| match event {
             Event::Completed(status) => status,
             other => panic!("expected a container's end, not {other:?}"),
-        }
+        })
     }
 
     async fn container(&mut self) -> Result<Container> {
@@ -98,9 +107,19 @@ async fn all_of(mut log: LogStream) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn until(mut holds: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
-    while !holds().await? {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    Ok(())
+#[track_caller]
+fn until(mut holds: impl AsyncFnMut() -> Result<bool>) -> impl Future<Output = Result<()>> {
+    in_time(async move {
+        while !holds().await? {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    })
+}
+
+/// Names the caller's line if the wait never ends.
+#[track_caller]
+fn in_time<T>(wait: impl Future<Output = T>) -> impl Future<Output = T> {
+    let place = Location::caller();
+    async move { timeout(STEP_DEADLINE, wait).await.unwrap_or_else(|_| panic!("stuck at {place}")) }
 }
