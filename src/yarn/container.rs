@@ -88,7 +88,7 @@ async fn status(Session { cluster, out, .. }: &mut Session, id: ContainerId) -> 
     out.field("LOG-URL", &report.log_url);
     out.field("Host", &report.node);
     out.field("NodeHttpAddress", node_url(&report));
-    out.field("ExposedPorts", or(report.exposed_ports.as_ref(), ABSENT));
+    out.field("ExposedPorts", or(report.exposed_ports.as_ref(), ""));
     out.paragraph("Diagnostics", report.diagnostics.as_deref().unwrap_or("null"));
     Ok(())
 }

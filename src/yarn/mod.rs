@@ -27,13 +27,13 @@ pub(crate) use words::parse;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     #[command(visible_alias = "app")]
-    Application(application::Args),
+    Application(Box<application::Args>),
     Applicationattempt(attempt::Args),
     Container(container::Args),
     Node(node::Args),
     Queue(queue::Args),
     Cluster(cluster::Args),
-    Logs(logs::Args),
+    Logs(Box<logs::Args>),
     Top(top::Args),
     Classpath(java::ClasspathArgs),
     Jar(java::JarArgs),
@@ -48,13 +48,13 @@ pub(crate) fn run<Cli: clap::CommandFactory>(
 ) -> ExitCode {
     use session::with_cluster;
     outcome::exit_code(match &command {
-        Command::Application(args) => with_cluster(args, conf_dir),
+        Command::Application(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Applicationattempt(args) => with_cluster(args, conf_dir),
         Command::Container(args) => with_cluster(args, conf_dir),
         Command::Node(args) => with_cluster(args, conf_dir),
         Command::Queue(args) => with_cluster(args, conf_dir),
         Command::Cluster(args) => with_cluster(args, conf_dir),
-        Command::Logs(args) => with_cluster(args, conf_dir),
+        Command::Logs(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Top(args) => with_cluster(args, conf_dir),
         Command::Classpath(args) => args.run(conf_dir),
         Command::Jar(args) => args.run(conf_dir),

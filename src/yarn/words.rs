@@ -63,9 +63,10 @@ pub(crate) fn parse<Cli: Parser>() -> Result<Cli, ExitCode> {
     let mut words = Vec::from_iter(std::env::args_os());
     let mut cli = Cli::command();
     let at = position_of_command(&words);
-    let ours = words.get(at).and_then(|word| word.to_str());
-    let ours = ours.filter(|word| super::Command::has_subcommand(word) && *word != "jar");
-    let Some(command) = ours.and_then(|word| cli.find_subcommand_mut(word)) else {
+    let named = words.get(at).and_then(|word| cli.find_subcommand_mut(word));
+    // The words after `jar` are a Java program's.
+    let is_ours = |name: &str| super::Command::has_subcommand(name) && name != "jar";
+    let Some(command) = named.filter(|command| is_ours(command.get_name())) else {
         return Ok(Cli::parse_from(words));
     };
     for word in &mut words[at + 1..] {

@@ -7,3 +7,4 @@ mod proxy;
 mod rest;
 mod restart;
 mod sdk;
+mod yarn;
