@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result};
 
@@ -34,8 +35,10 @@ pub(crate) fn compat(checkout: &Checkout, required: bool) -> Result<Tally> {
     if !run(checkout.cargo().args(build))? {
         return Ok(Tally::failures(1));
     }
+    // Scenarios spend much of their time waiting, and each may hold a few JVMs.
+    let jobs = thread::available_parallelism().map_or(1, |cores| (cores.get() + 1).min(4));
     let mut check = checkout.compat_script("check", "debug");
-    count(check.arg("--suite"), |line| {
+    count(check.args(["--suite", "--jobs", &jobs.to_string()]), |line| {
         // Its closing line is withheld, so that the only one is the total.
         let tally = Tally::from_check_line(line);
         if tally.is_none() {
