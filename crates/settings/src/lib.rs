@@ -33,6 +33,7 @@ mod resourcemanager;
 mod resources;
 mod rpc;
 mod site;
+mod staging;
 
 pub use access::AccessSettings;
 pub use address::{Address, Listener};
@@ -44,3 +45,4 @@ pub use recovery::RecoverySettings;
 pub use resourcemanager::{DelegationSettings, RmSettings};
 pub use rpc::{Retry, RpcClientSettings, RpcServerSettings};
 pub use site::Site;
+pub use staging::{StagingPlace, StagingSettings};

@@ -11,7 +11,7 @@ use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::resources::Sizes;
 use crate::{
     AccessSettings, Finding, Listener, RecoverySettings, Retry, RpcClientSettings,
-    RpcServerSettings, Site, profiles, queues, racks,
+    RpcServerSettings, Site, StagingSettings, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -84,6 +84,8 @@ pub struct RmSettings {
     pub recovery: Option<RecoverySettings>,
     /// How long the nodes have to register after a start.
     pub node_wait: Duration,
+    /// The room for files that clients stage.
+    pub staging: StagingSettings,
     /// What the site asks for in vain.
     pub findings: Vec<Finding>,
 }
@@ -121,6 +123,7 @@ impl RmSettings {
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,
             access: AccessSettings::read(site)?,
+            staging: StagingSettings::read(site)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,
             queues: queues::read(site, &scheduling, &mut findings)?,
             resource_profiles: profiles::read(site, &scheduling)?,

@@ -8,6 +8,7 @@ mod changes;
 mod cluster;
 mod filter;
 mod proxy;
+mod staging;
 
 use std::io;
 
@@ -28,6 +29,7 @@ pub(crate) fn serve(listener: TcpListener, desk: Desk) -> io::Result<Server> {
         .nest("/ws/v1/cluster", routes())
         .route("/cluster/app/{id}", get(application_page::show))
         .with_state(desk.clone())
+        .merge(staging::routes(&desk.settings.staging))
         .merge(proxy::routes(desk));
     Server::serve(listener, router, Options { static_user, ..Options::default() })
 }

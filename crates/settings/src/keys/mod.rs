@@ -47,6 +47,7 @@ pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
 pub(crate) mod rpc;
 pub(crate) mod scheduler;
+pub(crate) mod staging;
 pub(crate) mod unhonoured;
 
 /// The rows of each area, under its heading in the reference page.
@@ -57,6 +58,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Scheduler and queues", scheduler::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Clients", client::ROWS),
+    ("Staging", staging::ROWS),
     ("Access", access::ROWS),
     ("Connections", rpc::ROWS),
 ];

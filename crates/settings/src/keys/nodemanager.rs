@@ -64,7 +64,7 @@ keys! {
     /// Unused cached files are deleted while the cache has more MiB than this.
     const CACHE_TARGET: AtLeast<u64> = AtLeast(0),
         "yarn.nodemanager.localizer.cache.target-size-mb" => "10240";
-    /// How many files are localized at once.
+    /// How many files are localized at once, for each application.
     const FETCH_THREADS: AtLeast<usize> = AtLeast(1),
         "yarn.nodemanager.localizer.fetch.thread-count" => "4";
     /// A file that takes longer to localize fails its container.
