@@ -26,7 +26,7 @@ wrapped_calls! {
     // To Apache, no id is the id of an application that is not found.
     ApplicationId = pb::AboutApplication { application: or_default },
     AttemptId = pb::AboutAttempt { attempt: required },
-    ContainerId = pb::AboutContainer { container: required },
+    ContainerId = pb::AboutContainer { container: or_default },
     Submission = pb::SubmitRequest { submission: required },
     bool = pb::KillReply { completed: defaulted },
     i32 = pb::PriorityReply { priority: required },

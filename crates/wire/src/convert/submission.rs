@@ -37,6 +37,9 @@ impl Wire<pb::Submission> for Submission {
                 ask.capability = Some(pb::Resource::default());
             }
         }
+        if wire.unmanaged() && wire.launch.is_none() {
+            wire.launch = Some(Default::default());
+        }
         Ok(Self {
             unmanaged: wire.unmanaged(),
             max_attempts: wire.max_attempts(),
@@ -51,7 +54,7 @@ impl Wire<pb::Submission> for Submission {
             node_label: wire.label_expression,
             reservation: take!(wire.reservation: optional),
             scheduling_properties: take!(wire.scheduling_properties: each),
-            master: take!(wire.launch: or_default),
+            master: take!(wire.launch: required),
             master_resource: take!(wire.resource: optional),
             master_requests: take!(wire.master_asks: each),
             attempt_failures_validity_ms: wire.failures_validity_interval,

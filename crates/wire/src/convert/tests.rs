@@ -171,6 +171,16 @@ fn token_identifiers_survive_the_trip() {
 }
 
 #[test]
+fn only_an_unmanaged_submission_may_lack_a_launch_context() {
+    let without_launch = |unmanaged| {
+        let wire = pb::Submission { unmanaged: Some(unmanaged), ..Default::default() };
+        submission_from_bytes(&wire.encode_to_vec())
+    };
+    assert!(without_launch(true).is_ok());
+    assert!(without_launch(false).unwrap_err().to_string().contains("launch"));
+}
+
+#[test]
 fn a_stored_submission_comes_back_whole_unless_it_is_cut_short() {
     let declared = DECLARATIONS.get_message_by_name("yarn.Submission").unwrap();
     let sent = Sender { random: Rng::with_seed(1), careless: false }.message(&declared, 0);
