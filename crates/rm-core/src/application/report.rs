@@ -148,6 +148,9 @@ impl Cluster {
     }
 
     pub fn container(&self, user: &User, id: ContainerId) -> Result<ContainerReport, Refusal> {
+        if id == ContainerId::default() {
+            return Err(RefusalKind::ContainerNotFound.because("The request names no container"));
+        }
         let application = self.application_for(user, ApplicationAccess::View, id.application())?;
         application.attempt(id.attempt)?;
         application.live().and_then(|live| self.container_report(live, id)).ok_or_else(|| {

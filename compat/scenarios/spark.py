@@ -1,0 +1,105 @@
+"""PySpark, unmodified, submitted with `spark-submit --master yarn`."""
+
+import fcntl
+import html
+import json
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+from cluster import HERE, Daemon, expect, hadoop_home, http, ironwool, runs_on, wait_for
+
+VERSION = "4.0.1"
+QUICK = "-XX:TieredStopAtLevel=1"
+JOB = """\
+import operator, os, sys, time
+from pyspark import SparkContext
+
+sc = SparkContext()
+sc.setJobDescription("a job to look for")
+sc.parallelize([6], 1).foreach(lambda n: print("the product is", n * 7, file=sys.stderr, flush=True))
+sums = sc.parallelize(range(100), 4).map(lambda n: (n % 2, n)).reduceByKey(operator.add).collectAsMap()
+print("SUMS", sums[0], sums[1], sc.applicationId, flush=True)
+while not os.path.exists("seen"):
+    time.sleep(0.1)
+sc.stop()
+"""
+
+
+def pyspark():
+    """A virtual environment that holds PySpark, installed on first use."""
+    folder = hadoop_home().parent / f"pyspark-{VERSION}"
+    with (folder.parent / f"{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run([folder / "bin/pip", "install", "--quiet", f"pyspark=={VERSION}"], check=True)
+            (folder / ".complete").touch()
+    return folder
+
+
+def spark_submit(c):
+    home = next(pyspark().glob("lib/*/site-packages/pyspark"))
+    conf = {
+        "spark.pyspark.python": pyspark() / "bin/python",
+        "spark.yarn.jars": f"local:{home}/jars/*",
+        "spark.yarn.stagingDir": c.dir / "staging",
+        "spark.local.dir": c.dir / "spark",
+        "spark.ui.port": 0,
+        "spark.executor.instances": 1,
+        **{f"spark.{part}.SPARK_LOCAL_IP": "127.0.0.1" for part in ("yarn.appMasterEnv", "executorEnv")},
+        **{f"spark.{part}.memory": "512m" for part in ("driver", "executor", "yarn.am")},
+        **{f"spark.{part}.extraJavaOptions": QUICK for part in ("driver", "executor", "yarn.am")},
+    }
+    (c.dir / "job.py").write_text(JOB)
+    options = [word for key, value in conf.items() for word in ("--conf", f"{key}={value}")]
+    command = [f"{home}/bin/spark-submit", "--master", "yarn", *options, "job.py"]
+    return ["env", f"SPARK_HOME={home}", "SPARK_LOCAL_IP=127.0.0.1", *command]
+
+
+def proxied(c, path):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(c.web + path, timeout=60) as reply:
+        expect(reply.url.startswith(f"{c.web}/proxy/"), f"{path} redirects to {reply.url}")
+        return reply.read().decode()
+
+
+def check_job_and_its_pages(cluster):
+    """A job shuffles its way to the right sums; the proxy serves its pages, whose links lead to its logs."""
+    with cluster() as c:
+        driver = Daemon(spark_submit(c), c.env(), c.dir / "driver.log")
+
+        def answer():
+            expect(driver.process.poll() is None, f"{driver.log.read_text()[-3000:]}\nthe driver ended early")
+            return re.search(r"^SUMS (\d+) (\d+) (\w+)\n", driver.log.read_text(), re.MULTILINE)
+
+        even, odd, app = wait_for("the sums", answer, seconds=300).groups()
+        expect((even, odd) == ("2450", "2500"), f"sums: {even}, {odd}")
+        wait_for("the job on the front page", lambda: "a job to look for" in proxied(c, f"/proxy/{app}/"), every=0.5)
+        executors = json.loads(proxied(c, f"/proxy/{app}/api/v1/applications/{app}/executors"))
+        (executor,) = [entry for entry in executors if entry["id"] != "driver"]
+        page = http(executor["executorLogs"]["stderr"].replace("start=-4096", "start=0"))
+        expect("the product is 42" in html.unescape(page), f"the executor's log page: {page[-1000:]}")
+        (c.dir / "seen").touch()
+        expect(driver.process.wait(120) == 0, driver.log.read_text()[-3000:])
+        wait_for("the application to succeed", lambda: c.app(app)["finalStatus"] == "SUCCEEDED")
+
+
+@runs_on()
+def check_lines_of_the_manual(cluster):
+    """The five lines of docs/spark.md print the sum, on `ironwool dev`."""
+    install, *lines = (HERE.parent / "docs/spark.md").read_text().split("```")[1].splitlines()[1:]
+    expect(install == "pip install pyspark" and len(lines) == 4, f"not the five lines: {install}, {lines}")
+    c = cluster()
+    folders = [pyspark() / "bin", Path(ironwool()).parent, Path(shutil.which("java")).parent, "/usr/bin", "/bin"]
+    bare = {"PATH": ":".join(map(str, folders)), "HOME": str(c.dir), "TMPDIR": str(c.dir), "INTEROP_CLUSTER": c.marker}
+    bare["SPARK_SUBMIT_OPTS"] = f"-Duser.home={c.dir}"
+    try:
+        script = "\n".join([*lines, "kill %1; wait"])
+        done = subprocess.run(["bash", "-c", script], env=bare, cwd=c.dir, text=True, capture_output=True, timeout=400)
+        expect(done.stdout.split() == ["5050"], f"{done.stderr[-3000:]}\nit printed {done.stdout!r}")
+    finally:
+        c.close()
