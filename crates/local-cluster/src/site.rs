@@ -66,6 +66,8 @@ impl Properties {
         let defaults = [
             ("hadoop.tmp.dir", &*folder.join("tmp").display().to_string()),
             ("mapreduce.framework.name", "yarn"),
+            ("mapreduce.shuffle.port", "0"),
+            ("yarn.nodemanager.aux-services", "mapreduce_shuffle"),
             ("yarn.nodemanager.env-whitelist", INHERITED_VARIABLES),
             ("yarn.nodemanager.resource.cpu-vcores", &threads.max(LEAST_NODE_VCORES).to_string()),
             ("yarn.nodemanager.resource.memory-mb", &node_mb(machine_mb(), nodes).to_string()),

@@ -9,7 +9,7 @@ use ironwool_model::{
 
 use crate::completions::ids_of;
 use crate::node::Timer;
-use crate::{Node, Removal};
+use crate::{Node, Notice, Removal};
 
 /// Past this many finished applications, the oldest loses its logs early.
 const MAX_FINISHED: usize = 100_000;
@@ -91,6 +91,7 @@ impl Node {
         if self.cache.drop_application(id)
             && let Some(mut application) = self.applications.active.remove(&id)
         {
+            self.announce(Notice::ApplicationEnded(id));
             self.remove(Removal::Application(application.user.clone(), id));
             application.stage = ApplicationStage::Finished;
             application.node_keys.clear();

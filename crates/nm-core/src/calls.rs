@@ -46,6 +46,7 @@ impl Node {
             container.diagnostics.add(&format!("The container was refused. {}", flaw.why));
             self.finish(container, flaw.status);
         } else {
+            self.announce_container(&container);
             container.current.files = self.acquire_files(&mut container, &launch.local_resources);
             self.proceed_if_localized(container);
         }
@@ -140,17 +141,6 @@ impl Node {
             self.effects.push(Effect::Signal(id, signal));
         }
         self.put(container);
-    }
-
-    pub(crate) fn check_services(&self, launch: &LaunchContext) -> Result<(), Refusal> {
-        let Some(name) = launch.service_data.keys().next() else { return Ok(()) };
-        let cause = if self.config.aux_services.contains(name) {
-            "yarn.nodemanager.aux-services names it, but Ironwool runs no auxiliary services"
-        } else {
-            "it is not in yarn.nodemanager.aux-services, and Ironwool runs no auxiliary services"
-        };
-        let why = format!("the auxiliary service {} does not exist here: {cause}", quoted(name));
-        Err(RefusalKind::InvalidAuxService.because(why))
     }
 
     fn check_grant(

@@ -9,6 +9,8 @@ use ironwool_model::{
     ApplicationId, ContainerId, ExitStatus, LaunchContext, LocalResource, Secret, Signal,
 };
 
+use crate::Notice;
+
 /// Work for the driver.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
@@ -40,6 +42,8 @@ pub enum Effect {
     Stop(ContainerId),
     /// Signal a container's command.
     Signal(ContainerId, Signal),
+    /// Tell the auxiliary services.
+    Announce(Notice),
     /// Delete files that nothing needs any more.
     Remove(Removal),
     /// A container has ended for good. The ResourceManager should hear of it at once.

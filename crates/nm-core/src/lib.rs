@@ -22,6 +22,7 @@ mod localization;
 mod node;
 mod retry;
 mod room;
+mod services;
 mod tracker;
 mod upgrade;
 mod used_ids;
@@ -34,5 +35,6 @@ pub use effect::{
     PreparationError, ProcessEnd, ProcessEndCause, Removal,
 };
 pub use node::{Config, Node};
+pub use services::{ContainerFacts, Notice};
 pub use vetting::{SCRIPT_FILE, TOKENS_FILE};
 pub use views::{ApplicationView, ContainerView};

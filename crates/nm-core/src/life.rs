@@ -4,7 +4,9 @@ use ironwool_model::{ContainerId, ContainerState, ContainerStatus, ContainerSubS
 
 use crate::completions::Completion;
 use crate::container::{Container, HOLD_LIMIT, Phase};
-use crate::{Effect, LaunchPlan, Node, PreparationError, ProcessEnd, ProcessEndCause, Removal};
+use crate::{
+    Effect, LaunchPlan, Node, Notice, PreparationError, ProcessEnd, ProcessEndCause, Removal,
+};
 
 /// Apache's status for a container whose command could not be started.
 pub(crate) const LAUNCH_FAILED: ExitStatus = ExitStatus(-1);
@@ -131,6 +133,7 @@ impl Node {
         };
         let Container { grant, user, arrival, acknowledged, .. } = *container;
         self.completions.insert(Completion { grant, status, localization, arrival, acknowledged });
+        self.announce(Notice::ContainerEnded(id));
         self.effects.push(Effect::Ended(id, exit_status));
         self.remove(Removal::Work(user, id));
         self.clean_up_if_finished(id.application());

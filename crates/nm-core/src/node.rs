@@ -39,7 +39,7 @@ pub struct Config {
     pub delete_delay: Option<Duration>,
     /// How long a finished application's logs stay.
     pub log_retention: Duration,
-    /// The auxiliary services that the site names. None of them runs.
+    /// The names of the auxiliary services that run.
     pub aux_services: Vec<String>,
 }
 

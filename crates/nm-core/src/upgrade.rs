@@ -24,6 +24,7 @@ impl Node {
             node.check_services(&launch)?;
             vetting::check_launch(&launch, container.file_count())
                 .map_err(|flaw| RefusalKind::General.because(flaw.why))?;
+            node.announce_service_data(container, &launch);
             let mut files = container.current.files.clone();
             files.extend(node.acquire_files(container, &launch.local_resources));
             let next = Version { launch: Arc::new(launch), files };

@@ -25,6 +25,7 @@ use crate::launch::{NodeEnvironment, Preparer};
 use crate::localizer::Localizer;
 use crate::processes::{LauncherEnd, Processes};
 use crate::service::Service;
+use crate::services::Services;
 use crate::tracker::Tracker;
 
 const RPC_KEY: &str = "yarn.nodemanager.address";
@@ -65,6 +66,7 @@ impl NodeManager {
             tokio::task::spawn_blocking(hire).await.map_err(|_| Error::Crashed)??
         };
         let (janitor, news) = (workers.janitor.clone(), workers.news.clone());
+        let services = workers.preparer.environment.services.clone();
         let driver = Driver::new(config(&settings, id.clone(), web_port), core.clone(), workers);
         let driver = AbortOnDropHandle::new(tokio::spawn(driver.run(inbox)));
 
@@ -73,7 +75,7 @@ impl NodeManager {
         let handle =
             NodeHandle { id: id.clone(), started, settings: settings.clone(), core: core.clone() };
         let parts = Parts {
-            rpc: serve_rpc(rpc, &settings, &id, core.clone())?,
+            rpc: serve_rpc(rpc, &settings, Service::new(core.clone(), services, &id))?,
             web: crate::http::serve(web, handle)
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
@@ -183,7 +185,7 @@ async fn bind(key: &'static str, listener: &Listener) -> Result<(TcpListener, u1
 fn hire_workers(
     program: &Path,
     settings: &NmSettings,
-    environment: NodeEnvironment,
+    mut environment: NodeEnvironment,
     core: &Core,
 ) -> Result<(Workers, LauncherEnd, Claim), Error> {
     let (layout, mut claim) = disks::claim(settings)?;
@@ -193,6 +195,7 @@ fn hire_workers(
         janitor.remove(std::mem::take(&mut claim.trash));
     }
     let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
+    environment.services = Arc::new(Services::start(settings)?);
     let preparer = Arc::new(Preparer { layout, environment });
     let (processes, launcher) = Processes::start(program, settings, &preparer, core)?;
     let news = Arc::new(Notify::new());
@@ -211,15 +214,14 @@ fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
         retry_minimum_interval: settings.retry_minimum_interval,
         delete_delay: settings.delete_delay,
         log_retention: settings.log_retention,
-        aux_services: settings.aux_services.clone(),
+        aux_services: settings.services.names().cloned().collect(),
     }
 }
 
 fn serve_rpc(
     socket: TcpListener,
     settings: &NmSettings,
-    id: &NodeId,
-    core: Core,
+    service: Service,
 ) -> Result<Server, Error> {
     let defaults = Limits::default();
     let limits = Limits {
@@ -228,7 +230,7 @@ fn serve_rpc(
         idle_timeout: settings.rpc.idle_timeout,
         ..defaults
     };
-    let service = Arc::new(Service::new(core, id));
+    let service = Arc::new(service);
     let server = Server::builder().allow_tokens(service.clone()).limits(limits);
     let server = server.protocol(service.into_protocol()).serve(socket);
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))

@@ -177,6 +177,7 @@ impl Driver {
                 processes.order(Order::Run { container, user: user.clone() });
                 tracing::info!("starting {container} of {}", Escaped(&user));
             }
+            Effect::Announce(notice) => preparer.environment.services.tell(&notice),
             Effect::Stop(id) => processes.order(Order::Stop(id)),
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
             Effect::Remove(removal) => janitor.remove(preparer.layout.paths_of(&removal)),

@@ -21,6 +21,7 @@ mod layout;
 mod localizer;
 mod processes;
 mod service;
+mod services;
 mod tracker;
 
 pub use daemon::NodeManager;

@@ -18,6 +18,7 @@ use ironwool_wire::{
 use tokio::sync::OnceCell;
 
 use crate::driver::Core;
+use crate::services::Services;
 
 /// How many containers one call may name.
 const MAX_BATCH: usize = 16_384;
@@ -26,6 +27,7 @@ type Reply<T> = Result<T, RemoteException>;
 
 pub(crate) struct Service {
     core: Core,
+    services: Arc<Services>,
     host: Arc<str>,
     /// What a running container's status says of where it is. Looked up when first needed.
     whereabouts: OnceCell<BTreeMap<String, String>>,
@@ -60,7 +62,7 @@ impl ContainerService for Service {
             }
             Ok(outcomes)
         });
-        Ok(StartOutcomes { outcomes: outcomes.await?, ..StartOutcomes::default() })
+        Ok(StartOutcomes { outcomes: outcomes.await?, services: self.services.metadata() })
     }
 
     async fn stop(&self, caller: &Caller, ids: Vec<ContainerId>) -> Reply<Outcomes> {
@@ -151,8 +153,8 @@ impl ContainerService for Service {
 }
 
 impl Service {
-    pub(crate) fn new(core: Core, node: &NodeId) -> Self {
-        Self { core, host: node.host.clone(), whereabouts: OnceCell::new() }
+    pub(crate) fn new(core: Core, services: Arc<Services>, node: &NodeId) -> Self {
+        Self { core, services, host: node.host.clone(), whereabouts: OnceCell::new() }
     }
 
     async fn ask<T: Send + 'static>(

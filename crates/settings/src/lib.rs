@@ -32,6 +32,7 @@ mod reference;
 mod resourcemanager;
 mod resources;
 mod rpc;
+mod services;
 mod site;
 mod staging;
 
@@ -44,5 +45,6 @@ pub use nodemanager::NmSettings;
 pub use recovery::RecoverySettings;
 pub use resourcemanager::{DelegationSettings, RmSettings};
 pub use rpc::{Retry, RpcClientSettings, RpcServerSettings};
+pub use services::{JavaService, JvmSettings, ServiceSettings, ShuffleSettings};
 pub use site::Site;
 pub use staging::{StagingPlace, StagingSettings};

@@ -11,8 +11,8 @@ use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
-    AccessSettings, Address, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings, Site,
-    machine, resources,
+    AccessSettings, Address, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings,
+    ServiceSettings, Site, machine, resources,
 };
 
 /// What a node offers when its site says -1 and does not have the hardware detected.
@@ -77,8 +77,8 @@ pub struct NmSettings {
     pub user_home_dir: String,
     /// Whether `<ADD_OPENS>` becomes the flags that Java 17 needs, or nothing.
     pub add_opens: bool,
-    /// The names of the auxiliary services that the site lists.
-    pub aux_services: Vec<String>,
+    /// The auxiliary services.
+    pub services: ServiceSettings,
     /// The time between SIGTERM and SIGKILL.
     pub sigkill_delay: Duration,
     /// The shortest wait before a failed container is started again.
@@ -97,7 +97,7 @@ impl NmSettings {
     /// Reads and checks the site. It is an error if the site asks for something that Ironwool
     /// lacks and that would be unsafe to go without.
     pub fn from_site(site: &Site) -> Result<Self, Error> {
-        let mut findings = findings::review(site, Daemon::NodeManager)?;
+        let findings = findings::review(site, Daemon::NodeManager)?;
         let listener = |address| Listener::read(site, &address, &addresses::NM_BIND_HOST);
         Ok(Self {
             rpc_listener: listener(addresses::NM_RPC)?,
@@ -132,7 +132,7 @@ impl NmSettings {
                 machine::java_version(site.environment("JAVA_HOME"), site.environment("PATH"))
                     >= Some(MODULAR_JAVA)
             }),
-            aux_services: aux_services(site, &mut findings)?,
+            services: ServiceSettings::read(site)?,
             sigkill_delay: site.get(&keys::SIGKILL_DELAY)?,
             retry_minimum_interval: site.get(&keys::RETRY_MINIMUM_INTERVAL)?,
             diagnostics_limit_chars: site.get(&keys::DIAGNOSTICS_LIMIT)?,
@@ -210,13 +210,4 @@ fn assign(variables: &mut Vec<(String, String)>, name: &str, value: &Value) -> R
     variables.retain(|(earlier, _)| earlier != name);
     variables.push((name.to_owned(), value.text().to_owned()));
     Ok(())
-}
-
-fn aux_services(site: &Site, findings: &mut Vec<Finding>) -> Result<Vec<String>, Error> {
-    let names = site.optional(&keys::AUX_SERVICES)?.unwrap_or_default();
-    if !names.is_empty() {
-        let message = format!("not honoured: the node does not run {}", names.join(", "));
-        findings.push(site.error(&keys::AUX_SERVICES, message));
-    }
-    Ok(names)
 }

@@ -214,6 +214,12 @@ impl Bench {
             Effect::Stop(id) => format!("stop {}", id.number),
             Effect::Signal(id, signal) => format!("{signal} {}", id.number),
             Effect::Ended(id, status) => format!("{} ended {status}", id.number),
+            Effect::Announce(notice) => match notice {
+                Notice::ServiceData { service, .. } => format!("data for {service}"),
+                Notice::ContainerStarted(facts) => format!("announce {}", facts.id.number),
+                Notice::ContainerEnded(id) => format!("announce end of {}", id.number),
+                Notice::ApplicationEnded(id) => format!("announce end of app {}", id.number),
+            },
             Effect::Increased(id) => format!("{} grew", id.number),
             Effect::Remove(Removal::Work(_, id)) => format!("remove work {}", id.number),
             Effect::Remove(Removal::Application(_, id)) => format!("remove app {}", id.number),

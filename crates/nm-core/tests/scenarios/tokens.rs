@@ -93,13 +93,15 @@ fn keys_outlive_one_roll_and_an_attempts_own_outlives_all() {
 }
 
 #[test]
-fn data_for_an_auxiliary_service_is_refused_with_the_reason() {
+fn data_for_an_absent_service_is_refused_and_the_setting_is_named() {
     let mut bench = Bench::with(|config| config.aux_services = vec!["shuffle".to_owned()]);
-    for (name, reason) in [("shuffle", "names it"), ("other", "is not in")] {
+    let launch = |name: &str| {
         let service_data = [(name.to_owned(), Secret::default())].into();
-        let launch = LaunchContext { service_data, ..command("job") };
-        let refusal = bench.try_start(bench.grant(1, 1), launch).unwrap_err();
-        assert_eq!(refusal.kind, RefusalKind::InvalidAuxService);
-        assert!(refusal.message.contains(name) && refusal.message.contains(reason), "{refusal}");
-    }
+        LaunchContext { service_data, ..command("job") }
+    };
+    let refusal = bench.try_start(bench.grant(1, 1), launch("other")).unwrap_err();
+    assert_eq!(refusal.kind, RefusalKind::InvalidAuxService);
+    let named = ["other", "yarn.nodemanager.aux-services"];
+    assert!(named.iter().all(|name| refusal.message.contains(name)), "{refusal}");
+    bench.try_start(bench.grant(1, 1), launch("shuffle")).unwrap();
 }

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use ironwool_model::NodeId;
 use ironwool_nm_core::{LaunchPlan, TOKENS_FILE};
 use ironwool_settings::NmSettings;
 
 use super::variables::substitute;
 use crate::layout::{Layout, PRELAUNCH_ERR, PRELAUNCH_OUT};
+use crate::services::Services;
 
 /// The part of the environment that is the same for all containers.
 #[derive(Debug, Default)]
@@ -23,6 +27,7 @@ pub(crate) struct NodeEnvironment {
     pub(super) forced_path: Option<String>,
     pub(super) home: String,
     pub(super) add_opens: bool,
+    pub(crate) services: Arc<Services>,
 }
 
 impl NodeEnvironment {
@@ -43,19 +48,16 @@ impl NodeEnvironment {
             forced_path: settings.force_path.clone(),
             home: settings.user_home_dir.clone(),
             add_opens: settings.add_opens,
+            services: Arc::default(),
             own,
         }
     }
 
     /// The variables that no container can override, in Apache's order.
-    pub(super) fn defined_for(
-        &self,
-        plan: &LaunchPlan,
-        layout: &Layout,
-    ) -> Vec<(&'static str, String)> {
+    pub(super) fn defined_for(&self, plan: &LaunchPlan, layout: &Layout) -> Vec<(String, String)> {
         let (id, user) = (plan.container, &*plan.user);
         let (work, logs) = (layout.work_folder(user, id), layout.log_folder(id));
-        vec![
+        let fixed = [
             ("PRELAUNCH_OUT", list([logs.join(PRELAUNCH_OUT)])),
             ("PRELAUNCH_ERR", list([logs.join(PRELAUNCH_ERR)])),
             ("HADOOP_TOKEN_FILE_LOCATION", list([work.join(TOKENS_FILE)])),
@@ -72,7 +74,11 @@ impl NodeEnvironment {
             ("HOME", self.home.clone()),
             ("PWD", list([work])),
             ("LOCALIZATION_COUNTERS", plan.counters.to_string()),
-        ]
+        ];
+        let metadata = self.services.metadata().into_iter();
+        let services =
+            metadata.map(|(name, data)| (format!("NM_AUX_SERVICE_{name}"), STANDARD.encode(data)));
+        fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(services).collect()
     }
 
     /// A container's own variables, with the site's `admin-env` and `force.path` applied.

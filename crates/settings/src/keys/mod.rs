@@ -47,6 +47,7 @@ pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
 pub(crate) mod rpc;
 pub(crate) mod scheduler;
+pub(crate) mod services;
 pub(crate) mod staging;
 pub(crate) mod unhonoured;
 
@@ -57,6 +58,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Recovery", recovery::ROWS),
     ("Scheduler and queues", scheduler::ROWS),
     ("NodeManager", nodemanager::ROWS),
+    ("Auxiliary services", services::ROWS),
     ("Clients", client::ROWS),
     ("Staging", staging::ROWS),
     ("Access", access::ROWS),

@@ -92,8 +92,6 @@ keys! {
     /// version in `JAVA_HOME`, or of the `java` on `PATH`.
     const ADD_OPENS: OneOf<Option<bool>> = OneOf(AUTO_OR_FLAG),
         "ironwool.nodemanager.add-opens" => "auto";
-    /// Auxiliary services. None is run: the node warns of any that is listed.
-    const AUX_SERVICES: List = List, "yarn.nodemanager.aux-services";
     /// The time between SIGTERM and SIGKILL when a container is stopped.
     const SIGKILL_DELAY: Delay = Delay(MILLISECONDS),
         "yarn.nodemanager.sleep-delay-before-sigkill.ms" => "250";

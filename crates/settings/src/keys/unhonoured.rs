@@ -137,7 +137,8 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     NM "yarn.nodemanager.health-checker.*.path" [] => "no health script is run";
     NM "yarn.nodemanager.node-labels.provider" [] => "the node reports no labels";
     NM "yarn.nodemanager.node-attributes.provider" [] => "the node reports no attributes";
-    NM "yarn.nodemanager.aux-services.manifest.enabled" ["false"] => "no auxiliary service is run";
+    NM "yarn.nodemanager.aux-services.manifest.enabled" ["false"]
+        => "only the services in yarn.nodemanager.aux-services run";
     NM "yarn.nodemanager.opportunistic-containers-queue-policy" ["BY_QUEUE_LEN"]
         => "the queue is bounded by its length";
 };
@@ -173,7 +174,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.*.webapp.https.address*",
             "yarn.*.webapp.rest-csrf.*",
             "yarn.*.webapp.spnego-*",
-            "yarn.nodemanager.aux-services.*",
+            "yarn.nodemanager.aux-services.manifest*",
             "yarn.nodemanager.container-log-monitor.*",
             "yarn.nodemanager.container-monitor.*",
             "yarn.nodemanager.disk-health-checker.*",

@@ -17,7 +17,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
          yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval=1000
          yarn.log-aggregation-enable=true
          yarn.nodemanager.aux-sercices=mapreduce_shuffle
-         yarn.nodemanager.aux-services=spark_shuffle",
+         yarn.nodemanager.aux-services.manifest.enabled=true",
     );
     assert_eq!(
         rm,
@@ -30,7 +30,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
         [
             "yarn-site.xml:5: yarn.log-aggregation-enable: not honoured: logs stay on their nodes",
             "yarn-site.xml:6: yarn.nodemanager.aux-sercices: ignored: Ironwool does not know this key",
-            "yarn-site.xml:7: yarn.nodemanager.aux-services: not honoured: the node does not run spark_shuffle",
+            "yarn-site.xml:7: yarn.nodemanager.aux-services.manifest.enabled: not honoured: only the services in yarn.nodemanager.aux-services run",
         ]
     );
 }

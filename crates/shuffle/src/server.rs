@@ -1,0 +1,131 @@
+//! The listener, and the limit on connections.
+
+use std::io;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ironwool_model::ApplicationId;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+
+use crate::connection::Connection;
+use crate::jobs::Jobs;
+use crate::outputs::Outputs;
+use crate::{InvalidServiceData, Job};
+
+/// How many connections past the limit are being turned away at once. More wait to be accepted.
+const MAX_REFUSALS: usize = 256;
+/// Accepting fails at once, and again, while the process is out of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How the service behaves.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The node's local folders, each of which has a `usercache`.
+    pub local_dirs: Vec<PathBuf>,
+    /// Whether connections stay open even if the request does not ask for that.
+    pub keep_alive: bool,
+    /// How long such a connection may wait for its next request.
+    pub keep_alive_timeout: Duration,
+    /// How long a peer may take over a request, or take nothing of a reply.
+    pub stall_timeout: Duration,
+    /// Connections past this many get 429.
+    pub max_connections: usize,
+    /// How many connections the kernel holds until they are accepted.
+    pub backlog: i32,
+    /// How many threads read and send.
+    pub threads: usize,
+    /// The most memory that cached index files take.
+    pub index_cache_bytes: usize,
+}
+
+/// What all connections use.
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) config: Config,
+    pub(crate) port: u16,
+    pub(crate) jobs: Jobs,
+    pub(crate) outputs: Outputs,
+}
+
+/// A running service. Dropping it closes the port and every connection.
+#[derive(Debug)]
+pub struct Shuffle {
+    shared: Arc<Shared>,
+    runtime: Option<Runtime>,
+}
+
+impl Shuffle {
+    /// Serves on a bound socket.
+    pub fn serve(listener: TcpListener, config: Config) -> io::Result<Self> {
+        listener.set_nonblocking(true)?;
+        rustix::net::listen(&listener, config.backlog)?;
+        let port = listener.local_addr()?.port();
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(config.threads.max(1)).thread_name("shuffle").enable_all();
+        let runtime = builder.build()?;
+        let handle = runtime.handle().clone();
+        let outputs = Outputs::new(config.local_dirs.clone(), config.index_cache_bytes);
+        let shared = Arc::new(Shared { config, port, jobs: Jobs::default(), outputs });
+        let shuffle = Self { shared: shared.clone(), runtime: Some(runtime) };
+        let _inside = handle.enter();
+        handle.spawn(accept(tokio::net::TcpListener::from_std(listener)?, shared));
+        Ok(shuffle)
+    }
+
+    /// The port that it listens on.
+    pub fn port(&self) -> u16 {
+        self.shared.port
+    }
+
+    /// What masters and tasks are told: the port, and then the zeros that Apache's has.
+    pub fn metadata(&self) -> [u8; 32] {
+        let mut metadata = [0; 32];
+        metadata[2..4].copy_from_slice(&self.port().to_be_bytes());
+        metadata
+    }
+
+    /// Serves a job's outputs to those who know the secret in `service_data`, which is a token.
+    /// It replaces any earlier secret of the job.
+    pub fn add_job(&self, job: Job, service_data: &[u8]) -> Result<(), InvalidServiceData> {
+        self.shared.jobs.add(job, service_data)
+    }
+
+    /// Forgets a job's secret and its cached index files.
+    pub fn remove_job(&self, application: ApplicationId) {
+        if self.shared.jobs.remove(application) {
+            self.shared.outputs.forget(application);
+        }
+    }
+}
+
+impl Drop for Shuffle {
+    fn drop(&mut self) {
+        // The owner may be a task, which must not wait for a thread that waits for a disk.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
+    let places = shared.config.max_connections.min(Semaphore::MAX_PERMITS);
+    let places = Arc::new(Semaphore::new(places));
+    let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
+    while let Ok(refusal) = refusals.clone().acquire_owned().await {
+        let connection = match listener.accept().await {
+            Ok((stream, peer)) => Connection::new(stream, peer, shared.clone()),
+            Err(error) => {
+                tracing::warn!("the shuffle service cannot accept a connection: {error}");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            }
+        };
+        match places.clone().try_acquire_owned() {
+            Ok(place) => tokio::spawn(connection.serve(place)),
+            Err(_) => tokio::spawn(connection.turn_away(refusal)),
+        };
+    }
+}
