@@ -1,5 +1,7 @@
 //! The SDK's example, and a tour of its calls, on our own daemons.
 
+mod master;
+
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
