@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct Job {
     /// The application's name, queue and the like. Its id and its master are filled in.
     pub application: Submission,
-    /// The binary that serves as the master. Every node must see it at this path.
+    /// The binary that serves as the master. It is staged like an attachment.
     pub master_program: PathBuf,
     /// The size of the master's container.
     pub master_size: Resource,
@@ -55,7 +55,7 @@ pub enum Work {
     },
 }
 
-/// Something that every node sees at the same path, and copies for the containers.
+/// Something on this host for the containers. `ironwool.client.staging` says how it reaches them.
 #[derive(Clone, Debug)]
 pub enum Attachment {
     /// A file or folder.

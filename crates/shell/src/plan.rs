@@ -47,6 +47,9 @@ pub(crate) struct Template {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct File {
+    scheme: String,
+    host: String,
+    port: Option<u16>,
     path: String,
     size: i64,
     modified_ms: i64,
@@ -101,7 +104,8 @@ impl Template {
         let file = |(name, resource): (String, LocalResource)| {
             let LocalResource { url, size, modified, kind, .. } = resource;
             let is_archive = kind == ResourceKind::Archive;
-            (name, File { path: url.path, size, modified_ms: modified.0, is_archive })
+            let Url { scheme, host, port, path, .. } = url;
+            (name, File { scheme, host, port, path, size, modified_ms: modified.0, is_archive })
         };
         let retry = context.retry.filter(|retry| retry.policy != RetryPolicy::Never);
         Self {
@@ -120,7 +124,12 @@ impl Template {
     fn context(&self) -> LaunchContext {
         let Self { commands, environment, files, restarts } = self.clone();
         let resource = |file: File| LocalResource {
-            url: Url::file(file.path),
+            url: Url {
+                scheme: file.scheme,
+                host: file.host,
+                port: file.port,
+                ..Url::file(file.path)
+            },
             size: file.size,
             modified: Timestamp(file.modified_ms),
             kind: if file.is_archive { ResourceKind::Archive } else { ResourceKind::File },

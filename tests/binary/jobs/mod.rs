@@ -6,3 +6,4 @@ mod output;
 mod run;
 mod sandbox;
 mod shell;
+mod staging;

@@ -7,6 +7,7 @@ mod follow;
 mod output;
 mod package;
 mod relay;
+mod staging;
 mod waiting;
 
 use std::cell::OnceCell;
@@ -19,6 +20,8 @@ use ironwool_client::{ClusterClient, Config, LogClient, Site};
 use tokio::time::timeout;
 
 use self::follow::Follower;
+use self::package::Package;
+use self::staging::Staging;
 use crate::{Console, Error, Job};
 
 /// How long a job that is being stopped waits for each answer of the ResourceManager.
@@ -46,7 +49,29 @@ pub async fn run<T>(
     console: &Console,
     stop: impl Future<Output = T>,
 ) -> Result<Outcome<T>, Error> {
-    let (master, _staging) = package::package(job, site)?;
+    let staging = Staging::default();
+    let outcome = tokio::select! {
+        outcome = submit_and_follow(job, site, config, console, &staging, stop) => outcome,
+        never = staging.keep_alive() => never,
+    };
+    let problem = match timeout(STOP_PATIENCE, staging.clear()).await {
+        Ok(Ok(())) => return outcome,
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "the staged files could not be deleted in time".to_owned(),
+    };
+    let _ = timeout(STOP_PATIENCE, console.say(problem)).await;
+    outcome
+}
+
+async fn submit_and_follow<T>(
+    job: &Job,
+    site: &Site,
+    config: &Config,
+    console: &Console,
+    staging: &Staging,
+    stop: impl Future<Output = T>,
+) -> Result<Outcome<T>, Error> {
+    let mut package = Package::of(job)?;
     let (cluster, logs) = (ClusterClient::new(config), LogClient::new(config)?);
     let mut interruption = pin!(async {
         tokio::select! {
@@ -59,6 +84,8 @@ pub async fn run<T>(
     let mut submit = pin!(async {
         let new = cluster.new_application().await?;
         admission::check_before_submit(&cluster, site, job, &new.maximum_resource).await?;
+        staging.open(site, &cluster, new.id, console).await?;
+        let master = package.publish(job, site, staging).await?;
         let id = Some(*submitted.get_or_init(|| new.id));
         let master_resource = Some(job.master_size.clone());
         match cluster

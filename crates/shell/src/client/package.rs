@@ -6,10 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use ironwool_client::model::{LaunchContext, ResourceKind, Visibility};
+use ironwool_client::model::{LaunchContext, LocalResource, ResourceKind, Visibility};
 use ironwool_client::{Launch, Site, local_resource};
 use tempfile::TempDir;
 
+use super::staging::Staging;
 use crate::plan::{PLAN_FILE, PLAN_VARIABLE, Plan, Template, logs_are_fleeting};
 use crate::{Attachment, Error, Job, MASTER_WORD, Work};
 
@@ -24,9 +25,9 @@ const RUN_COMMAND_FILE: &str =
 
 /// Files for what is too long to travel in a launch context. Removed when dropped.
 #[derive(Debug, Default)]
-pub(super) struct Staging(Option<TempDir>);
+struct Scratch(Option<TempDir>);
 
-impl Staging {
+impl Scratch {
     fn store(&mut self, name: &str, bytes: &[u8]) -> Result<PathBuf, Error> {
         let mut store = || {
             let folder = match self.0.take() {
@@ -43,31 +44,63 @@ impl Staging {
     }
 }
 
-pub(super) fn package(job: &Job, site: &Site) -> Result<(LaunchContext, Staging), Error> {
-    let mut staging = Staging::default();
-    let plan = Plan {
+/// A job whose files have been found on this host. It must outlive the job.
+pub(super) struct Package {
+    launch: LaunchContext,
+    binary: LocalResource,
+    scratch: Scratch,
+}
+
+impl Package {
+    pub(super) fn of(job: &Job) -> Result<Self, Error> {
+        let mut scratch = Scratch::default();
+        let launch = container_launch(job, &mut scratch)?;
+        let binary = local_resource(&job.master_program, ResourceKind::File, Visibility::Private)?;
+        Ok(Self { launch, binary, scratch })
+    }
+
+    /// Stages every file, and gives the master's launch context.
+    pub(super) async fn publish(
+        &mut self,
+        job: &Job,
+        site: &Site,
+        staging: &Staging,
+    ) -> Result<LaunchContext, Error> {
+        let mut launch = self.launch.clone();
+        for resource in launch.local_resources.values_mut() {
+            staging.publish(resource).await?;
+        }
+        let master =
+            Launch::new("./ironwool").arg(MASTER_WORD).resource("ironwool", self.binary.clone());
+        let master = match plan(job, site, launch).encode()? {
+            text if text.len() <= MAX_INLINE_BYTES => master.env(PLAN_VARIABLE, text),
+            text => master.file(PLAN_FILE, self.scratch.store(PLAN_FILE, text.as_bytes())?),
+        };
+        let mut master = master.build()?;
+        for resource in master.local_resources.values_mut() {
+            staging.publish(resource).await?;
+        }
+        Ok(master)
+    }
+}
+
+fn plan(job: &Job, site: &Site, launch: LaunchContext) -> Plan {
+    Plan {
         count: job.count,
         size: job.size.amounts().map(|(name, amount)| (name.to_owned(), amount)).collect(),
         placement: job.placement,
         retries: job.retries,
-        launch: Template::of(container_launch(job, &mut staging)?),
+        launch: Template::of(launch),
         program: match &job.work {
             Work::Exact { program, .. } => Some(program.to_string_lossy().into_owned()),
             Work::Shell { .. } => None,
         },
         conf_dir: site.folder().filter(|folder| folder.to_str().is_some()).map(Path::to_owned),
         fleeting_logs: logs_are_fleeting(site),
-    };
-    let binary = local_resource(&job.master_program, ResourceKind::File, Visibility::Private)?;
-    let master = Launch::new("./ironwool").arg(MASTER_WORD).resource("ironwool", binary);
-    let master = match plan.encode()? {
-        text if text.len() <= MAX_INLINE_BYTES => master.env(PLAN_VARIABLE, text),
-        text => master.file(PLAN_FILE, staging.store(PLAN_FILE, text.as_bytes())?),
-    };
-    Ok((master.build()?, staging))
+    }
 }
 
-fn container_launch(job: &Job, staging: &mut Staging) -> Result<LaunchContext, Error> {
+fn container_launch(job: &Job, scratch: &mut Scratch) -> Result<LaunchContext, Error> {
     let attach = |launch: Launch| {
         job.attachments.iter().fold(launch, |launch, (name, attachment)| match attachment {
             Attachment::File(path) => launch.file(name, path),
@@ -76,7 +109,7 @@ fn container_launch(job: &Job, staging: &mut Staging) -> Result<LaunchContext, E
     };
     let context = match &job.work {
         Work::Exact { program, arguments, variables } => {
-            let launch = exact_launch(program, arguments, staging)?;
+            let launch = exact_launch(program, arguments, scratch)?;
             attach(variables.iter().fold(launch, |launch, (name, value)| launch.env(name, value)))
                 .build()?
         }
@@ -95,14 +128,14 @@ fn container_launch(job: &Job, staging: &mut Staging) -> Result<LaunchContext, E
 fn exact_launch(
     program: &OsString,
     arguments: &[OsString],
-    staging: &mut Staging,
+    scratch: &mut Scratch,
 ) -> Result<Launch, Error> {
     let words = [program].into_iter().chain(arguments);
     let bytes = Vec::from_iter(words.flat_map(|word| word.as_bytes().iter().copied().chain([0])));
     if bytes.len() <= MAX_INLINE_BYTES / QUOTED_BYTES_PER_BYTE {
         return Ok(Launch::new(program).args(arguments));
     }
-    let file = staging.store("command", &bytes)?;
+    let file = scratch.store("command", &bytes)?;
     let words = ["-c", RUN_COMMAND_FILE, "bash", COMMAND_FILE];
     Ok(Launch::new("/bin/bash").args(words).file(COMMAND_FILE, file))
 }
