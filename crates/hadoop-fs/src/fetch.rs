@@ -76,8 +76,7 @@ pub fn fetch(request: &Fetch) -> Result<Fetched, FetchError> {
     let temporary = temporary_folder(&request.destination);
     let failure =
         |user, problem| FetchError { url: request.url.clone(), user, problem: Box::new(problem) };
-    let files =
-        backend(&request.url, &request.access).map_err(|problem| failure(None, problem))?;
+    let files = backend(&request.url, &request.access).map_err(|problem| failure(None, problem))?;
     fetch_through(request, &*files, &temporary).map_err(|problem| {
         // The first problem is the one to tell.
         let _ = remove_tree(&temporary);
