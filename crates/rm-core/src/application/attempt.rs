@@ -156,9 +156,11 @@ impl Cluster {
         let expiry = self.config.master_expiry;
         let Some(live) = self.applications.live_mut(id) else { return };
         let attempt = live.attempt.id;
-        let silence = live.phase.session().map(|session| self.now.steady.since(session.last_heard));
-        if let Some(silence) = silence.filter(|silence| *silence < expiry) {
-            return self.set_timer(Timer::Attempt(id), expiry - silence);
+        if let Phase::Running(session) = &live.phase {
+            let silence = self.now.steady.since(session.last_heard);
+            if silence < expiry {
+                return self.set_timer(Timer::Attempt(id), expiry - silence);
+            }
         }
         let lapse = match live.phase {
             Phase::BackingOff => return self.begin_attempt(id),

@@ -87,13 +87,10 @@ impl Cluster {
             return Ok(());
         }
         check_address("tracking URL", &farewell.tracking_url)?;
-        let (now, diagnostics) = (self.now, self.bounded(farewell.diagnostics));
+        let diagnostics = self.bounded(farewell.diagnostics);
         let live = self.open_attempt(attempt)?;
         live.phase = match std::mem::replace(&mut live.phase, Phase::Launched) {
-            Phase::Running(mut session) => {
-                session.last_heard = now.steady;
-                Phase::Finishing(session)
-            }
+            Phase::Running(session) => Phase::Finishing(session),
             other => {
                 live.phase = other;
                 return Err(not_registered(attempt));
@@ -108,6 +105,7 @@ impl Cluster {
             self.close(id, AttemptState::Finished);
         } else {
             self.store_attempt(id);
+            self.set_timer(Timer::Attempt(id), self.config.master_expiry);
         }
         Ok(())
     }

@@ -133,3 +133,16 @@ fn diagnostics_from_peers_are_cut_to_the_limit() {
     let diagnostics = rig.report(attempt.application).diagnostics;
     assert!(diagnostics.len() <= 1024 && diagnostics.ends_with("the cause"));
 }
+
+#[test]
+fn heartbeats_do_not_prolong_the_life_of_a_master_that_has_unregistered() {
+    let mut rig = Rig::new(&["a"]);
+    rig.submit(|_| {});
+    let master = rig.run_master().id;
+    rig.wait(EXPIRY / 2);
+    rig.call(|cluster| cluster.finish_master(master.attempt, MasterFarewell::default())).unwrap();
+    rig.wait(EXPIRY - SECOND);
+    rig.poll(master.attempt);
+    rig.wait(SECOND);
+    assert_eq!(rig.beat("a").kill, [master]);
+}
