@@ -23,7 +23,9 @@ const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// An attempt that lasts this long ends a run of failures.
 const STABLE_AFTER: Duration = Duration::from_secs(60);
 /// How long a master waits for another node before one that failed it will do after all.
-const AVOID_FOR: Duration = Duration::from_secs(5);
+const AVOID_FOR: Duration = Duration::from_secs(600);
+/// The same, where more nodes are suspect than the site's threshold allows.
+const AVOID_MANY_FOR: Duration = Duration::from_secs(5);
 
 /// What earlier failures mean for the next attempt.
 #[derive(Default)]
@@ -68,9 +70,9 @@ impl Cluster {
         if let Err(why) = self.scheduler.ask_for_master(live.key, rows, &avoided) {
             let diagnostics = format!("Its master cannot be asked for: {why}");
             self.fail(id, Failure::of_application(diagnostics));
-        } else if threshold.is_some_and(|share| f64::from(suspect_nodes) > share * f64::from(nodes))
-        {
-            self.set_timer(Timer::Attempt(id), AVOID_FOR);
+        } else if let Some(share) = threshold.filter(|_| !avoided.is_empty()) {
+            let are_many = f64::from(suspect_nodes) > share * f64::from(nodes);
+            self.set_timer(Timer::Attempt(id), if are_many { AVOID_MANY_FOR } else { AVOID_FOR });
         }
     }
 

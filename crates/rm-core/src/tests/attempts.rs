@@ -146,3 +146,20 @@ fn heartbeats_do_not_prolong_the_life_of_a_master_that_has_unregistered() {
     rig.wait(SECOND);
     assert_eq!(rig.beat("a").kill, [master]);
 }
+
+#[test]
+fn a_master_that_can_run_only_on_the_host_that_failed_gets_it_in_a_large_cluster_too() {
+    let mut rig = Rig::new(&["a", "b", "c", "d", "e", "f"]);
+    let row = |location: &str| ResourceRequest {
+        location: location.into(),
+        relax_locality: location == "a",
+        ..ResourceRequest::anywhere(gigabytes(1), 1)
+    };
+    rig.submit(|submission| submission.master_requests = ["a", DEFAULT_RACK, "*"].map(row).into());
+    let first = rig.run_master();
+    rig.exit(&first, ExitStatus(1));
+    rig.wait(599 * SECOND);
+    assert!(rig.launches.is_empty());
+    rig.wait(SECOND);
+    assert_eq!(rig.run_master().node, first.node);
+}
