@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
+use crate::inheritance;
 use crate::messages::{Event, Launch, MAX_CONTAINERS, Order, Request};
 
 /// Leaves room in a frame for an event that quotes the request.
@@ -44,6 +45,7 @@ pub enum Error {
 
 /// Starts the launcher. `command` must run a program that calls [`serve`](crate::serve).
 pub fn spawn(mut command: Command) -> Result<(Requests, Events), Error> {
+    inheritance::start_with_signals_blocked(&mut command);
     let started = Channel::pair().and_then(|(ours, theirs)| {
         Ok((ours, command.stdin(theirs.0).stdout(Stdio::null()).spawn()?))
     });

@@ -4,6 +4,8 @@
 #![allow(unsafe_code)]
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::{fs, io, mem, ptr};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -41,12 +43,22 @@ pub(crate) unsafe fn close_descriptors_except(kept: BorrowedFd<'_>) -> io::Resul
     Ok(())
 }
 
-/// Blocks every signal, and gives each its default action, for children to inherit.
-pub(crate) fn block_and_reset_signals() -> io::Result<()> {
+/// While a program loads, it is still in our process group, and a Ctrl-C for us would end it.
+pub(crate) fn start_with_signals_blocked(command: &mut Command) {
+    // SAFETY: the function makes only calls that are allowed between `fork` and `exec`.
+    unsafe { command.pre_exec(block_signals) };
+}
+
+fn block_signals() -> io::Result<()> {
     let mut all = empty_signal_set();
     // SAFETY: `all` is a valid set.
     unsafe { libc::sigfillset(&mut all) };
-    set_signal_mask(&all)?;
+    set_signal_mask(&all)
+}
+
+/// Blocks every signal, and gives each its default action, for children to inherit.
+pub(crate) fn block_and_reset_signals() -> io::Result<()> {
+    block_signals()?;
     let default_action = [0_u64; 8];
     for signal in 1..=libc::SIGRTMAX() {
         // The C library's wrapper refuses its two own signals, which its `posix_spawn` leaves ignored.

@@ -100,3 +100,9 @@ fn dropping_the_receiver_returns_once_everything_is_gone() {
     drop(events);
     assert!(!job.has_processes());
 }
+
+#[test]
+fn a_signal_that_reaches_the_launcher_while_it_loads_does_not_end_it() {
+    let (rig, mut job) = (Rig::after("kill -TERM $$"), Job::new("exit 4"));
+    assert_eq!(rig.run(&mut job).status, Status::Code(4));
+}
