@@ -11,6 +11,7 @@ use ironwool_model::{
 };
 
 use super::{Live, Phase};
+use crate::containers::Stage;
 use crate::timers::Timer;
 use crate::{
     AttemptEnd, AttemptRecord, Cluster, Effect, MasterLaunch, MasterPlace, Notice, Record,
@@ -107,7 +108,10 @@ impl Cluster {
         if !matches!(live.phase, Phase::Allocated) {
             return;
         }
-        match result {
+        // The call can fail after the node has acted on it.
+        let holding = live.master_container().and_then(|master| live.containers.get(&master));
+        let is_reported = holding.is_some_and(|holding| holding.stage == Stage::Started);
+        match if is_reported { Ok(()) } else { result } {
             Ok(()) => {
                 live.phase = Phase::Launched;
                 live.attempt.launched = true;

@@ -163,3 +163,14 @@ fn a_master_that_can_run_only_on_the_host_that_failed_gets_it_in_a_large_cluster
     rig.wait(SECOND);
     assert_eq!(rig.run_master().node, first.node);
 }
+
+#[test]
+fn a_master_that_its_node_reports_has_started_whatever_became_of_the_call() {
+    let mut rig = Rig::new(&["a"]);
+    let attempt = rig.submit(|_| {}).attempt(1);
+    let master = rig.launches.remove(0).container;
+    rig.start(&master);
+    rig.call(|cluster| cluster.master_launched(attempt, Err("the answer was lost".into())));
+    assert_eq!(rig.beat("a").kill, []);
+    rig.register_master(attempt).unwrap();
+}
