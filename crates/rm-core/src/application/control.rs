@@ -7,8 +7,8 @@ use ironwool_model::{
 
 use super::report::iso_8601;
 use super::{Failure, Live};
+use crate::Cluster;
 use crate::timers::Timer;
-use crate::{Cluster, Effect, Topic};
 
 impl Cluster {
     /// Kills the application, unless it has ended. `origin` is the caller's address.
@@ -73,7 +73,6 @@ impl Cluster {
             live.history.record.priority = priority.min(self.config.max_priority);
             self.scheduler.set_priority(live.key, live.history.record.priority);
             self.store_application(id);
-            self.effects.push_back(Effect::Wake(Topic::Master(id)));
         }
         Ok(self.application(id)?.history().record.priority)
     }

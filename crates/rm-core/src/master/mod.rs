@@ -56,7 +56,10 @@ impl News {
 
     /// Whether there is nothing worth waking the master for.
     pub(crate) fn is_empty(&self) -> bool {
-        self.granted.is_empty() && self.completed.is_empty() && self.updated.is_empty()
+        self.granted.is_empty()
+            && self.completed.is_empty()
+            && self.inherited.is_empty()
+            && self.updated.is_empty()
     }
 
     /// A master that is gone may not have acted on its last response.

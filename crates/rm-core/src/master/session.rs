@@ -110,10 +110,12 @@ impl Cluster {
         Ok(())
     }
 
-    /// Whether the master would learn anything from an `allocate` now, be it only a refusal.
+    /// Whether an `allocate` now would tell the master of containers, or be refused.
     pub fn master_has_news(&self, attempt: AttemptId) -> bool {
         let live = self.applications.live(attempt.application);
-        !self.is_open(attempt) || live.is_some_and(|live| !live.news.is_empty())
+        live.filter(|live| live.attempt.id == attempt).is_none_or(|live| {
+            !matches!(live.phase, Phase::Running(_) | Phase::Finishing(_)) || !live.news.is_empty()
+        })
     }
 
     /// Whether the attempt exists, and has not ended.

@@ -6,9 +6,9 @@ use ironwool_model::{
 };
 use ironwool_scheduler::NodeKey;
 
-use crate::Cluster;
 use crate::application::{Live, Phase};
 use crate::containers::{Holding, RELEASED, Stage};
+use crate::{Cluster, Effect, Topic};
 
 /// Of one application, while the containers' nodes are not back.
 const MAX_EARLY_RELEASES: usize = 1_000_000;
@@ -109,6 +109,7 @@ impl Cluster {
         live.containers.insert(id, holding);
         if is_inherited && matches!(live.phase, Phase::Running(_)) {
             live.news.inherited.push(id);
+            self.effects.push_back(Effect::Wake(Topic::Master(id.application())));
         }
         self.nodes.place(node, id);
         if live.early_releases.remove(&id) {

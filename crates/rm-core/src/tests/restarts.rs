@@ -206,3 +206,18 @@ fn an_archived_application_is_missed_by_name_and_then_served_but_not_listed() {
         rig.call(|cluster| cluster.applications(&alice(), &ApplicationFilter::default(), None));
     assert!(listed.applications.is_empty());
 }
+
+#[test]
+fn a_waiting_master_is_woken_to_register_and_for_what_it_inherits() {
+    let (mut rig, first, _) = running(|submission| submission.keep_containers = true);
+    rig.exit(&first, ExitStatus(1));
+    let attempt = rig.run_master().id.attempt;
+    let has_news = |rig: &mut Rig| rig.call(|cluster| cluster.master_has_news(attempt));
+    rig.restart(config());
+    assert!(has_news(&mut rig));
+    rig.register_master(attempt).unwrap();
+    assert!(!has_news(&mut rig));
+    rig.wakes.clear();
+    come_back(&mut rig, "a");
+    assert!(has_news(&mut rig) && rig.wakes.contains(&crate::Topic::Master(attempt.application)));
+}
