@@ -9,7 +9,7 @@ use ironwool_model::{
 
 use crate::Warrant;
 
-/// One thing to do. It is yielded only once the records behind it are stored.
+/// One thing to do. A launch, and the notice of an application's end, wait for their records.
 #[derive(Debug)]
 pub enum Effect {
     /// Start this master, and report with [`crate::Cluster::master_launched`].
