@@ -117,3 +117,16 @@ fn a_dead_master_fails_the_job_and_does_not_run_it_twice() {
     sandbox.ask(async |cluster| cluster.fail_attempt(attempt).await);
     assert_eq!(job.finish().with_code(1).saying("_0001 failed: ").stdout, "");
 }
+
+#[test]
+fn a_launch_that_the_node_refuses_is_explained_in_the_nodes_words() {
+    let sandbox = Sandbox::with_cluster("");
+    finish(&mut sandbox.command("shell -shell_command true -shell_env a.b=c"))
+        .with_code(2)
+        .saying("index 0: did not start: ")
+        .saying("\"a.b\" cannot name an environment variable");
+    finish(&mut sandbox.command("run --env YARN_CONTAINER_RUNTIME_TYPE=docker -- true"))
+        .with_code(1)
+        .saying("index 0: did not start: ")
+        .saying("asks for the \"docker\" runtime");
+}

@@ -9,6 +9,9 @@ const MAX_CAUSES: usize = 10;
 const MAX_INDEXES_PER_CAUSE: usize = 10;
 /// In the diagnostics of Apache's node and of ours, the line before a log's end starts and ends so.
 const TAIL_HEADINGS: [(&str, &str); 2] = [("Last ", " :"), ("The end of ", ":")];
+const LAUNCH_FAILED: ExitStatus = ExitStatus(-1);
+/// How our node begins to explain a launch that it ends, as Apache's would, with an exit code.
+const REFUSAL: &str = "The container was refused.";
 
 pub(super) fn ending_of(status: &ContainerStatus, program: Option<&str>) -> Ending {
     let explained = |what: &str| match one_line(&status.diagnostics) {
@@ -17,6 +20,12 @@ pub(super) fn ending_of(status: &ContainerStatus, program: Option<&str>) -> Endi
     };
     match status.exit_status {
         ExitStatus::SUCCESS => Ending::Succeeded,
+        exit if exit == LAUNCH_FAILED || status.diagnostics.starts_with(REFUSAL) => {
+            Ending::Failed {
+                why: "did not start".to_owned(),
+                last_words: one_line(&status.diagnostics),
+            }
+        }
         ExitStatus(code @ 1..) => Ending::Failed {
             why: exit_code(code, program),
             last_words: last_words(&status.diagnostics),
