@@ -1,5 +1,6 @@
 //! The commands that run jobs, and the one that gives them a cluster to run on.
 
+mod attachments;
 mod dev;
 mod run;
 mod shell;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::value_parser;
 use ironwool_client::model::{Resource, Submission};
 use ironwool_client::{Config, Site};
@@ -19,6 +19,7 @@ use tokio::signal::unix::SignalKind;
 use tokio::time::timeout;
 use tracing::level_filters::LevelFilter;
 
+use super::attachments::attach;
 use super::signals::{Signals, exit_code_of};
 use super::{own_binary, raise_open_files_limit, sizes, target};
 use crate::daemon;
@@ -181,23 +182,6 @@ impl Args {
             restarts: None,
         })
     }
-}
-
-/// Adds `PATH` or `PATH#NAME`. A file whose own name has a `#` is taken whole.
-pub(super) fn attach(
-    attachments: &mut BTreeMap<String, Attachment>,
-    text: &str,
-    kind: fn(PathBuf) -> Attachment,
-) -> anyhow::Result<()> {
-    let (path, name) = match text.rsplit_once('#').filter(|_| !Path::new(text).exists()) {
-        Some((path, name)) => (Path::new(path), Some(OsStr::new(name))),
-        None => (Path::new(text), Path::new(text).file_name()),
-    };
-    path.metadata().with_context(|| format!("cannot send {path:?}"))?;
-    let name = name.with_context(|| format!("{text:?} needs a name: write {text}#NAME"))?;
-    let earlier = attachments.insert(name.to_string_lossy().into_owned(), kind(path.to_owned()));
-    ensure!(earlier.is_none(), "two files would be named {name:?}: write PATH#NAME for one");
-    Ok(())
 }
 
 fn variable(text: &OsStr) -> anyhow::Result<(String, OsString)> {

@@ -10,7 +10,7 @@ use ironwool_client::model::{
 use ironwool_shell::{Attachment, Job, Placement, Work};
 
 use super::flags::{Application, Flags, Restarts};
-use crate::jobs::run::attach;
+use crate::jobs::attachments::{attach, sendable};
 use crate::jobs::{own_binary, sizes};
 
 /// The name under which Apache's containers find the script.
@@ -45,8 +45,9 @@ pub(super) async fn describe(flags: &Flags, cluster: &ClusterClient) -> anyhow::
         amounts: containers.container_resources.as_deref(),
     };
     let mut attachments = BTreeMap::new();
-    attachments
-        .extend(flags.shell_script.clone().map(|path| (SCRIPT.into(), Attachment::File(path))));
+    if let Some(script) = &flags.shell_script {
+        attachments.insert(SCRIPT.to_owned(), sendable(script, Attachment::File)?);
+    }
     for path in &flags.localize_files {
         attach(&mut attachments, path, Attachment::File)?;
     }

@@ -130,3 +130,16 @@ fn a_launch_that_the_node_refuses_is_explained_in_the_nodes_words() {
         .saying("index 0: did not start: ")
         .saying("asks for the \"docker\" runtime");
 }
+
+#[test]
+fn a_file_that_no_container_could_get_is_refused_in_one_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data.tar.xz", "");
+    for (words, cause) in [
+        ("run --archive data.tar.xz -- true", "only .zip, .jar, .tar, .tgz and .tar.gz"),
+        ("run --file /dev/stdin -- true", "neither a file nor a folder"),
+    ] {
+        let ended = finish(&mut sandbox.command(words)).with_code(1).saying(cause);
+        assert_eq!(ended.stderr.lines().count(), 1, "{}", ended.stderr);
+    }
+}
