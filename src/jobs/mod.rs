@@ -37,6 +37,10 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: Command, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
+    // To shells and to `mktemp` an empty variable is an unset one, but not to Rust's library.
+    if std::env::var_os("TMPDIR").is_some_and(|folder| folder.is_empty()) {
+        let _ = tempfile::env::override_temp_dir(Path::new("/tmp"));
+    }
     match command {
         Command::Run(args) => to_the_end(run::run(args, conf_dir)),
         Command::Dev(args) => to_the_end(dev::run(args, conf_dir)),

@@ -119,7 +119,7 @@ async fn serve(
         .env("CONTAINER_ID", attempt.container(0).to_string())
         .env("NM_HOST", &*rustix::system::uname().nodename().to_string_lossy())
         .envs([("NM_PORT", "0"), ("NM_HTTP_PORT", "0")])
-        .env("LOCAL_DIRS", env::temp_dir())
+        .env("LOCAL_DIRS", tempfile::env::temp_dir())
         .env("APP_SUBMIT_TIME_ENV", Timestamp::from(SystemTime::now()).0.to_string())
         .env("HADOOP_TOKEN_FILE_LOCATION", &token_file);
     if env::var_os("USER").is_none() {

@@ -1,9 +1,9 @@
 //! The private folder that holds all of a cluster's files.
 
 use std::fs::Permissions;
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use ironwool_hadoop_fs::remove_tree;
 
@@ -15,7 +15,7 @@ pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub(crate) fn create() -> Result<Self, Error> {
-        let parent = env::temp_dir();
+        let parent = tempfile::env::temp_dir();
         let create = || {
             let parent = parent.canonicalize()?;
             check_spelling(&parent)?;

@@ -110,3 +110,11 @@ fn a_hangup_kills_the_application_except_under_nohup() {
     sandbox.write("go", "");
     job.finish().with_code(0);
 }
+
+#[test]
+fn an_empty_tmpdir_counts_as_none() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("run -- printenv HADOOP_CONF_DIR");
+    let ended = finish(command.env("TMPDIR", "")).with_code(0);
+    assert!(ended.stdout.contains("/tmp/ironwool-"), "{}", ended.stdout);
+}
