@@ -71,6 +71,7 @@ impl Properties {
             ("yarn.nodemanager.env-whitelist", INHERITED_VARIABLES),
             ("yarn.nodemanager.resource.cpu-vcores", &threads.max(LEAST_NODE_VCORES).to_string()),
             ("yarn.nodemanager.resource.memory-mb", &node_mb(machine_mb(), nodes).to_string()),
+            ("yarn.resourcemanager.recovery.enabled", "false"),
             ("yarn.scheduler.capacity.maximum-am-resource-percent", "1"),
             ("yarn.scheduler.maximum-allocation-mb", "${yarn.nodemanager.resource.memory-mb}"),
             ("yarn.scheduler.maximum-allocation-vcores", "${yarn.nodemanager.resource.cpu-vcores}"),

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use ironwool_client::model::ApplicationState;
 use ironwool_local_cluster::LocalCluster;
+use ironwool_settings::RmSettings;
 use rustix::process::Signal;
 
 use super::sandbox::{Running, Sandbox, finish, wait_until};
@@ -117,4 +118,11 @@ fn an_empty_tmpdir_counts_as_none() {
     let mut command = sandbox.command("run -- printenv HADOOP_CONF_DIR");
     let ended = finish(command.env("TMPDIR", "")).with_code(0);
     assert!(ended.stdout.contains("/tmp/ironwool-"), "{}", ended.stdout);
+}
+
+#[tokio::test]
+async fn a_cluster_that_cannot_outlive_its_folder_keeps_no_state_on_disk() {
+    let cluster = LocalCluster::builder(env!("CARGO_BIN_EXE_ironwool")).start().await.unwrap();
+    assert_eq!(RmSettings::from_site(cluster.site()).unwrap().recovery, None);
+    cluster.shutdown().await.unwrap();
 }
