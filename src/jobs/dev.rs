@@ -9,8 +9,8 @@ use anyhow::{Context, ensure};
 use ironwool_local_cluster::LocalCluster;
 use tracing::level_filters::LevelFilter;
 
+use super::own_binary;
 use super::signals::Signals;
-use super::{own_binary, raise_open_files_limit};
 use crate::daemon;
 
 #[derive(clap::Args)]
@@ -26,7 +26,6 @@ pub(crate) struct Args {
 pub(super) async fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     ensure!(conf_dir.is_none(), "dev writes its own site files: use --set KEY=VALUE, not --conf");
     daemon::start_logging(LevelFilter::WARN)?;
-    raise_open_files_limit();
     let mut signals = Signals::catch()?;
     let builder = LocalCluster::builder(own_binary()?).nodes(args.nodes);
     let builder =

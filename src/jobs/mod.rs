@@ -15,7 +15,6 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Subcommand;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::single_dash::Words;
 use crate::daemon;
@@ -64,15 +63,4 @@ fn to_the_end(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow
 
 fn own_binary() -> anyhow::Result<PathBuf> {
     std::env::current_exe().context("cannot find the path of this binary")
-}
-
-/// A cluster inside this process holds both ends of every connection, which the usual 1024
-/// descriptors do not allow for. If the limit cannot be raised, small jobs still run.
-fn raise_open_files_limit() {
-    const ENOUGH: u64 = 16_384;
-    let limit = getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(ENOUGH).min(ENOUGH);
-    if limit.current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
-    }
 }

@@ -21,7 +21,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::attachments::attach;
 use super::signals::{Signals, exit_code_of};
-use super::{own_binary, raise_open_files_limit, sizes, target};
+use super::{own_binary, sizes, target};
 use crate::daemon;
 
 const MASTER_SIZE: Resource = Resource::new(128, 1);
@@ -102,7 +102,6 @@ async fn on_a_private_cluster(
     console: &Console,
     signals: &mut Signals,
 ) -> anyhow::Result<Outcome<ExitCode>> {
-    raise_open_files_limit();
     console.say("no ResourceManager is configured, so this runs on a private cluster").await;
     let cluster = LocalCluster::builder(&job.master_program).start().await?;
     let run = async {
