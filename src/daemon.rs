@@ -1,12 +1,15 @@
-//! What both foreground daemons need from their process: a log, a runtime and a way to be stopped.
+//! What daemons and jobs need from their process: a log, a runtime and a way to be stopped.
+
+pub(crate) mod signals;
 
 use std::io;
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
+
+use self::signals::Signals;
 
 const LEVEL_VARIABLE: &str = "IRONWOOL_LOG";
 
@@ -31,14 +34,10 @@ pub(crate) fn runtime() -> anyhow::Result<Runtime> {
     Runtime::new().context("cannot start the runtime's threads")
 }
 
-/// Catches SIGTERM and SIGINT from now on, and gives a future that ends with the first of them.
+/// Catches [`Signals`] from now on, and gives a future that ends with the first of them.
 pub(crate) fn stop_requested() -> anyhow::Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate()).context("cannot catch SIGTERM")?;
-    let mut interrupt = signal(SignalKind::interrupt()).context("cannot catch SIGINT")?;
+    let mut signals = Signals::catch()?;
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        signals.next().await;
     })
 }

@@ -10,8 +10,8 @@ use ironwool_local_cluster::LocalCluster;
 use tracing::level_filters::LevelFilter;
 
 use super::own_binary;
-use super::signals::Signals;
 use crate::daemon;
+use crate::daemon::signals::Signals;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

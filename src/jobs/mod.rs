@@ -4,7 +4,6 @@ mod attachments;
 mod dev;
 mod run;
 mod shell;
-mod signals;
 mod single_dash;
 mod sizes;
 mod target;

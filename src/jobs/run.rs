@@ -20,9 +20,9 @@ use tokio::time::timeout;
 use tracing::level_filters::LevelFilter;
 
 use super::attachments::attach;
-use super::signals::{Signals, exit_code_of};
 use super::{own_binary, sizes, target};
 use crate::daemon;
+use crate::daemon::signals::{Signals, exit_code_of};
 
 const MASTER_SIZE: Resource = Resource::new(128, 1);
 /// How long a command that was told to end waits for the reader of its output.

@@ -16,8 +16,8 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::run::conclude;
-use super::signals::Signals;
 use super::target;
+use crate::daemon::signals::Signals;
 
 /// How long the application has to end after its master's process, and that after SIGTERM.
 const GRACE: Duration = Duration::from_secs(3);

@@ -17,9 +17,9 @@ use tracing::level_filters::LevelFilter;
 
 use self::flags::Flags;
 use super::run::conclude;
-use super::signals::Signals;
 use super::target;
 use crate::daemon;
+use crate::daemon::signals::Signals;
 
 const APPLICATION_FAILED: u8 = 2;
 

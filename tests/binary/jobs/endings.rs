@@ -126,3 +126,16 @@ async fn a_cluster_that_cannot_outlive_its_folder_keeps_no_state_on_disk() {
     assert_eq!(RmSettings::from_site(cluster.site()).unwrap().recovery, None);
     cluster.shutdown().await.unwrap();
 }
+
+#[test]
+fn a_hangup_stops_a_daemon_in_good_order() {
+    let sandbox = Sandbox::with_cluster("");
+    let mut command = Command::new("env");
+    command.args(["--default-signal=HUP", env!("CARGO_BIN_EXE_ironwool"), "nodemanager", "--conf"]);
+    let node = Running::start(command.arg(sandbox.conf_dir()));
+    let metrics = || sandbox.ask(async |cluster| cluster.metrics().await);
+    wait_until("the second node", || metrics().active == 2);
+    node.signal(Signal::HUP);
+    node.finish().with_code(0);
+    assert_eq!(metrics().active, 1);
+}

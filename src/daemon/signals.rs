@@ -7,7 +7,7 @@ use anyhow::Context;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Catches SIGINT, SIGTERM and SIGHUP from the moment that it is made.
-pub(super) struct Signals {
+pub(crate) struct Signals {
     interrupt: Signal,
     terminate: Signal,
     /// `None` under `nohup`.
@@ -15,7 +15,7 @@ pub(super) struct Signals {
 }
 
 impl Signals {
-    pub(super) fn catch() -> anyhow::Result<Self> {
+    pub(crate) fn catch() -> anyhow::Result<Self> {
         let catch = |kind| signal(kind).context("cannot catch signals");
         let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(*kind));
         Ok(Self {
@@ -26,7 +26,7 @@ impl Signals {
     }
 
     /// Waits for one, and gives the exit code by which shells report it.
-    pub(super) async fn next(&mut self) -> ExitCode {
+    pub(crate) async fn next(&mut self) -> ExitCode {
         let kind = tokio::select! {
             _ = self.interrupt.recv() => SignalKind::interrupt(),
             _ = self.terminate.recv() => SignalKind::terminate(),
@@ -36,7 +36,7 @@ impl Signals {
     }
 }
 
-pub(super) fn exit_code_of(kind: SignalKind) -> ExitCode {
+pub(crate) fn exit_code_of(kind: SignalKind) -> ExitCode {
     ExitCode::from(128 + kind.as_raw_value() as u8)
 }
 
