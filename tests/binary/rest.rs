@@ -303,6 +303,36 @@ async fn the_owner_can_change_and_kill_an_application_and_a_stranger_cannot() {
 }
 
 #[tokio::test]
+async fn the_owner_can_signal_a_container_and_a_stranger_cannot() {
+    let cluster = Cluster::start(&GUARDED).await;
+    let ready = cluster.folder.path().join("ready");
+    let command = format!("trap 'exit 7' TERM; touch {}; sleep 600 & wait", ready.display());
+    let (id, container) = cluster.submit(&command, json!({})).await;
+    cluster.wait_for(&id, |_| ready.exists()).await;
+    for (path, status) in [
+        (format!("{container}/signal/FORCEFUL_SHUTDOWN?user.name=bob"), 403),
+        (format!("{container}/signal/HANG_UP?user.name=alice"), 400),
+        ("nonsense/signal/FORCEFUL_SHUTDOWN?user.name=alice".to_owned(), 400),
+        (format!("{container}/signal/graceful_shutdown?user.name=alice"), 200),
+    ] {
+        let reply = cluster.send(Method::POST, &format!("containers/{path}"), None).await;
+        assert_eq!(reply.status(), status, "{path}");
+    }
+    cluster.wait_for(&id, |app| app["diagnostics"].to_string().contains("exitCode: 7")).await;
+    cluster.stop().await;
+}
+
+#[tokio::test]
+async fn the_page_by_which_tools_find_the_active_resourcemanager_counts_its_nodes() {
+    let cluster = Cluster::start(&[]).await;
+    let url = format!("http://{}/cluster", cluster.rm.addresses().web);
+    let reply = cluster.http.get(url).send().await.unwrap();
+    assert_eq!(reply.status(), 200);
+    assert!(reply.text().await.unwrap().contains("Nodes</a>: 1 active"));
+    cluster.stop().await;
+}
+
+#[tokio::test]
 async fn logs_are_for_the_owner_the_viewers_and_administrators_during_the_run_and_after() {
     let cluster = Cluster::start(&GUARDED).await;
     let (wait, gate) = cluster.gate();

@@ -1,4 +1,4 @@
-//! The requests that submit, kill and change applications.
+//! The requests that submit, kill and change applications, and signal their containers.
 
 use axum::extract::Path;
 use axum::http::StatusCode;
@@ -109,4 +109,11 @@ pub(super) async fn timeout(
     expect_lifetime(&timeout.kind)?;
     visit.set_expiry(id, Some(timeout.expiry_time)).await?;
     Ok(JsonReply(rooted("timeout", report(&visit, id).await?.lifetime.map(TimeoutInfo::from))))
+}
+
+pub(super) async fn signal(
+    visit: Visit,
+    Path((container, signal)): Path<(String, String)>,
+) -> Result<(), WebError> {
+    Ok(visit.signal(parse(&container)?, parse(&signal)?).await?)
 }

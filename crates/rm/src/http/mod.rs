@@ -6,6 +6,7 @@ mod applications;
 mod attempts;
 mod changes;
 mod cluster;
+mod cluster_page;
 mod filter;
 mod proxy;
 mod staging;
@@ -27,6 +28,7 @@ pub(crate) fn serve(listener: TcpListener, desk: Desk) -> io::Result<Server> {
     let static_user = desk.settings.access.static_web_user.clone();
     let router = Router::new()
         .nest("/ws/v1/cluster", routes())
+        .route("/cluster", get(cluster_page::show))
         .route("/cluster/app/{id}", get(application_page::show))
         .with_state(desk.clone())
         .merge(staging::routes(&desk.settings.staging))
@@ -42,6 +44,7 @@ fn routes() -> Router<Desk> {
         .route("/nodes", get(cluster::nodes))
         .route("/nodes/{node}", get(cluster::node))
         .route("/queues/{queue}/access", get(cluster::queue_access))
+        .route("/containers/{id}/signal/{signal}", post(changes::signal))
         .route("/appstatistics", get(applications::statistics))
         .route("/apps", get(applications::list).post(changes::submit))
         .route("/apps/new-application", post(changes::new_application))
