@@ -134,3 +134,16 @@ async fn an_address_that_leads_back_to_the_proxy_is_not_followed_for_ever() {
     assert_eq!(app.get("/proxy/ID/").await.status(), 508);
     app.cluster.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn every_page_of_a_killed_application_leads_to_ours() {
+    let app = Proxied::start(|own, _| own).await;
+    let kill = app.request(Method::PUT, "/ws/v1/cluster/apps/ID/state");
+    let kill = kill.header("content-type", "application/json").body(r#"{"state":"KILLED"}"#);
+    assert_eq!(kill.send().await.unwrap().status(), 200);
+    assert_eq!(
+        location(&app.get("/proxy/ID/jobs/?id=1").await),
+        format!("/cluster/app/{}", app.id)
+    );
+    app.cluster.shutdown().await.unwrap();
+}

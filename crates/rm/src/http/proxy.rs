@@ -15,7 +15,7 @@ use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
-use ironwool_model::{ApplicationId, ApplicationReport};
+use ironwool_model::{ApplicationId, ApplicationReport, ApplicationState};
 use ironwool_web::{Caller, WebError, html, parse};
 use reqwest::{Client, Url, redirect};
 use tokio::sync::OnceCell;
@@ -121,6 +121,10 @@ fn registered_url(report: &ApplicationReport) -> Option<Url> {
     let text = report.original_tracking_url.trim();
     let url = match text {
         "N/A" => return None,
+        // The report of such an application names our own page, which has nothing below it.
+        _ if matches!(report.state, ApplicationState::Failed | ApplicationState::Killed) => {
+            return None;
+        }
         _ if text.contains("://") => Url::parse(text),
         _ => Url::parse(&format!("http://{text}")),
     };
