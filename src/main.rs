@@ -2,6 +2,7 @@
 
 mod conf;
 mod daemon;
+mod job;
 mod jobs;
 mod nodemanager;
 mod resourcemanager;
@@ -30,6 +31,7 @@ enum Command {
     Jobs(jobs::Command),
     #[command(flatten)]
     Yarn(yarn::Command),
+    Job(Box<job::Args>),
     /// Run the ResourceManager, in the foreground
     Resourcemanager,
     Conf(conf::Args),
@@ -39,6 +41,8 @@ enum Command {
     Launcher,
     #[command(hide = true)]
     Localizer,
+    #[command(hide = true)]
+    Uploader,
 }
 
 fn main() -> ExitCode {
@@ -50,14 +54,16 @@ fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::Jobs(command) => jobs::run(command, conf_dir),
         Command::Yarn(command) => Ok(yarn::run::<Cli>(command, conf_dir)),
+        Command::Job(args) => Ok(job::run(&args, conf_dir)),
         Command::Resourcemanager => resourcemanager::run(conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),
         Command::Launcher => Ok(nodemanager::launcher()),
         Command::Localizer => Ok(nodemanager::localizer()),
+        Command::Uploader => Ok(nodemanager::uploader()),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("ironwool: {error:#}");
+        yarn::complain(error);
         ExitCode::FAILURE
     })
 }

@@ -1,4 +1,4 @@
-//! `ironwool nodemanager`, and the two hidden commands that it runs as children.
+//! `ironwool nodemanager`, and the hidden commands that it runs as children.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::daemon;
 
-/// Runs the daemon in the foreground, until SIGTERM, SIGINT or an error ends it.
+/// Runs the daemon in the foreground, until a signal or an error ends it.
 pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     daemon::start_logging(LevelFilter::INFO)?;
     let settings = NmSettings::from_site(&Site::locate(conf_dir)?)?;
@@ -46,4 +46,8 @@ pub(crate) fn launcher() -> ExitCode {
 
 pub(crate) fn localizer() -> ExitCode {
     ironwool_nm::serve_localizer()
+}
+
+pub(crate) fn uploader() -> ExitCode {
+    ironwool_nm::serve_uploader()
 }

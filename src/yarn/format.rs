@@ -6,7 +6,7 @@ use ironwool_model::{Escaped, Timestamp};
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 
-pub(super) const ABSENT: &str = "N/A";
+pub(crate) const ABSENT: &str = "N/A";
 
 pub(super) fn or(value: Option<impl Display>, absent: &str) -> String {
     value.map_or_else(|| absent.to_owned(), |value| value.to_string())
@@ -35,7 +35,7 @@ pub(super) fn hundredths(number: f32) -> String {
     format!("{}{}", if number < 0.0 { "-" } else { "" }, digits.trim_start_matches('0'))
 }
 
-pub(super) fn float(number: f32) -> String {
+pub(crate) fn float(number: f32) -> String {
     if number == 0.0 || !number.is_finite() || (1e-3..1e7).contains(&number.abs()) {
         return format!("{number:?}");
     }

@@ -20,7 +20,7 @@ pub(super) fn line(value: &Value) -> String {
     line + "\n"
 }
 
-pub(super) fn application(report: &ApplicationReport) -> Value {
+pub(crate) fn application(report: &ApplicationReport) -> Value {
     let lifetime = report.lifetime.as_ref().filter(|lifetime| lifetime.remaining_seconds >= 0);
     json!({
         "id": report.id.to_string(),

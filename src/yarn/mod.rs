@@ -6,13 +6,13 @@ mod attempt;
 mod cluster;
 mod completions;
 mod container;
-mod format;
+pub(crate) mod format;
 mod java;
-mod json;
+pub(crate) mod json;
 mod logs;
 mod node;
-mod outcome;
-mod output;
+pub(crate) mod outcome;
+pub(crate) mod output;
 mod queue;
 mod session;
 mod top;
@@ -22,6 +22,7 @@ mod words;
 use std::path::Path;
 use std::process::ExitCode;
 
+pub(crate) use outcome::complain;
 pub(crate) use words::parse;
 
 #[derive(clap::Subcommand)]

@@ -9,7 +9,7 @@ use ironwool_model::Escaped;
 
 /// Apache's commands return -1 for the faults that they foresee, and die with 1 of all others.
 pub(super) const FORESEEN: u8 = 255;
-pub(super) const UNFORESEEN: u8 = 1;
+pub(crate) const UNFORESEEN: u8 = 1;
 
 /// A failure with an exit code of its own.
 #[derive(Debug)]
@@ -26,11 +26,11 @@ impl Display for Ending {
 
 impl std::error::Error for Ending {}
 
-pub(super) fn ending(code: u8, cause: impl Display) -> anyhow::Error {
+pub(crate) fn ending(code: u8, cause: impl Display) -> anyhow::Error {
     Ending { code, cause: format!("{cause:#}") }.into()
 }
 
-pub(super) fn foreseen(cause: impl Display) -> anyhow::Error {
+pub(crate) fn foreseen(cause: impl Display) -> anyhow::Error {
     ending(FORESEEN, cause)
 }
 
@@ -48,12 +48,12 @@ pub(super) fn unknown(id: impl Display, error: &Error) -> String {
 }
 
 /// One line on stderr, which may be closed.
-pub(super) fn complain(text: impl Display) {
+pub(crate) fn complain(text: impl Display) {
     let line = format!("ironwool: {}\n", Escaped(&format!("{text:#}")));
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
-pub(super) fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+pub(crate) fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {
             complain(&error);

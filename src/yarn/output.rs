@@ -12,13 +12,13 @@ use super::outcome::{foreseen, unknown};
 use super::{format, json};
 
 /// Text for stdout. Under `--json` only [`Output::json`] prints anything; otherwise all but it.
-pub(super) struct Output {
+pub(crate) struct Output {
     as_json: bool,
     pending: String,
 }
 
 impl Output {
-    pub(super) fn new(as_json: bool) -> Self {
+    pub(crate) fn new(as_json: bool) -> Self {
         Self { as_json, pending: String::new() }
     }
 
@@ -26,23 +26,27 @@ impl Output {
         self.as_json
     }
 
-    pub(super) fn json(&mut self, value: impl FnOnce() -> Value) {
+    pub(crate) fn json(&mut self, value: impl FnOnce() -> Value) {
         if self.as_json {
             self.pending += &json::line(&value());
         }
     }
 
-    pub(super) fn line(&mut self, text: impl Display) {
+    pub(crate) fn line(&mut self, text: impl Display) {
         self.push(format_args!("{}\n", Escaped(&text.to_string())));
     }
 
+    pub(crate) fn indented(&mut self, tabs: usize, text: &str) {
+        self.push(format_args!("{}{}\n", "\t".repeat(tabs), Escaped(text)));
+    }
+
     /// Cells between tabs, each aligned to the right of its width.
-    pub(super) fn row<const N: usize>(&mut self, widths: [usize; N], cells: [&dyn Display; N]) {
+    pub(crate) fn row<const N: usize>(&mut self, widths: [usize; N], cells: [&dyn Display; N]) {
         let cells = cells.iter().zip(widths).map(|(cell, width)| format::right(cell, width));
         self.push(format_args!("{}\n", Vec::from_iter(cells).join("\t")));
     }
 
-    pub(super) fn headings<const N: usize>(&mut self, widths: [usize; N], headings: [&str; N]) {
+    pub(crate) fn headings<const N: usize>(&mut self, widths: [usize; N], headings: [&str; N]) {
         self.row(widths, headings.each_ref().map(|heading| heading as &dyn Display));
     }
 
@@ -82,7 +86,7 @@ impl Output {
     }
 
     /// A reader that has gone is no fault: `-kill A B | head -1` must still kill B.
-    pub(super) fn flush(&mut self) -> anyhow::Result<()> {
+    pub(crate) fn flush(&mut self) -> anyhow::Result<()> {
         let mut stdout = io::stdout().lock();
         let text = std::mem::take(&mut self.pending);
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

@@ -42,6 +42,7 @@ pub(super) struct Options {
 
 /// What a command works with.
 pub(super) struct Session {
+    pub(super) site: Site,
     pub(super) settings: ClientSettings,
     pub(super) config: Config,
     pub(super) cluster: ClusterClient,
@@ -65,7 +66,7 @@ pub(super) fn with_cluster(
     let patience = if several { FAILOVER_PATIENCE } else { Duration::ZERO };
     let config = Config::from_site(&site)?.patience(patience).on_retry(retry_notices());
     let (cluster, out) = (ClusterClient::new(&config), Output::new(command.options().json));
-    let mut session = Session { settings, config, cluster, out };
+    let mut session = Session { site, settings, config, cluster, out };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start a runtime")?;
     let outcome = runtime.block_on(command.run(&mut session));

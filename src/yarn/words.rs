@@ -53,6 +53,20 @@ const REFUSED: &[(&[&str], &[&str], &str)] = &[
     ),
     (WITH_GENERIC_OPTIONS, &["files", "libjars", "archives"], "this command submits no job"),
     (WITH_GENERIC_OPTIONS, &["tokenCacheFile"], "this command presents no tokens"),
+    (&["job"], &["history"], "Ironwool reads no history files; see -status and -events"),
+    (&["job"], &["logs"], "use `ironwool logs` with the job's application"),
+    (&["job"], &["list-blacklisted-trackers"], "YARN keeps no such list"),
+    (&["streaming"], &["mapdebug", "reducedebug"], "tasks on YARN run no debug scripts"),
+    (&["streaming"], &["debug"], "no temporary jar is made that it could keep"),
+];
+
+/// Older spellings: the command, the flag, and the long flag that it stands for.
+const RENAMED: &[(&str, &str, &str)] = &[
+    ("job", "config", "job-config"),
+    ("streaming", "additionalconfspec", "conf-file"),
+    ("streaming", "dfs", "fs"),
+    ("streaming", "info", "help"),
+    ("streaming", "jobconf", "define"),
 ];
 
 const WITH_GENERIC_OPTIONS: &[&str] =
@@ -65,10 +79,15 @@ pub(crate) fn parse<Cli: Parser>() -> Result<Cli, ExitCode> {
     let at = position_of_command(&words);
     let named = words.get(at).and_then(|word| cli.find_subcommand_mut(word));
     // The words after `jar` are a Java program's.
-    let is_ours = |name: &str| super::Command::has_subcommand(name) && name != "jar";
+    let is_ours =
+        |name: &str| name == "job" || (super::Command::has_subcommand(name) && name != "jar");
     let Some(command) = named.filter(|command| is_ours(command.get_name())) else {
         return Ok(Cli::parse_from(words));
     };
+    let outer_name = command.get_name().to_owned();
+    let inner = words.get(at + 1).and_then(|word| command.find_subcommand(word));
+    let command = inner.unwrap_or(command);
+    let name = command.get_name().to_owned();
     for word in &mut words[at + 1..] {
         let respelt = word.to_str().map(|word| respell(command, word)).transpose();
         match respelt.map(Option::flatten) {
@@ -76,14 +95,13 @@ pub(crate) fn parse<Cli: Parser>() -> Result<Cli, ExitCode> {
             Ok(None) => {}
             Err(refusal) => {
                 complain(refusal);
-                return Err(FORESEEN.into());
+                return Err(if name == "streaming" { UNFORESEEN } else { FORESEEN }.into());
             }
         }
     }
-    let name = command.get_name().to_owned();
     let parsed = cli.try_get_matches_from_mut(words);
     parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)).map_err(|error| {
-        let command = cli.find_subcommand_mut(&name);
+        let command = cli.find_subcommand_mut(&outer_name);
         report(&error, &name, command)
     })
 }
@@ -107,7 +125,9 @@ fn respell(command: &clap::Command, word: &str) -> Result<Option<String>, String
             return Err(format!("-{name} is not supported: {reason}"));
         }
     }
+    let renamed = RENAMED.iter().find(|(of, old, _)| *of == command.get_name() && *old == name);
     let long = match name {
+        _ if renamed.is_some() && !word.starts_with("--") => renamed.map(|(.., long)| *long),
         "help" => Some("help"),
         // With two dashes it is our own flag for a folder.
         "conf" if !word.starts_with("--") => Some("conf-file"),
@@ -139,18 +159,19 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
             complain(format_args!("{name} needs to be told what to do"));
             let _ = command.print_help();
             // Most of Apache's commands succeed when they are asked nothing.
-            return if matches!(name, "queue" | "logs") { FORESEEN } else { 0 }.into();
+            return if matches!(name, "queue" | "logs" | "job") { FORESEEN } else { 0 }.into();
         }
         _ => {}
     }
     let text = error.render().to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     let cause = Vec::from_iter(cause.lines().map(str::trim)).join(" ");
-    complain(format_args!("{cause}; see `{name} -help`"));
+    let outer = if name == "streaming" { "job " } else { "" };
+    complain(format_args!("{cause}; see `{outer}{name} -help`"));
     let is_stray_word = text.contains("unexpected argument '") && !text.contains("argument '-");
     match (name, error.kind()) {
-        ("logs", _) => FORESEEN,
-        ("top" | "classpath" | "version" | "completions", _) => UNFORESEEN,
+        ("logs" | "job", _) => FORESEEN,
+        ("top" | "classpath" | "version" | "completions" | "streaming", _) => UNFORESEEN,
         (_, ErrorKind::UnknownArgument) if is_stray_word => FORESEEN,
         (_, ErrorKind::UnknownArgument | ErrorKind::ValueValidation) => UNFORESEEN,
         _ => FORESEEN,

@@ -1,7 +1,9 @@
 //! Black-box tests of the binary, a module for each area.
 
 mod conf;
+mod job;
 mod jobs;
+mod logs;
 mod node;
 mod proxy;
 mod rest;

@@ -32,4 +32,4 @@ pub use error::{Error, Origin};
 pub use source::read_text;
 pub use value::Value;
 pub use variables::Variables;
-pub use writer::write_site;
+pub use writer::{site_text, write_site};

@@ -11,7 +11,23 @@ pub fn write_site(
     path: &Path,
     properties: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
 ) -> Result<(), Error> {
-    let fault = |message: String| Error::new(Origin::file(path), message);
+    let origin = Origin::file(path);
+    fs::write(path, to_xml(&origin, properties)?)
+        .map_err(|error| Error::new(origin, format!("cannot be written: {error}")))
+}
+
+/// The text that [`write_site`] writes.
+pub fn site_text(
+    properties: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> Result<String, Error> {
+    to_xml(&Origin::Program, properties)
+}
+
+fn to_xml(
+    origin: &Origin,
+    properties: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> Result<String, Error> {
+    let fault = |message: String| Error::new(origin.clone(), message);
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<configuration>\n");
     for (key, value) in properties {
         let escaped = |text| {
@@ -27,8 +43,7 @@ pub fn write_site(
             format!("  <property><name>{name}</name><value>{value}</value></property>\n")
         };
     }
-    xml += "</configuration>\n";
-    fs::write(path, xml).map_err(|error| fault(format!("cannot be written: {error}")))
+    Ok(xml + "</configuration>\n")
 }
 
 fn escape(text: &str) -> Result<String, char> {

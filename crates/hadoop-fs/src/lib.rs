@@ -16,6 +16,7 @@ mod output;
 mod remove;
 mod s3;
 mod source;
+pub mod tfile;
 mod transport;
 mod untar;
 mod unzip;

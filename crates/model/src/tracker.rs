@@ -3,8 +3,8 @@
 use crate::names::named_enum;
 use crate::{
     ApplicationId, Container, ContainerId, ContainerState, ContainerStatus, ExecutionType,
-    ExitStatus, MasterKey, NodeAttribute, NodeId, NodeLabel, Resource, Signal, Timestamp,
-    Utilization,
+    ExitStatus, LogAggregationReport, MasterKey, NodeAttribute, NodeId, NodeLabel, Resource,
+    Signal, Timestamp, Utilization,
 };
 
 /// The release of Apache Hadoop whose protocols Ironwool speaks. The daemons give it as their
@@ -59,6 +59,8 @@ pub struct NodeRegistration {
     pub labels: Option<Vec<NodeLabel>>,
     /// The attributes that it gives itself, if it does.
     pub attributes: Option<Vec<NodeAttribute>>,
+    /// What it has lately reported of its uploads.
+    pub log_reports: Vec<LogAggregationReport>,
 }
 
 /// A container that a node has when it registers, with all that a scheduler needs to adopt it.
@@ -149,6 +151,8 @@ pub struct Heartbeat {
     pub node_utilization: Option<Utilization>,
     /// Its opportunistic containers.
     pub opportunistic: Option<OpportunisticLoad>,
+    /// What is new of its uploads.
+    pub log_reports: Vec<LogAggregationReport>,
 }
 
 /// The ResourceManager's reply to a heartbeat.

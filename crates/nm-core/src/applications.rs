@@ -31,6 +31,8 @@ pub(crate) struct Application {
     /// Those of its first container.
     pub(crate) acls: BTreeMap<ApplicationAccess, String>,
     pub(crate) stage: ApplicationStage,
+    /// Its logs could not be uploaded, and so outlast their retention.
+    has_spared_logs: bool,
     /// The key of the NM token with which each attempt last started a container.
     pub(crate) node_keys: BTreeMap<AttemptId, MasterKey>,
 }
@@ -49,6 +51,15 @@ impl Applications {
         self.active.get(&id).or_else(|| self.finished.get(&id))
     }
 
+    /// Drops a finished application whose logs have no retention.
+    pub(crate) fn forget(&mut self, id: ApplicationId) {
+        self.finished.remove(&id);
+    }
+
+    pub(crate) fn spare_logs(&mut self, id: ApplicationId) {
+        self.finished.entry(id).and_modify(|application| application.has_spared_logs = true);
+    }
+
     pub(crate) fn get_or_add(
         &mut self,
         id: ApplicationId,
@@ -62,6 +73,7 @@ impl Applications {
             user: user.into(),
             acls: acls.clone(),
             stage: ApplicationStage::Running,
+            has_spared_logs: false,
             node_keys: BTreeMap::new(),
         })
     }
@@ -96,7 +108,9 @@ impl Node {
             application.stage = ApplicationStage::Finished;
             application.node_keys.clear();
             self.applications.finished.insert(id, application);
-            self.retain_logs(id);
+            if !self.upload_last_logs(id) {
+                self.retain_logs(id);
+            }
         }
     }
 
@@ -106,8 +120,9 @@ impl Node {
         if let Some((due, _)) = self.applications.retention.pop_first() {
             self.timers.remove(&(due, Timer::LogRetention(id)));
         }
-        self.applications.finished.remove(&id);
-        self.remove(Removal::Logs(id));
+        if self.applications.finished.remove(&id).is_some_and(|gone| !gone.has_spared_logs) {
+            self.remove(Removal::Logs(id));
+        }
     }
 
     pub(crate) fn live_containers_of(
@@ -117,7 +132,7 @@ impl Node {
         self.containers.range(ids_of(id)).map(|(container, _)| *container)
     }
 
-    fn retain_logs(&mut self, id: ApplicationId) {
+    pub(crate) fn retain_logs(&mut self, id: ApplicationId) {
         let due = self.now.steady + self.config.log_retention;
         self.timers.insert((due, Timer::LogRetention(id)));
         self.applications.retention.insert((due, id));

@@ -37,6 +37,9 @@ impl Node {
         let application = self.applications.get_or_add(id.application(), &grant.user, &launch.acls);
         application.node_keys.insert(caller.attempt, key);
         let (user, stage) = (application.user.clone(), application.stage);
+        if stage == ApplicationStage::Running {
+            self.expect_logs(&grant, &launch);
+        }
         let launch = Arc::new(launch);
         let mut container = self.new_container(grant, user, launch.clone());
         if stage != ApplicationStage::Running {

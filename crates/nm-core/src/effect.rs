@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::{
-    ApplicationId, ContainerId, ExitStatus, LaunchContext, LocalResource, Secret, Signal,
+    ApplicationId, ContainerId, ExitStatus, LaunchContext, LocalResource, LogAggregationReport,
+    Secret, Signal,
 };
 
 use crate::Notice;
+
+use crate::{LogOwner, Upload};
 
 /// Work for the driver.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +47,12 @@ pub enum Effect {
     Signal(ContainerId, Signal),
     /// Tell the auxiliary services.
     Announce(Notice),
+    /// Write down whose logs an application's are, in case the daemon does not live to upload them.
+    NoteLogs(Arc<LogOwner>),
+    /// Upload logs. Answered by [`handle_uploaded`](crate::Node::handle_uploaded).
+    Upload(Upload),
+    /// An upload has ended. The ResourceManager should hear of it at once.
+    UploadReported(LogAggregationReport),
     /// Delete files that nothing needs any more.
     Remove(Removal),
     /// A container has ended for good. The ResourceManager should hear of it at once.
@@ -180,6 +189,8 @@ pub enum Removal {
     Application(Arc<str>, ApplicationId),
     /// An application's logs.
     Logs(ApplicationId),
+    /// The logs of these containers of one application. Another node may share their disks.
+    ContainerLogs(Vec<ContainerId>),
     /// A cached file.
     File(FileScope, FileId),
 }

@@ -25,6 +25,7 @@ mod room;
 mod services;
 mod tracker;
 mod upgrade;
+mod uploads;
 mod used_ids;
 mod vetting;
 mod views;
@@ -36,5 +37,6 @@ pub use effect::{
 };
 pub use node::{Config, Node};
 pub use services::{ContainerFacts, Notice};
+pub use uploads::{AggregationConfig, LogOwner, Upload, UploadOutcome};
 pub use vetting::{SCRIPT_FILE, TOKENS_FILE};
 pub use views::{ApplicationView, ContainerView};

@@ -134,6 +134,7 @@ impl Node {
         let Container { grant, user, arrival, acknowledged, .. } = *container;
         self.completions.insert(Completion { grant, status, localization, arrival, acknowledged });
         self.announce(Notice::ContainerEnded(id));
+        self.uploads.note_exit(id, exit_status);
         self.effects.push(Effect::Ended(id, exit_status));
         self.remove(Removal::Work(user, id));
         self.clean_up_if_finished(id.application());

@@ -13,8 +13,9 @@ use crate::container::Container;
 use crate::keys::KeyRing;
 use crate::room::Room;
 use crate::tracker::Standing;
+use crate::uploads::Uploads;
 use crate::used_ids::UsedIds;
-use crate::{Download, Effect, Removal};
+use crate::{AggregationConfig, Download, Effect, Removal};
 
 /// What the site decides.
 #[derive(Clone, Debug)]
@@ -39,6 +40,8 @@ pub struct Config {
     pub delete_delay: Option<Duration>,
     /// How long a finished application's logs stay.
     pub log_retention: Duration,
+    /// How logs are uploaded, if they are.
+    pub aggregation: Option<AggregationConfig>,
     /// The names of the auxiliary services that run.
     pub aux_services: Vec<String>,
 }
@@ -60,6 +63,7 @@ pub struct Node {
     pub(crate) increased: BTreeSet<ContainerId>,
     pub(crate) room: Room,
     pub(crate) cache: Cache,
+    pub(crate) uploads: Uploads,
     pub(crate) timers: BTreeSet<(Timestamp, Timer)>,
     pub(crate) effects: Vec<Effect>,
     /// How many containers have been started.
@@ -72,6 +76,8 @@ pub(crate) enum Timer {
     Container(ContainerId),
     Remove(Removal),
     LogRetention(ApplicationId),
+    /// The application's next upload is due.
+    Upload(ApplicationId),
 }
 
 impl Node {
@@ -89,6 +95,7 @@ impl Node {
             increased: BTreeSet::new(),
             room: Room::new(config.capacity.clone()),
             cache: Cache::new(config.cache_target_bytes, config.downloads_per_application),
+            uploads: Uploads::default(),
             timers: BTreeSet::new(),
             effects: Vec::new(),
             arrivals: 0,
@@ -106,6 +113,7 @@ impl Node {
             match timer {
                 Timer::Container(id) => self.reach_deadline(id),
                 Timer::Remove(removal) => self.effects.push(Effect::Remove(removal)),
+                Timer::Upload(id) => self.reach_upload_deadline(id),
                 Timer::LogRetention(id) => self.forget_application(id),
             }
         }

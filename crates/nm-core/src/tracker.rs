@@ -51,6 +51,7 @@ impl Node {
             health: Some(self.health()),
             containers: live.chain(ended).collect(),
             applications: self.applications.active.keys().copied().collect(),
+            log_reports: self.uploads.recent(),
             ..NodeRegistration::default()
         }
     }
@@ -86,6 +87,7 @@ impl Node {
             opportunistic: Some(
                 self.room.opportunistic_load(self.config.opportunistic_queue_length),
             ),
+            log_reports: self.uploads.send(),
             ..Heartbeat::default()
         }
     }
@@ -130,6 +132,7 @@ impl Node {
     pub fn shut_down(&mut self) {
         self.standing = Standing::ShuttingDown;
         self.cache.target_bytes = 0;
+        self.hurry_uploads();
         let applications: Vec<_> = self.applications.active.keys().copied().collect();
         for id in applications {
             let why = "The container was killed because its NodeManager shut down.";

@@ -17,6 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
+use crate::aggregation::{self, Leftover, Uploader};
 use crate::disks::{self, Claim};
 use crate::driver::{Core, Driver, Workers};
 use crate::handle::NodeHandle;
@@ -33,6 +34,8 @@ const WEB_KEY: &str = "yarn.nodemanager.webapp.address";
 
 /// How long a shutdown waits for each of: killed processes, the ResourceManager, and the launcher.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
+/// How long it waits for uploads of logs. The next start takes up the rest.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(30);
 /// How long it waits for deletions. The next start clears away the rest.
 const DELETION_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -49,7 +52,7 @@ pub struct NodeManager {
 impl NodeManager {
     /// Takes over the folders, starts the launcher and listens. Registration goes on behind it.
     ///
-    /// `program` is the binary that has the subcommands `launcher` and `localizer`.
+    /// `program` is the binary that has the subcommands `launcher`, `localizer` and `uploader`.
     pub async fn start(settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
         let (rpc, rpc_port) = bind(RPC_KEY, &settings.rpc_listener).await?;
         let (web, web_port) = bind(WEB_KEY, &settings.web_listener).await?;
@@ -62,20 +65,27 @@ impl NodeManager {
             let environment = NodeEnvironment::new(&settings, id.clone(), web_port);
             let (program, settings, core) =
                 (program.as_ref().to_owned(), settings.clone(), core.clone());
-            let hire = move || hire_workers(&program, &settings, environment, &core);
+            let id = id.clone();
+            let hire = move || hire_workers(&program, &settings, environment, &id, &core);
             tokio::task::spawn_blocking(hire).await.map_err(|_| Error::Crashed)??
         };
         let (janitor, news) = (workers.janitor.clone(), workers.news.clone());
         let services = workers.preparer.environment.services.clone();
+        let uploader = workers.uploader.clone();
         let driver = Driver::new(config(&settings, id.clone(), web_port), core.clone(), workers);
         let driver = AbortOnDropHandle::new(tokio::spawn(driver.run(inbox)));
 
         let (has_joined, joined) = watch::channel(false);
         let started = SystemTime::now().into();
-        let handle =
-            NodeHandle { id: id.clone(), started, settings: settings.clone(), core: core.clone() };
+        let handle = NodeHandle {
+            id: id.clone(),
+            started,
+            settings: settings.clone(),
+            core: core.clone(),
+            uploader,
+        };
         let parts = Parts {
-            rpc: serve_rpc(rpc, &settings, Service::new(core.clone(), services, &id))?,
+            rpc: serve_rpc(rpc, &settings, Service::new(core.clone(), services.clone(), &id))?,
             web: crate::http::serve(web, handle)
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
@@ -83,6 +93,7 @@ impl NodeManager {
             core,
             driver,
             launcher,
+            services,
             janitor,
             _claim: claim,
         };
@@ -117,7 +128,8 @@ impl NodeManager {
         }
     }
 
-    /// Kills the containers, reports them, unregisters, and deletes all but the logs.
+    /// Kills the containers, uploads their logs if the site says so, reports, unregisters, and
+    /// deletes all but the logs that are not uploaded.
     pub async fn shutdown(&self) {
         self.stop.token().cancel();
         let _ = self.outcome().await;
@@ -137,6 +149,7 @@ struct Parts {
     rpc: Server,
     web: ironwool_web::Server,
     launcher: LauncherEnd,
+    services: Arc<Services>,
     janitor: Janitor,
     sigkill_delay: Duration,
     _claim: Claim,
@@ -153,6 +166,7 @@ impl Parts {
                 Ok(Ok(())) | Err(_) => Error::LauncherEnded,
             }),
         };
+        self.services.begin_shutdown();
         // Without a launcher no end would be heard of. The ResourceManager then reports the
         // containers as lost with their node.
         let has_launcher = !self.launcher.is_terminated();
@@ -160,12 +174,16 @@ impl Parts {
         if has_launcher && timeout(patience, self.core.shut_down()).await.is_err() {
             tracing::warn!("some killed containers have not ended after {patience:?}");
         }
+        let uploads = self.core.wait_until(|node| !node.has_logs_to_upload());
+        if has_launcher && timeout(UPLOAD_PATIENCE, uploads).await.is_err() {
+            tracing::warn!("some logs are not uploaded after {UPLOAD_PATIENCE:?}, and stay here");
+        }
         match timeout(SHUTDOWN_PATIENCE, self.tracker.take_leave()).await {
             Ok(Ok(())) => {}
             Ok(Err(error)) => tracing::warn!("cannot unregister: {error}"),
             Err(_) => tracing::warn!("cannot unregister: the ResourceManager does not answer"),
         }
-        tokio::join!(self.rpc.shutdown(), self.web.shutdown());
+        tokio::join!(self.rpc.shutdown(), self.web.shutdown(), self.services.shut_down());
         // The driver holds the link that keeps the launcher alive.
         drop(self.driver);
         if has_launcher {
@@ -186,6 +204,7 @@ fn hire_workers(
     program: &Path,
     settings: &NmSettings,
     mut environment: NodeEnvironment,
+    id: &NodeId,
     core: &Core,
 ) -> Result<(Workers, LauncherEnd, Claim), Error> {
     let (layout, mut claim) = disks::claim(settings)?;
@@ -195,11 +214,18 @@ fn hire_workers(
         janitor.remove(std::mem::take(&mut claim.trash));
     }
     let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
-    environment.services = Arc::new(Services::start(settings)?);
+    environment.services = Arc::new(Services::start(settings, &layout)?);
+    let uploader = Uploader::new(program, settings, id, &layout)?;
+    if let Some(uploader) = uploader.clone().filter(|_| !claim.shares_logs) {
+        let leftovers = Leftover::find(&layout.log_disks);
+        let janitor = settings.delete_delay.map(|_| janitor.clone());
+        let catch_up = async move { uploader.catch_up(leftovers, janitor).await };
+        tokio::spawn(core.clone().while_it_runs(catch_up));
+    }
     let preparer = Arc::new(Preparer { layout, environment });
     let (processes, launcher) = Processes::start(program, settings, &preparer, core)?;
     let news = Arc::new(Notify::new());
-    Ok((Workers { preparer, localizer, processes, janitor, news }, launcher, claim))
+    Ok((Workers { preparer, localizer, uploader, processes, janitor, news }, launcher, claim))
 }
 
 fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
@@ -214,6 +240,7 @@ fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
         retry_minimum_interval: settings.retry_minimum_interval,
         delete_delay: settings.delete_delay,
         log_retention: settings.log_retention,
+        aggregation: settings.aggregation.as_ref().map(aggregation::config),
         aux_services: settings.services.names().cloned().collect(),
     }
 }

@@ -1,5 +1,6 @@
 //! Takes over the configured folders at the start, and clears away what an earlier run left there.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use ironwool_settings::NmSettings;
 use rustix::fs::Access;
 
 use crate::Error;
+use crate::aggregation::Note;
 use crate::layout::{self, FILE_CACHE, Layout, PRIVATE, USER_CACHE};
 
 const LOCAL_KEY: &str = "yarn.nodemanager.local-dirs";
@@ -24,10 +26,15 @@ pub(crate) struct Claim {
     locks: Vec<(PathBuf, File)>,
     /// Folders that are left to delete.
     pub(crate) trash: Vec<PathBuf>,
+    /// The applications whose logs were to be uploaded, and so are no trash.
+    noted: Vec<ApplicationId>,
+    /// Whether another node uses one of the log folders.
+    pub(crate) shares_logs: bool,
 }
 
 pub(crate) fn claim(settings: &NmSettings) -> Result<(Layout, Claim), Error> {
-    let mut claim = Claim::default();
+    let noted = Note::applications(&settings.log_dirs);
+    let mut claim = Claim { noted, ..Claim::default() };
     let mut claim_all = |key, disks: &[PathBuf], take: fn(&mut Claim, &Path) -> io::Result<()>| {
         let mut claimed = Vec::new();
         for path in disks {
@@ -61,8 +68,10 @@ impl Claim {
         let held = self.locks.len();
         let (index, alone) = self.lock(disk)?;
         if alone {
-            self.discard(disk, |name| name.parse::<ApplicationId>().is_ok())?;
+            let noted = BTreeSet::from_iter(self.noted.iter().copied());
+            self.discard(disk, |name| name.parse().is_ok_and(|id| !noted.contains(&id)))?;
         }
+        self.shares_logs |= !alone;
         if index >= held {
             // This fails only while another node holds the folder alone, which protects it too.
             let _ = self.locks[index].1.try_lock_shared();

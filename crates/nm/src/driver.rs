@@ -5,13 +5,16 @@ use std::future;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use ironwool_model::{ContainerId, Escaped, Now, Refusal, RefusalKind, Timestamp};
-use ironwool_nm_core::{Download, Effect, FileId, Node};
+use ironwool_model::{
+    ContainerId, Escaped, LogAggregationReport, Now, Refusal, RefusalKind, Timestamp,
+};
+use ironwool_nm_core::{Download, Effect, FileId, LaunchPlan, Node, Upload, UploadOutcome};
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
+use crate::aggregation::Uploader;
 use crate::janitor::Janitor;
 use crate::launch::Preparer;
 use crate::localizer::Localizer;
@@ -23,6 +26,8 @@ const INBOX_LENGTH: usize = 1024;
 const DISK_THREADS: usize = 16;
 
 type Message = Box<dyn FnOnce(&mut Driver) + Send>;
+
+type Condition = fn(&Node) -> bool;
 
 /// The way to the core from any other task or thread.
 #[derive(Clone, Debug)]
@@ -80,13 +85,24 @@ impl Core {
 
     /// Kills all containers, and waits until they and all downloads have ended.
     pub(crate) async fn shut_down(&self) {
+        let _ = self.ask(Node::shut_down).await;
+        self.wait_until(Node::has_shut_down).await;
+    }
+
+    /// For the steps of a shutdown, one at a time.
+    pub(crate) async fn wait_until(&self, condition: Condition) {
         let (done, wait) = oneshot::channel();
-        let begin = |driver: &mut Driver| {
-            driver.node.shut_down();
-            driver.shutdown_waiter = Some(done);
-        };
-        let _ = self.ask_driver(begin).await;
+        let _ =
+            self.ask_driver(move |driver| driver.shutdown_waiter = Some((condition, done))).await;
         let _ = wait.await;
+    }
+
+    /// Does `work`, but drops it when the core stops.
+    pub(crate) async fn while_it_runs(self, work: impl Future<Output = ()>) {
+        tokio::select! {
+            () = work => {}
+            () = self.0.closed() => {}
+        }
     }
 
     async fn ask_driver<T: Send + 'static>(
@@ -104,6 +120,7 @@ impl Core {
 pub(crate) struct Workers {
     pub(crate) preparer: Arc<Preparer>,
     pub(crate) localizer: Arc<Localizer>,
+    pub(crate) uploader: Option<Arc<Uploader>>,
     pub(crate) processes: Processes,
     pub(crate) janitor: Janitor,
     /// Tells the tracker to send a heartbeat now.
@@ -119,7 +136,7 @@ pub(crate) struct Driver {
     downloads: HashMap<FileId, CancellationToken>,
     /// For the live containers whose end somebody has asked to hear of.
     ends: HashMap<ContainerId, CancellationToken>,
-    shutdown_waiter: Option<oneshot::Sender<()>>,
+    shutdown_waiter: Option<(Condition, oneshot::Sender<()>)>,
 }
 
 impl Driver {
@@ -152,7 +169,8 @@ impl Driver {
             for effect in self.node.take_effects() {
                 self.carry_out(effect);
             }
-            if let Some(waiter) = self.shutdown_waiter.take_if(|_| self.node.has_shut_down()) {
+            if let Some((_, waiter)) = self.shutdown_waiter.take_if(|(holds, _)| holds(&self.node))
+            {
                 let _ = waiter.send(());
             }
         }
@@ -165,10 +183,7 @@ impl Driver {
             Effect::CancelDownload(file) => {
                 self.downloads.get(&file).inspect(|download| download.cancel());
             }
-            Effect::Prepare(plan) => self.on_disk(move |preparer, core| {
-                let outcome = preparer.prepare(&plan);
-                core.blocking_tell(move |node| node.handle_prepared(plan.container, outcome));
-            }),
+            Effect::Prepare(plan) => self.prepare(plan),
             Effect::Link { container, user, links } => self.on_disk(move |preparer, core| {
                 let outcomes = preparer.add_links(&user, container, links);
                 core.blocking_tell(move |node| node.handle_linked(container, outcomes));
@@ -177,10 +192,26 @@ impl Driver {
                 processes.order(Order::Run { container, user: user.clone() });
                 tracing::info!("starting {container} of {}", Escaped(&user));
             }
-            Effect::Announce(notice) => preparer.environment.services.tell(&notice),
+            Effect::Announce(notice) => preparer.environment.services.tell(notice),
             Effect::Stop(id) => processes.order(Order::Stop(id)),
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
-            Effect::Remove(removal) => janitor.remove(preparer.layout.paths_of(&removal)),
+            Effect::Remove(removal) => janitor.clear(&preparer.layout, &removal),
+            Effect::NoteLogs(owner) => {
+                if let Some(uploader) = self.workers.uploader.clone() {
+                    self.on_disk(move |_, _| uploader.note(&owner));
+                }
+            }
+            Effect::Upload(upload) => self.upload(upload),
+            Effect::UploadReported(LogAggregationReport { application, status, diagnostics }) => {
+                news.notify_one();
+                match diagnostics.as_str() {
+                    "" => tracing::info!("the upload of the logs of {application}: {status}"),
+                    why => tracing::warn!(
+                        "the upload of the logs of {application}: {status}: {}",
+                        Escaped(why)
+                    ),
+                }
+            }
             Effect::Ended(id, status) => {
                 news.notify_one();
                 self.ends.remove(&id).inspect(|end| end.cancel());
@@ -193,13 +224,48 @@ impl Driver {
         }
     }
 
+    fn prepare(&self, plan: LaunchPlan) {
+        let (preparer, plan) = (self.workers.preparer.clone(), Arc::new(plan));
+        let awaited = plan.clone();
+        let preparation = self.disk_work(move |preparer, core| {
+            let outcome = preparer.prepare(&plan);
+            core.blocking_tell(move |node| node.handle_prepared(plan.container, outcome));
+        });
+        tokio::spawn(async move {
+            preparer.environment.services.ready_for(&awaited).await;
+            preparation.await;
+        });
+    }
+
     fn on_disk(&self, work: impl FnOnce(&Preparer, &Core) + Send + 'static) {
+        tokio::spawn(self.disk_work(work));
+    }
+
+    fn disk_work<W>(&self, work: W) -> impl Future<Output = ()> + use<W>
+    where
+        W: FnOnce(&Preparer, &Core) + Send + 'static,
+    {
         let (preparer, core) = (self.workers.preparer.clone(), self.core.clone());
         let threads = self.disk_threads.clone();
-        tokio::spawn(async move {
+        async move {
             let _turn = threads.acquire().await;
-            tokio::task::spawn_blocking(move || work(&preparer, &core)).await
-        });
+            let _ = tokio::task::spawn_blocking(move || work(&preparer, &core)).await;
+        }
+    }
+
+    fn upload(&self, upload: Upload) {
+        let Some(uploader) = self.workers.uploader.clone() else { return };
+        let (core, id, is_last) = (self.core.clone(), upload.owner.application, upload.is_last);
+        let work = async move {
+            let outcome = uploader.upload(upload).await;
+            let is_done = is_last && matches!(outcome, UploadOutcome::Stored { .. });
+            let _ = core.ask(move |node| node.handle_uploaded(id, outcome)).await;
+            if is_done {
+                uploader.readers.leave(id).await;
+                let _ = core.ask(move |node| node.release_logs(id)).await;
+            }
+        };
+        tokio::spawn(self.core.clone().while_it_runs(work));
     }
 
     fn download(&mut self, download: Download) {

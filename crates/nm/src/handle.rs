@@ -7,6 +7,7 @@ use ironwool_nm_core::{ApplicationView, ContainerView};
 use ironwool_settings::NmSettings;
 use tokio_util::sync::CancellationToken;
 
+use crate::aggregation::Uploader;
 use crate::driver::{Core, Stopped};
 
 /// Cheap to clone. Every answer is a copy, made on the core's task.
@@ -16,6 +17,7 @@ pub(crate) struct NodeHandle {
     pub(crate) started: Timestamp,
     pub(crate) settings: Arc<NmSettings>,
     pub(crate) core: Core,
+    pub(crate) uploader: Option<Arc<Uploader>>,
 }
 
 impl NodeHandle {

@@ -5,9 +5,11 @@ use std::sync::mpsc;
 use std::thread;
 
 use ironwool_model::Escaped;
+use ironwool_nm_core::Removal;
 use tokio::sync::oneshot;
 
 use crate::Error;
+use crate::layout::Layout;
 
 /// Each entry of its queue stands for files on disk, which is what bounds it.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ pub(crate) struct Janitor(mpsc::Sender<Chore>);
 #[derive(Debug)]
 enum Chore {
     Remove(Vec<PathBuf>),
+    RemoveIfEmpty(Vec<PathBuf>),
     Report(oneshot::Sender<()>),
 }
 
@@ -30,6 +33,16 @@ impl Janitor {
 
     pub(crate) fn remove(&self, paths: Vec<PathBuf>) {
         let _ = self.0.send(Chore::Remove(paths));
+    }
+
+    pub(crate) fn clear(&self, layout: &Layout, removal: &Removal) {
+        self.remove(layout.paths_of(removal));
+        if let Removal::ContainerLogs(containers) = removal
+            && let Some(container) = containers.first()
+        {
+            let folders = layout.paths_of(&Removal::Logs(container.application()));
+            let _ = self.0.send(Chore::RemoveIfEmpty(folders));
+        }
     }
 
     /// Waits until all that was asked so far is done.
@@ -48,6 +61,9 @@ fn carry_out(chore: Chore) {
                     tracing::warn!("cannot delete {path:?}: {}", Escaped(&error.to_string()));
                 }
             }
+        }
+        Chore::RemoveIfEmpty(folders) => {
+            folders.iter().for_each(|folder| drop(std::fs::remove_dir(folder)))
         }
         Chore::Report(done) => drop(done.send(())),
     }

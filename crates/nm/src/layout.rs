@@ -6,7 +6,9 @@
 //! LOCAL/usercache/USER/appcache/APP/filecache/N/
 //! LOCAL/usercache/USER/appcache/APP/CONTAINER/  a work folder
 //! LOCAL/nmPrivate/CONTAINER.exit                an exit record
+//! LOCAL/nmPrivate/services/NAME/                a Java service's recovery folder
 //! LOGS/APP/CONTAINER/
+//! LOGS/APP.NODE.PID.upload                      a note on logs that are not uploaded yet
 //! ```
 
 use std::fs::{self, DirBuilder, Permissions};
@@ -26,7 +28,7 @@ pub(crate) const PRELAUNCH_ERR: &str = "prelaunch.err";
 pub(crate) const SHARED_MODE: u32 = 0o755;
 pub(crate) const JOB_MODE: u32 = 0o710;
 const USER_MODE: u32 = 0o750;
-const PRIVATE_MODE: u32 = 0o700;
+pub(crate) const PRIVATE_MODE: u32 = 0o700;
 
 /// Neither list of disks is empty.
 #[derive(Debug)]
@@ -67,6 +69,10 @@ impl Layout {
         pick(&self.local_disks, turn(id)).join(PRIVATE).join(format!("{id}.exit"))
     }
 
+    pub(crate) fn services_folder(&self) -> PathBuf {
+        pick(&self.local_disks, 0).join(PRIVATE).join("services")
+    }
+
     pub(crate) fn file_folder(&self, scope: &FileScope, file: FileId) -> PathBuf {
         let disk = pick(&self.local_disks, file.0);
         let owner = match scope {
@@ -86,6 +92,9 @@ impl Layout {
             Removal::Application(user, id) => self.application_folders(user, *id).collect(),
             Removal::Logs(id) => {
                 self.log_disks.iter().map(|disk| disk.join(id.to_string())).collect()
+            }
+            Removal::ContainerLogs(ids) => {
+                ids.iter().flat_map(|id| self.log_folders(*id)).collect()
             }
             Removal::File(scope, file) => vec![self.file_folder(scope, *file)],
         }

@@ -3,12 +3,14 @@
 //! One task owns the [core](ironwool_nm_core) and never waits. Calls from masters, heartbeats, file
 //! work, downloads and the launcher's events all happen beside it, and reach it as messages.
 //!
-//! The program that starts a [`NodeManager`] must have two hidden subcommands, which the daemon
-//! runs as children: `launcher`, whose body is [`ironwool_launcher::serve`], and `localizer`, whose
-//! body is [`serve_localizer`].
+//! The program that starts a [`NodeManager`] must have three hidden subcommands, which the daemon
+//! runs as children: `launcher`, whose body is [`ironwool_launcher::serve`], `localizer`, whose
+//! body is [`serve_localizer`], and `uploader`, whose body is [`serve_uploader`].
 
 #![warn(missing_docs)]
 
+mod aggregation;
+mod children;
 mod daemon;
 mod disks;
 mod driver;
@@ -19,11 +21,13 @@ mod janitor;
 mod launch;
 mod layout;
 mod localizer;
+mod log_files;
 mod processes;
 mod service;
 mod services;
 mod tracker;
 
+pub use aggregation::serve_uploader;
 pub use daemon::NodeManager;
 pub use error::Error;
 pub use localizer::serve_localizer;

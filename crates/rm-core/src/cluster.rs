@@ -132,6 +132,7 @@ impl Cluster {
             Timer::Lifetime(id) => self.outlive(id),
             Timer::Attempt(id) => self.attempt_overdue(id),
             Timer::Grants(id) => self.expire_grants(id),
+            Timer::Uploads(id) => self.review_uploads(id),
             Timer::Node(id) => self.check_silence(&id),
             Timer::NodesAreIn => self.stop_waiting_for_nodes(),
             Timer::Key(kind) => self.roll_key(kind),

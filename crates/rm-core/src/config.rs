@@ -22,6 +22,8 @@ pub struct Config {
     pub master_expiry: Duration,
     /// How long a master has to start a container that it was given.
     pub grant_expiry: Duration,
+    /// How long nodes have to report on an ended application's logs. `None` if none are uploaded.
+    pub log_status_timeout: Option<Duration>,
     pub default_max_attempts: u32,
     pub global_max_attempts: u32,
     /// While fewer than this share of nodes have failed an application's masters, it gets no more

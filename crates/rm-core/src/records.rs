@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
-    DelegationTokenIdentifier, FinalStatus, MasterKey, NodeId, Resource, Submission, Timestamp,
+    DelegationTokenIdentifier, FinalStatus, LogAggregationStatus, MasterKey, NodeId, Resource,
+    Submission, Timestamp,
 };
 
 /// One change to the store. A record replaces the earlier one of its kind and id.
@@ -77,6 +78,8 @@ pub struct ApplicationRecord {
     /// Amount times milliseconds of all that it has held.
     pub resource_ms: Resource,
     pub outcome: Option<Outcome>,
+    /// How the upload of its logs has ended.
+    pub log_aggregation: Option<LogAggregationStatus>,
 }
 
 /// How an application ended.

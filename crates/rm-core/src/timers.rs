@@ -17,6 +17,8 @@ pub(crate) enum Timer {
     Attempt(ApplicationId),
     /// The oldest of its unused grants expires.
     Grants(ApplicationId),
+    /// Its nodes may have had their time to upload its logs.
+    Uploads(ApplicationId),
     Node(NodeId),
     /// The nodes have had time to register.
     NodesAreIn,

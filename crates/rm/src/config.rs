@@ -20,6 +20,7 @@ pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
         global_max_attempts: settings.global_max_attempts,
         master_blacklist_threshold: settings.master_blacklist_threshold,
         max_completed_applications: settings.max_completed_applications,
+        log_status_timeout: settings.log_status_timeout,
         has_archive: settings.recovery.is_some(),
         max_priority: settings.max_application_priority,
         max_tags: settings.max_tags,

@@ -11,8 +11,8 @@ use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
-    AccessSettings, Address, Finding, Listener, Retry, RpcClientSettings, RpcServerSettings,
-    ServiceSettings, Site, machine, resources,
+    AccessSettings, Address, AggregationSettings, Finding, Listener, Retry, RpcClientSettings,
+    RpcServerSettings, ServiceSettings, Site, machine, resources,
 };
 
 /// What a node offers when its site says -1 and does not have the hardware detected.
@@ -51,6 +51,8 @@ pub struct NmSettings {
     pub log_dir_mode: u32,
     /// How long logs stay after their application has ended.
     pub log_retention: Duration,
+    /// How logs are uploaded, if they are.
+    pub aggregation: Option<AggregationSettings>,
     /// How long folders stay that are due for deletion. `None` keeps them.
     pub delete_delay: Option<Duration>,
     /// Unused cached files are deleted while the cache is larger.
@@ -114,6 +116,7 @@ impl NmSettings {
             log_dirs: site.get(&keys::LOG_DIRS)?,
             log_dir_mode: site.get(&keys::LOG_DIR_MODE)?,
             log_retention: site.get(&keys::LOG_RETENTION)?,
+            aggregation: AggregationSettings::read(site)?,
             delete_delay: site.get(&keys::DELETE_DELAY)?,
             cache_target_bytes: site.get(&keys::CACHE_TARGET)?.saturating_mul(1 << 20),
             file_systems: site.file_system_values()?,

@@ -82,6 +82,8 @@ pub struct RmSettings {
     pub delegation: DelegationSettings,
     /// Where its state is kept. `None` if nowhere.
     pub recovery: Option<RecoverySettings>,
+    /// How long nodes have to report on an ended application's logs. `None` if none are uploaded.
+    pub log_status_timeout: Option<Duration>,
     /// How long the nodes have to register after a start.
     pub node_wait: Duration,
     /// The room for files that clients stage.
@@ -153,6 +155,7 @@ impl RmSettings {
                 renew_interval: site.get(&keys::DELEGATION_RENEW_INTERVAL)?,
             },
             recovery: RecoverySettings::read(site)?,
+            log_status_timeout: crate::logs::status_timeout(site)?,
             node_wait: site.get(&recovery::NODE_WAIT)?,
             findings,
         })

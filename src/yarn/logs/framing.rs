@@ -2,18 +2,15 @@
 
 use std::io::{self, Write};
 
-use ironwool_client::LogFile;
-use ironwool_client::model::ApplicationReport;
+use ironwool_client::model::{ContainerId, NodeId};
 use ironwool_model::Escaped;
 use serde_json::{Value, json};
 
-use super::ContainerLogs;
+use super::sources::{ContainerLogs, Log};
 use crate::yarn::format::length;
 use crate::yarn::json;
 use crate::yarn::output::Output;
 
-/// Apache's word for a log that is on its node's disk.
-const ON_NODE: &str = "LOCAL";
 const WIDTHS: [usize; 4] = [30; 4];
 
 /// Writes one file: between Apache's header and trailer, or as a line of JSON for each piece.
@@ -21,7 +18,7 @@ pub(super) struct Frame<'a, W> {
     sink: &'a mut W,
     as_json: bool,
     container: &'a ContainerLogs,
-    file: &'a LogFile,
+    file: &'a Log,
     first_offset: u64,
     offset: u64,
     /// The start of a character whose rest is in the next piece.
@@ -33,7 +30,7 @@ impl<'a, W: Write> Frame<'a, W> {
         sink: &'a mut W,
         as_json: bool,
         container: &'a ContainerLogs,
-        file: &'a LogFile,
+        file: &'a Log,
         offset: u64,
     ) -> Self {
         Self { sink, as_json, container, file, first_offset: offset, offset, held: Vec::new() }
@@ -45,7 +42,7 @@ impl<'a, W: Write> Frame<'a, W> {
         }
         let title = self.container.title();
         writeln!(self.sink, "{}", Escaped(&title))?;
-        writeln!(self.sink, "LogAggregationType: {ON_NODE}")?;
+        writeln!(self.sink, "LogAggregationType: {}", whereabouts(self.container))?;
         writeln!(self.sink, "{}", "=".repeat(length(&title)))?;
         writeln!(self.sink, "LogType:{}", Escaped(&self.file.name))?;
         writeln!(self.sink, "LogLastModifiedTime:{}", Escaped(&self.file.modified))?;
@@ -66,15 +63,18 @@ impl<'a, W: Write> Frame<'a, W> {
     }
 
     pub(super) fn end(&mut self) -> io::Result<()> {
-        if !self.as_json {
-            let end = format!("End of LogType:{}", Escaped(&self.file.name));
+        let end = format!("End of LogType:{}", Escaped(&self.file.name));
+        let stars = "*".repeat(length(&end) + 50);
+        if !self.as_json && self.container.is_archived() {
+            write!(self.sink, "\n{end}\n{stars}\n\n")?;
+        } else if !self.as_json {
             write!(self.sink, "{end}.")?;
             if self.container.is_running {
                 let id = self.container.id;
                 write!(self.sink, "This log file belongs to a running container ({id}) ")?;
                 write!(self.sink, "and so may not be complete.")?;
             }
-            write!(self.sink, "\n{}\n\n\n", "*".repeat(length(&end) + 50))?;
+            write!(self.sink, "\n{stars}\n\n\n")?;
         } else if !self.held.is_empty() || self.offset == self.first_offset {
             self.record(self.held.len())?;
         }
@@ -83,16 +83,34 @@ impl<'a, W: Write> Frame<'a, W> {
 
     fn record(&mut self, length: usize) -> io::Result<()> {
         let bytes = Vec::from_iter(self.held.drain(..length));
-        let record = json!({
-            "container": self.container.id.to_string(),
-            "node": self.container.node.to_string(),
-            "file": self.file.name,
-            "offset": self.offset,
-            "text": String::from_utf8_lossy(&bytes),
-        });
+        let (container, offset) = (self.container, self.offset);
         self.offset += length as u64;
-        self.sink.write_all(json::line(&record).as_bytes())
+        self.sink.write_all(
+            record(container.id, &container.node, &self.file.name, offset, &bytes).as_bytes(),
+        )
     }
+}
+
+/// A piece of a file as a line of JSON.
+pub(super) fn record(
+    id: ContainerId,
+    node: &NodeId,
+    file: &str,
+    offset: u64,
+    bytes: &[u8],
+) -> String {
+    json::line(&json!({
+        "container": id.to_string(),
+        "node": node.to_string(),
+        "file": file,
+        "offset": offset,
+        "text": String::from_utf8_lossy(bytes),
+    }))
+}
+
+/// Apache's words for the two places.
+fn whereabouts(container: &ContainerLogs) -> &'static str {
+    if container.is_archived() { "AGGREGATED" } else { "LOCAL" }
 }
 
 pub(super) fn list_files(out: &mut Output, containers: &[ContainerLogs]) {
@@ -107,28 +125,28 @@ pub(super) fn list_files(out: &mut Output, containers: &[ContainerLogs]) {
         );
         out.line("=".repeat(2 * length(&title)));
         for file in &container.files {
-            out.row(WIDTHS, [&file.name, &file.size_bytes, &file.modified, &ON_NODE]);
+            out.row(
+                WIDTHS,
+                [&file.name, &file.size_bytes, &file.modified, &whereabouts(container)],
+            );
         }
     }
 }
 
-pub(super) fn list_containers(
-    out: &mut Output,
-    application: &ApplicationReport,
-    containers: &[ContainerLogs],
-) {
+pub(super) fn list_containers(out: &mut Output, has_ended: bool, containers: &[ContainerLogs]) {
     out.json(|| containers.iter().map(to_json).collect());
-    let state = if application.state.is_final() { "Completed" } else { "Running" };
+    let state = if has_ended { "Completed" } else { "Running" };
     out.line(format_args!("Application State: {state}."));
     containers.iter().for_each(|container| out.line(container.title()));
 }
 
 fn to_json(container: &ContainerLogs) -> Value {
-    let file = |file: &LogFile| json!({ "name": file.name, "size_bytes": file.size_bytes, "modified": file.modified });
+    let file = |file: &Log| json!({ "name": file.name, "size_bytes": file.size_bytes, "modified": file.modified });
     json!({
         "container": container.id.to_string(),
         "node": container.node.to_string(),
         "running": container.is_running,
+        "aggregated": container.is_archived(),
         "files": Value::from_iter(container.files.iter().map(file)),
     })
 }

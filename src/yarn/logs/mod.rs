@@ -1,9 +1,13 @@
 //! `logs`: an application's logs, in Apache's framing. `selection` turns the flags into the
-//! containers and files that are wanted, `nodes` finds and reads them, and `framing` writes them.
+//! containers and files that are wanted, `sources` finds and reads them on the `nodes` and in
+//! the `archive`, and `framing` writes them. `follow` goes on until they are complete.
 
+mod archive;
+mod follow;
 mod framing;
 mod nodes;
 mod selection;
+mod sources;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,27 +16,35 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use ironwool_client::LogFile;
+use ironwool_client::Error;
 use ironwool_client::model::{
     ApplicationId, ApplicationReport, ApplicationState, AttemptId, ContainerId,
     LogAggregationStatus, NodeId,
 };
+use ironwool_logs::BundleName;
 use regex_lite::Regex;
 use serde_json::json;
 
+use self::archive::Archive;
+use self::follow::Follower;
 use self::framing::Frame;
 use self::nodes::{NodeLogs, Retries};
 use self::selection::Master;
-use super::outcome::{UNFORESEEN, complain, ending, or_foreseen, unknown};
+use self::sources::{ContainerLogs, Place, Sources, Survey, upload_status};
+use super::outcome::{UNFORESEEN, complain, ending, or_foreseen};
 use super::output::Output;
 use super::session::{ClusterCommand, Options, Session};
 
-/// Print the logs of an application's containers, from the nodes' disks
+/// Print the logs of an application's containers, from the nodes and from the archive
 #[derive(clap::Args)]
 #[command(arg_required_else_help = true)]
 #[command(group = clap::ArgGroup::new("subject").required(true).multiple(true))]
 pub(crate) struct Args {
     /// All containers of this application
+    #[arg(group = "subject", conflicts_with = "application_id")]
+    application: Option<ApplicationId>,
+
+    /// The same, as Apache spells it
     #[arg(long, alias = "applicationId", group = "subject", value_name = "APPLICATION")]
     application_id: Option<ApplicationId>,
 
@@ -44,6 +56,10 @@ pub(crate) struct Args {
     #[arg(long, alias = "containerId", group = "subject", value_name = "CONTAINER")]
     container_id: Option<ContainerId>,
 
+    /// Print lines as they come, until the application has ended and its logs are complete
+    #[arg(short, long, conflicts_with_all = ["size", "out", "listing"])]
+    follow: bool,
+
     /// The masters of these attempts: numbers from 1, -1 for the latest, or ALL
     #[arg(long, value_name = "ATTEMPTS", num_args = 1.., value_delimiter = ',')]
     #[arg(allow_negative_numbers = true)]
@@ -53,7 +69,7 @@ pub(crate) struct Args {
     #[arg(long, alias = "nodeAddress", value_name = "HOST:PORT")]
     node_address: Option<NodeId>,
 
-    /// Refuse unless the application is this user's
+    /// Refuse unless the application is this user's; names the owner of a forgotten one
     #[arg(long, alias = "appOwner", value_name = "USER")]
     app_owner: Option<String>,
 
@@ -105,21 +121,6 @@ pub(crate) struct Args {
     options: Options,
 }
 
-/// One container's logs, and where they are.
-struct ContainerLogs {
-    id: ContainerId,
-    node: NodeId,
-    web_address: String,
-    is_running: bool,
-    files: Vec<LogFile>,
-}
-
-impl ContainerLogs {
-    fn title(&self) -> String {
-        format!("Container: {} on {}", self.id, self.node)
-    }
-}
-
 impl ClusterCommand for Args {
     fn options(&self) -> &Options {
         &self.options
@@ -132,48 +133,82 @@ impl ClusterCommand for Args {
 
 impl Args {
     async fn find_and_print(&self, session: &mut Session) -> anyhow::Result<()> {
-        let Session { config, cluster, out, .. } = session;
-        let id = self.application()?;
-        let report = match cluster.application(id).await {
-            Err(error) if error.is_not_found() => bail!(unknown(id, &error)),
-            answer => answer?,
-        };
-        self.check(&report)?;
-        let wanted = self.containers(cluster.attempts(id).await?)?;
+        let Session { site, config, cluster, out, .. } = session;
         let retries = Retries {
             count: self.client_max_retries.try_into().ok(),
             pause: Duration::from_millis(self.client_retry_interval_ms.into()),
         };
-        let source = NodeLogs::new(config, retries)?;
-        let (containers, mut failures) = source.find(cluster, &report, &wanted).await?;
-        let last_failure = if containers.is_empty() { failures.pop() } else { None };
-        failures.iter().for_each(complain);
-        if let Some(failure) = last_failure {
-            return Err(failure.into());
+        let (nodes, archive) =
+            (NodeLogs::new(config, retries)?, Archive::new(site, config.user_name())?);
+        let mut sources = Sources { args: self, id: self.application()?, cluster, nodes, archive };
+        if self.follow {
+            return Follower::new(sources, out.is_json()).run().await;
         }
-        ensure!(!containers.is_empty(), self.nothing_found(&report, cluster.address()));
+        let (survey, report) = self.search(&mut sources).await?;
+        let containers = sources.drop_repeats(&survey).await;
+        if let Some(report) = &report {
+            tell_of_upload(report, &containers);
+        }
         if self.show_container_log_info {
             framing::list_files(out, &containers);
         } else if self.show_application_log_info {
-            framing::list_containers(out, &report, &containers);
+            framing::list_containers(
+                out,
+                report.is_none_or(|report| report.state.is_final()),
+                &containers,
+            );
         } else if self.list_nodes {
             list_nodes(out, &containers);
         } else {
-            self.print(out, &source, containers).await?;
+            self.print(out, &mut sources, containers).await?;
         }
         Ok(())
     }
 
+    /// It is an error if nothing is found.
+    async fn search(
+        &self,
+        sources: &mut Sources<'_>,
+    ) -> anyhow::Result<(Survey, Option<ApplicationReport>)> {
+        let (mut survey, report) = match sources.cluster.application(sources.id).await {
+            Ok(report) => {
+                self.check(&report)?;
+                (sources.survey(&report).await?, Some(report))
+            }
+            Err(error) if error.is_not_found() => (sources.survey_archive(&error)?, None),
+            Err(error @ Error::Unreachable { .. }) => {
+                let survey = sources.survey_archive(&error)?;
+                complain(format_args!("{error}; only the logs that are uploaded are read"));
+                (survey, None)
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let last_failure = if survey.containers.is_empty() { survey.failures.pop() } else { None };
+        survey.failures.iter().for_each(complain);
+        if let Some(failure) = last_failure {
+            bail!(failure);
+        }
+        ensure!(!survey.containers.is_empty(), self.nothing_found(sources, report.as_ref()));
+        Ok((survey, report))
+    }
+
+    fn check_owner(
+        &self,
+        ApplicationReport { id, user, .. }: &ApplicationReport,
+    ) -> anyhow::Result<()> {
+        let owner = self.app_owner.as_ref().filter(|owner| !owner.is_empty()).unwrap_or(user);
+        ensure!(owner == user, "{id} belongs to {user}, not to {owner}");
+        Ok(())
+    }
+
     fn check(&self, report: &ApplicationReport) -> anyhow::Result<()> {
-        let ApplicationReport { id, state, user, .. } = report;
+        let ApplicationReport { id, state, .. } = report;
         ensure!(*state >= ApplicationState::Accepted, "{id} is {state}, and has no logs yet");
         ensure!(
             !self.list_nodes || state.is_final(),
             "-list_nodes is for applications that have ended, and {id} is {state}"
         );
-        if let Some(owner) = self.app_owner.as_ref().filter(|owner| !owner.is_empty()) {
-            ensure!(owner == user, "{id} belongs to {user}, not to {owner}");
-        }
+        self.check_owner(report)?;
         let lists =
             self.show_container_log_info || self.show_application_log_info || self.list_nodes;
         ensure!(
@@ -186,22 +221,26 @@ impl Args {
         Ok(())
     }
 
-    fn nothing_found(&self, report: &ApplicationReport, address: &str) -> String {
-        let subject = self.container_id.map_or(report.id.to_string(), |id| id.to_string());
+    fn nothing_found(&self, sources: &Sources<'_>, report: Option<&ApplicationReport>) -> String {
+        let subject = self.container_id.map_or(sources.id.to_string(), |id| id.to_string());
         let place = match &self.node_address {
             Some(node) => format!("{node} has no logs"),
-            None => format!("no node of {address} has logs"),
+            None => format!("no node of {} has logs", sources.cluster.address()),
         };
-        let aggregates =
-            report.log_aggregation_status.is_some_and(|is| is != LogAggregationStatus::Disabled);
-        let hint = if aggregates { ", and Ironwool does not read aggregated logs" } else { "" };
-        format!("{place} of {subject}{hint}")
+        let root = &sources.archive.root;
+        match report.map(upload_status) {
+            None => format!("{root} has no such logs of {subject}"),
+            Some(Some(status)) => {
+                format!("{place} of {subject}, nor has {root}; the upload is {status}")
+            }
+            Some(None) => format!("{place} of {subject}"),
+        }
     }
 
     async fn print(
         &self,
         out: &mut Output,
-        source: &NodeLogs,
+        sources: &mut Sources<'_>,
         mut containers: Vec<ContainerLogs>,
     ) -> anyhow::Result<()> {
         for container in &mut containers {
@@ -216,14 +255,21 @@ impl Args {
             out.line("Specified ALL for -am option. Printed logs for all am containers.");
             out.flush()?;
         }
-        let mut unread = 0;
+        let (mut unread, mut made) = (0, BTreeSet::new());
         for container in &containers {
-            let (mut sink, name) = self.sink(container)?;
+            let (mut sink, name) = self.sink(container, &mut made)?;
             for file in &container.files {
                 let range = self.range(file.size_bytes);
                 let mut frame = Frame::new(&mut sink, out.is_json(), container, file, range.start);
-                let copied = source.copy(container, file, range, &mut frame).await;
-                if let Err(failure) = copied.with_context(|| format!("cannot write to {name}"))? {
+                let copied = async {
+                    frame.begin()?;
+                    let outcome =
+                        sources.copy(container, file, range, |bytes| frame.write(bytes)).await?;
+                    frame.end().map(|()| outcome)
+                };
+                if let Err(failure) =
+                    copied.await.with_context(|| format!("cannot write to {name}"))?
+                {
                     complain(failure);
                     unread += 1;
                 }
@@ -250,26 +296,51 @@ impl Args {
     fn sink(
         &self,
         container: &ContainerLogs,
-    ) -> anyhow::Result<(BufWriter<Box<dyn Write>>, String)> {
+        made: &mut BTreeSet<PathBuf>,
+    ) -> anyhow::Result<(BufWriter<Box<dyn Write + Send>>, String)> {
         let Some(out) = &self.out else {
             return Ok((BufWriter::new(Box::new(io::stdout())), "stdout".to_owned()));
         };
-        let path = out.join(folder_name(&container.node)).join(container.id.to_string());
-        let made = fs::create_dir_all(path.parent().unwrap_or(Path::new(".")));
-        let file = made.and_then(|()| File::create(&path));
+        let path = out.join(folder_name(container)).join(container.id.to_string());
+        let folder = fs::create_dir_all(path.parent().unwrap_or(Path::new(".")));
+        let file = folder.and_then(|()| match made.insert(path.clone()) {
+            true => File::create(&path),
+            false => File::options().append(true).open(&path),
+        });
         let file = file.with_context(|| format!("cannot make {}", path.display()))?;
         Ok((BufWriter::new(Box::new(file)), path.display().to_string()))
     }
 }
 
-/// A node chooses its own name, which must not lead out of the folder.
-fn folder_name(node: &NodeId) -> String {
-    node.to_string().replace([':', '/'], "_")
+/// Says which logs of an application that has ended are not in the archive.
+fn tell_of_upload(report: &ApplicationReport, containers: &[ContainerLogs]) {
+    let status = upload_status(report).filter(|status| *status != LogAggregationStatus::Succeeded);
+    if let Some(status) = status.filter(|_| report.state.is_final()) {
+        complain(format_args!(
+            "the upload is {status}, so the logs of a node that is lost may be missing"
+        ));
+        let on_nodes = containers.iter().filter(|container| !container.is_archived());
+        for node in BTreeSet::from_iter(on_nodes.map(|container| &container.node)) {
+            complain(format_args!(
+                "{node} has not uploaded its logs, which are read from its disk"
+            ));
+        }
+    }
+}
+
+/// As in the archive. It has no slash, whatever name a node has chosen.
+fn folder_name(container: &ContainerLogs) -> String {
+    match &container.place {
+        Place::Archive(name) => name.to_string(),
+        Place::Node { .. } => {
+            BundleName { node: container.node.clone(), uploaded_ms: None }.to_string()
+        }
+    }
 }
 
 fn list_nodes(out: &mut Output, containers: &[ContainerLogs]) {
     let nodes = BTreeSet::from_iter(containers.iter().map(|container| &container.node));
     out.json(|| nodes.iter().map(|node| json!({ "node": node.to_string() })).collect());
-    nodes.iter().for_each(|node| out.line(folder_name(node)));
+    BTreeSet::from_iter(containers.iter().map(folder_name)).iter().for_each(|name| out.line(name));
     out.line("");
 }

@@ -1,7 +1,7 @@
 //! The logs that are on the nodes' disks: finding them, and reading them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -11,9 +11,8 @@ use ironwool_client::model::{
 };
 use ironwool_client::{ClusterClient, Config, Error, LogClient, LogFile, Result};
 
-use super::ContainerLogs;
-use super::framing::Frame;
 use super::selection::Wanted;
+use super::sources::{ContainerLogs, Log, Place};
 use crate::yarn::outcome::complain;
 
 const REQUESTS_AT_ONCE: usize = 8;
@@ -117,38 +116,58 @@ impl NodeLogs {
     async fn with_files(&self, place: ContainerLogs) -> Result<ContainerLogs> {
         let mut retries = self.retries;
         loop {
-            match self.client.files(&place.web_address, place.id).await {
+            match self.client.files(web_address(&place), place.id).await {
                 Err(error) if retries.allow(&error).await => {}
-                files => return Ok(ContainerLogs { files: files?, ..place }),
+                files => {
+                    return Ok(ContainerLogs {
+                        files: files?.into_iter().map(log).collect(),
+                        ..place
+                    });
+                }
             }
         }
     }
 
-    /// Writes this part of a file into its frame. The inner error is the node's.
+    /// Hands these bytes of a file to `write`. The inner error is the node's.
     pub(super) async fn copy(
         &self,
         container: &ContainerLogs,
-        file: &LogFile,
+        name: &str,
         mut range: Range<u64>,
-        frame: &mut Frame<'_, impl Write>,
+        mut write: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<Result<()>> {
-        let open = |at| self.client.read(&container.web_address, container.id, &file.name, at);
+        let open = |at| self.client.read(web_address(container), container.id, name, at);
         let (mut stream, mut retries, mut outcome) = (open(range.start), self.retries, Ok(()));
-        frame.begin()?;
         while !range.is_empty() && outcome.is_ok() {
             match stream.chunk().await {
                 Ok(Some(mut chunk)) => {
                     chunk.truncate((range.end - range.start).try_into().unwrap_or(usize::MAX));
                     range.start += chunk.len() as u64;
-                    frame.write(&chunk)?;
+                    write(&chunk)?;
                 }
                 Ok(None) => break,
                 Err(error) if retries.allow(&error).await => stream = open(range.start),
                 Err(error) => outcome = Err(error),
             }
         }
-        frame.end()?;
         Ok(outcome)
+    }
+
+    /// As [`copy`](Self::copy), from `offset` until the container has ended.
+    pub(super) async fn follow(
+        &self,
+        container: &ContainerLogs,
+        name: &str,
+        offset: u64,
+        mut write: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<Result<()>> {
+        let mut stream = self.client.follow(web_address(container), container.id, name, offset);
+        loop {
+            match stream.chunk().await {
+                Ok(Some(chunk)) => write(&chunk)?,
+                ended => return Ok(ended.map(drop)),
+            }
+        }
     }
 }
 
@@ -170,6 +189,18 @@ async fn live_containers(
 }
 
 fn place(id: ContainerId, node: &NodeId, web_address: &str) -> ContainerLogs {
-    let (node, web_address) = (node.clone(), web_address.to_owned());
-    ContainerLogs { id, node, web_address, is_running: false, files: Vec::new() }
+    let (node, place) = (node.clone(), Place::Node { web_address: web_address.to_owned() });
+    ContainerLogs { id, node, place, is_running: false, files: Vec::new() }
+}
+
+/// Logs that were found here always have one.
+fn web_address(container: &ContainerLogs) -> &str {
+    match &container.place {
+        Place::Node { web_address } => web_address,
+        Place::Archive(_) => "",
+    }
+}
+
+fn log(LogFile { name, size_bytes, modified, .. }: LogFile) -> Log {
+    Log { name, size_bytes, modified, part: None }
 }

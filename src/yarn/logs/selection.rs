@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::{Context, ensure};
-use ironwool_client::model::{ApplicationId, AttemptReport, ContainerId, NodeId};
+use ironwool_client::model::{ApplicationId, AttemptId, AttemptReport, ContainerId, NodeId};
 
 use super::Args;
+use super::sources::ContainerLogs;
 
 /// A value of `-am`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,21 +38,33 @@ pub(super) struct Wanted {
     /// `None` is all those of the attempts.
     pub(super) containers: Option<BTreeSet<ContainerId>>,
     pub(super) node: Option<NodeId>,
+    /// The one that the flags name.
+    attempt: Option<AttemptId>,
+}
+
+impl Wanted {
+    /// For archived logs, whose attempt the ResourceManager may have forgotten.
+    pub(super) fn admits(&self, logs: &ContainerLogs) -> bool {
+        self.attempt.is_none_or(|attempt| attempt == logs.id.attempt)
+            && self.containers.as_ref().is_none_or(|ids| ids.contains(&logs.id))
+            && self.node.as_ref().is_none_or(|node| *node == logs.node)
+    }
 }
 
 impl Args {
     /// The one application that all the ids belong to.
     pub(super) fn application(&self) -> anyhow::Result<ApplicationId> {
+        let application = self.application.or(self.application_id);
         let (attempt, container) = (self.application_attempt_id, self.container_id);
         if let (Some(attempt), Some(container)) = (attempt, container) {
             ensure!(container.attempt == attempt, "{container} is not of {attempt}");
         }
         let implied = attempt.or(container.map(|id| id.attempt));
-        if let (Some(named), Some(attempt)) = (self.application_id, implied) {
+        if let (Some(named), Some(attempt)) = (application, implied) {
             let part = container.map_or(attempt.to_string(), |id| id.to_string());
             ensure!(attempt.application == named, "{part} is not of {named}");
         }
-        self.application_id.or(implied.map(|id| id.application)).context("no id is given")
+        application.or(implied.map(|id| id.application)).context("no id is given")
     }
 
     pub(super) fn containers(&self, mut attempts: Vec<AttemptReport>) -> anyhow::Result<Wanted> {
@@ -64,7 +77,12 @@ impl Args {
             attempts.retain(|attempt| attempt.id == id);
             ensure!(!attempts.is_empty(), "{} has no attempt {}", id.application, id.number);
         }
-        Ok(Wanted { attempts, containers, node: self.node_address.clone() })
+        Ok(Wanted {
+            attempts,
+            containers,
+            node: self.node_address.clone(),
+            attempt: self.application_attempt_id,
+        })
     }
 
     pub(super) fn wants_file(&self, name: &str) -> bool {

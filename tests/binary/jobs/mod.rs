@@ -4,6 +4,6 @@ mod endings;
 mod failures;
 mod output;
 mod run;
-mod sandbox;
+pub(crate) mod sandbox;
 mod shell;
 mod staging;

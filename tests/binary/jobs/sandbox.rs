@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
-pub(super) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !holds() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
@@ -23,27 +23,27 @@ pub(super) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-pub(super) fn sorted_lines(text: &str) -> Vec<&str> {
+pub(crate) fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines = Vec::from_iter(text.lines());
     lines.sort_unstable();
     lines
 }
 
 /// Commands run in this folder, with a `TMPDIR` of their own, and on the cluster if there is one.
-pub(super) struct Sandbox {
+pub(crate) struct Sandbox {
     cluster: Option<(Running, PathBuf)>,
     folder: TempDir,
 }
 
 impl Sandbox {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let folder = TempDir::new().unwrap();
         fs::create_dir(folder.path().join("t mp")).unwrap();
         Self { cluster: None, folder }
     }
 
     /// With `ironwool dev` running. A shell evaluates the line that it prints.
-    pub(super) fn with_cluster(flags: &str) -> Self {
+    pub(crate) fn with_cluster(flags: &str) -> Self {
         let mut sandbox = Self::new();
         let mut dev = Running::start(&mut sandbox.command(&format!("dev {flags}")));
         let script = format!("{}; printf %s \"$HADOOP_CONF_DIR\"", dev.line());
@@ -52,25 +52,25 @@ impl Sandbox {
         sandbox
     }
 
-    pub(super) fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    pub(super) fn write(&self, name: &str, text: &str) {
+    pub(crate) fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 
-    pub(super) fn conf_dir(&self) -> &Path {
+    pub(crate) fn conf_dir(&self) -> &Path {
         &self.cluster.as_ref().unwrap().1
     }
 
-    pub(super) fn take_cluster(&mut self) -> Running {
+    pub(crate) fn take_cluster(&mut self) -> Running {
         self.cluster.take().unwrap().0
     }
 
     /// The binary with these words.
-    pub(super) fn command(&self, words: &str) -> Command {
+    pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ironwool"));
         command.args(words.split_whitespace()).current_dir(self.folder.path()).env_clear();
         command.env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("t mp"));
@@ -79,18 +79,18 @@ impl Sandbox {
     }
 
     /// `run` of a bash script, in which `$HERE` is this folder and `await NAME` waits for a file there.
-    pub(super) fn script(&self, flags: &str, script: &str) -> Command {
+    pub(crate) fn script(&self, flags: &str, script: &str) -> Command {
         let mut command = self.command(&format!("run {flags} --env HERE -- bash -c"));
         let helper = r#"await() { until [ -e "$HERE/$1" ]; do sleep 0.05; done; }"#;
         command.arg(format!("{helper}; {script}")).env("HERE", self.folder.path());
         command
     }
 
-    pub(super) fn temporary_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn temporary_files(&self) -> Vec<PathBuf> {
         fs::read_dir(self.path("t mp")).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
-    pub(super) fn ask<T>(
+    pub(crate) fn ask<T>(
         &self,
         question: impl AsyncFnOnce(ClusterClient) -> ironwool_client::Result<T>,
     ) -> T {
@@ -99,7 +99,7 @@ impl Sandbox {
         runtime.block_on(async { question(ClusterClient::new(&config)).await }).unwrap()
     }
 
-    pub(super) fn last_application(&self) -> ApplicationReport {
+    pub(crate) fn last_application(&self) -> ApplicationReport {
         let all =
             self.ask(async |cluster| cluster.applications(&ApplicationFilter::default()).await);
         all.into_iter().max_by_key(|report| report.id).unwrap()
@@ -107,63 +107,63 @@ impl Sandbox {
 }
 
 #[derive(Debug)]
-pub(super) struct Ended {
-    pub(super) code: Option<i32>,
-    pub(super) bytes: Vec<u8>,
-    pub(super) stdout: String,
-    pub(super) stderr: String,
+pub(crate) struct Ended {
+    pub(crate) code: Option<i32>,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 impl Ended {
     #[track_caller]
-    pub(super) fn with_code(self, code: i32) -> Self {
+    pub(crate) fn with_code(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{}", self.stderr);
         self
     }
 
     #[track_caller]
-    pub(super) fn saying(self, part: &str) -> Self {
+    pub(crate) fn saying(self, part: &str) -> Self {
         assert!(self.stderr.contains(part), "{part:?} is not in: {}", self.stderr);
         self
     }
 }
 
-pub(super) fn finish(command: &mut Command) -> Ended {
+pub(crate) fn finish(command: &mut Command) -> Ended {
     Running::start(command).finish()
 }
 
 /// Killed when dropped.
-pub(super) struct Running {
+pub(crate) struct Running {
     child: Child,
     stdout: Option<BufReader<ChildStdout>>,
     stderr: Option<BufReader<ChildStderr>>,
 }
 
 impl Running {
-    pub(super) fn start(command: &mut Command) -> Self {
+    pub(crate) fn start(command: &mut Command) -> Self {
         let command = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         Self { child, stdout: stdout.map(BufReader::new), stderr: stderr.map(BufReader::new) }
     }
 
-    pub(super) fn line(&mut self) -> String {
+    pub(crate) fn line(&mut self) -> String {
         read_line(&mut self.stdout)
     }
 
-    pub(super) fn error_line(&mut self) -> String {
+    pub(crate) fn error_line(&mut self) -> String {
         read_line(&mut self.stderr)
     }
 
-    pub(super) fn close_stdout(&mut self) {
+    pub(crate) fn close_stdout(&mut self) {
         self.stdout = None;
     }
 
-    pub(super) fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
-    pub(super) fn descendants(&self) -> Processes {
+    pub(crate) fn descendants(&self) -> Processes {
         let all = Vec::from_iter(
             fs::read_dir("/proc")
                 .unwrap()
@@ -179,12 +179,12 @@ impl Running {
     }
 
     /// Waits for the end without reading the output.
-    pub(super) fn code(&mut self) -> Option<i32> {
+    pub(crate) fn code(&mut self) -> Option<i32> {
         wait_until("the command's end", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().code()
     }
 
-    pub(super) fn finish(mut self) -> Ended {
+    pub(crate) fn finish(mut self) -> Ended {
         let (stdout, stderr) = (read_all(self.stdout.take()), read_all(self.stderr.take()));
         let (code, bytes, stderr) = (self.code(), stdout.join().unwrap(), stderr.join().unwrap());
         let [stdout, stderr] =
@@ -243,10 +243,10 @@ impl Process {
     }
 }
 
-pub(super) struct Processes(Vec<Process>);
+pub(crate) struct Processes(Vec<Process>);
 
 impl Processes {
-    pub(super) fn alive(&self) -> usize {
+    pub(crate) fn alive(&self) -> usize {
         let lives = |one: &&Process| {
             Process::of(one.id).is_some_and(|now| now.started_ticks == one.started_ticks)
         };

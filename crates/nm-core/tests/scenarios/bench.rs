@@ -72,6 +72,7 @@ impl Bench {
             retry_minimum_interval: Duration::from_secs(1),
             delete_delay: Some(Duration::ZERO),
             log_retention: Duration::from_secs(3600),
+            aggregation: None,
             aux_services: Vec::new(),
         };
         change(&mut config);
@@ -220,10 +221,25 @@ impl Bench {
                 Notice::ContainerEnded(id) => format!("announce end of {}", id.number),
                 Notice::ApplicationEnded(id) => format!("announce end of app {}", id.number),
             },
+            Effect::NoteLogs(_) => "logs: note".to_owned(),
+            Effect::Upload(Upload { containers, is_last, bookmark, .. }) => {
+                let word = |(id, has_ended): &(ContainerId, bool)| {
+                    format!("{}{}", id.number, if *has_ended { " ended" } else { "" })
+                };
+                let containers = Vec::from_iter(containers.iter().map(word)).join(", ");
+                let kind = if is_last { "last" } else { "roll" };
+                format!("logs: {kind} [{containers}] {bookmark}").trim_end().to_owned()
+            }
+            Effect::UploadReported(report) => {
+                format!("logs: {} {}", report.status, report.diagnostics).trim_end().to_owned()
+            }
             Effect::Increased(id) => format!("{} grew", id.number),
             Effect::Remove(Removal::Work(_, id)) => format!("remove work {}", id.number),
             Effect::Remove(Removal::Application(_, id)) => format!("remove app {}", id.number),
             Effect::Remove(Removal::Logs(id)) => format!("remove logs {}", id.number),
+            Effect::Remove(Removal::ContainerLogs(ids)) => {
+                format!("remove logs of {:?}", Vec::from_iter(ids.iter().map(|id| id.number)))
+            }
             Effect::Remove(Removal::File(_, file)) => format!("remove file {}", file.0),
         });
     }

@@ -7,5 +7,7 @@ mod files;
 mod lives;
 mod reporting;
 mod room;
+mod services;
 mod tokens;
 mod upgrades;
+mod uploads;

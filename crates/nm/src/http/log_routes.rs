@@ -7,14 +7,16 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use ironwool_model::{ContainerId, NodeId};
+use futures_util::StreamExt;
+use ironwool_model::{ApplicationId, ContainerId, NodeId};
 use ironwool_web::{Caller, JsonReply, Query, WebError, parse};
 use ironwool_wire::rest::{ContainerLogsInfo, LogFileInfo, Text, rooted};
 
 use super::access::unknown;
-use super::log_files::{LogFile, OpenLog};
 use super::log_stream::{Follower, between, part};
 use super::{State, Web};
+use crate::aggregation::Visit;
+use crate::log_files::{LogFile, OpenLog};
 
 const TEXT: &str = "text/plain;charset=utf-8";
 const BYTES: &str = "application/octet-stream";
@@ -32,6 +34,11 @@ impl Web {
             None if self.node.application(id.application()).await?.is_some() => Ok(Vec::new()),
             None => Err(unknown(id)),
         }
+    }
+
+    /// Uploaded logs stay on the node while this lives.
+    fn visit(&self, id: ApplicationId) -> Option<Visit> {
+        self.node.uploader.as_ref().map(|uploader| uploader.readers.visit(id))
     }
 
     pub(super) async fn open_log(
@@ -119,13 +126,17 @@ pub(super) async fn raw(
         Some(true) => web.node.end_of(id).await?,
         Some(false) | None => None,
     };
-    let body = if let Some(end) = end {
-        web.check_may_view(&caller, id.application()).await?;
-        Body::from_stream(Follower::new(web.disks.clone(), id, name, offset).until(end))
+    web.check_may_view(&caller, id.application()).await?;
+    let visit = web.visit(id.application());
+    let pieces = if let Some(end) = end {
+        Follower::new(web.disks.clone(), id, name, offset).until(end).boxed()
     } else {
         let log = web.open_log(&caller, id, name).await?;
-        Body::from_stream(part(&log, offset..log.opened_as.size_bytes))
+        part(&log, offset..log.opened_as.size_bytes).boxed()
     };
+    let body = Body::from_stream(pieces.inspect(move |_| {
+        let _lasts_as_long_as_the_stream = &visit;
+    }));
     Ok(([(CONTENT_TYPE, BYTES)], body))
 }
 
@@ -137,7 +148,10 @@ pub(super) async fn containers(
 ) -> Result<impl IntoResponse, WebError> {
     let id = parse(&id)?;
     let ids = match web.check_may_view(&caller, id).await {
-        Ok(()) => web.disks.run(move |disks| disks.containers(id)).await.map_err(unreadable)?,
+        Ok(()) => {
+            let _visit = web.visit(id);
+            web.disks.run(move |disks| disks.containers(id)).await.map_err(unreadable)?
+        }
         // A 404 would say that the node lacks this route.
         Err(error) if error.status() == StatusCode::NOT_FOUND => Default::default(),
         Err(error) => return Err(error),

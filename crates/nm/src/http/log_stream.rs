@@ -13,7 +13,7 @@ use ironwool_model::ContainerId;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use super::log_files::{LogDisks, OpenLog};
+use crate::log_files::{LogDisks, OpenLog};
 
 const PIECE_BYTES: u64 = 128 * 1024;
 /// A follower that finds nothing new looks again after a pause, which doubles between these bounds.
@@ -112,7 +112,7 @@ mod tests {
     use futures_util::TryStreamExt;
 
     use super::*;
-    use crate::http::log_files::tests::Logs;
+    use crate::log_files::tests::Logs;
 
     async fn all(pieces: impl Stream<Item = io::Result<Bytes>>) -> io::Result<Vec<u8>> {
         Ok(pieces.try_collect::<Vec<_>>().await?.concat())

@@ -1,16 +1,22 @@
-//! The node's auxiliary services: Ironwool's own shuffle service.
+//! The node's auxiliary services: Ironwool's own shuffle service, and those that run in a JVM.
+
+mod host;
+mod jvm;
+mod ledger;
+mod shuffle;
 
 use std::collections::BTreeMap;
-use std::net::TcpListener;
+use std::path::PathBuf;
 
 use bytes::Bytes;
-use ironwool_nm_core::Notice;
-use ironwool_settings::{Address, NmSettings, ShuffleSettings};
-use ironwool_shuffle::{Job, Shuffle};
+use ironwool_nm_core::{LaunchPlan, Notice};
+use ironwool_settings::{JvmSettings, NmSettings};
+use tokio_util::sync::CancellationToken;
 
+use self::jvm::Jvm;
+use self::shuffle::NativeShuffle;
 use crate::Error;
-
-const SHUFFLE_KEY: &str = "mapreduce.shuffle.port";
+use crate::layout::Layout;
 
 /// What each service tells its users, by its name.
 pub(crate) type Metadata = BTreeMap<String, Bytes>;
@@ -18,78 +24,65 @@ pub(crate) type Metadata = BTreeMap<String, Bytes>;
 #[derive(Debug, Default)]
 pub(crate) struct Services {
     shuffle: Option<NativeShuffle>,
-}
-
-#[derive(Debug)]
-struct NativeShuffle {
-    names: Vec<String>,
-    service: Shuffle,
+    jvm: Option<Jvm>,
+    closing: CancellationToken,
 }
 
 impl Services {
     /// Blocks until all have started.
-    pub(crate) fn start(settings: &NmSettings) -> Result<Self, Error> {
-        if settings.services.jvm.is_some() {
-            let why = "only Ironwool's own shuffle service can run".to_owned();
-            return Err(Error::Setting { key: "yarn.nodemanager.aux-services", why });
-        }
+    pub(crate) fn start(settings: &NmSettings, layout: &Layout) -> Result<Self, Error> {
         let shuffle = settings.services.shuffle.as_ref();
         let shuffle = shuffle.map(|shuffle| NativeShuffle::start(settings, shuffle)).transpose()?;
-        Ok(Self { shuffle })
+        let start = |jvm| Jvm::start(with_folders(jvm, layout), layout.services_folder());
+        let jvm = settings.services.jvm.clone().map(start).transpose()?;
+        Ok(Self { shuffle, jvm, closing: CancellationToken::new() })
     }
 
     pub(crate) fn metadata(&self) -> Metadata {
-        let mut metadata = Metadata::new();
-        if let Some(NativeShuffle { names, service }) = &self.shuffle {
-            let port = Bytes::from_owner(service.metadata());
-            metadata.extend(names.iter().map(|name| (name.clone(), port.clone())));
-        }
-        metadata
+        let native = self.shuffle.iter().flat_map(NativeShuffle::metadata);
+        native.chain(self.jvm.iter().flat_map(Jvm::metadata)).collect()
     }
 
     /// Never waits.
-    pub(crate) fn tell(&self, notice: &Notice) {
+    pub(crate) fn tell(&self, notice: Notice) {
         if let Some(shuffle) = &self.shuffle {
-            shuffle.tell(notice);
+            shuffle.tell(&notice);
+        }
+        if let Some(jvm) = &self.jvm {
+            jvm.tell(notice);
+        }
+    }
+
+    /// Waits, for a bounded time, until the services for which a container has data have heard of it.
+    pub(crate) async fn ready_for(&self, plan: &LaunchPlan) {
+        if let Some(jvm) = &self.jvm
+            && plan.launch.service_data.keys().any(|name| jvm.runs(name))
+            && self.closing.run_until_cancelled(jvm.catch_up()).await == Some(false)
+        {
+            tracing::warn!("{} starts although the Java services do not answer", plan.container);
+        }
+    }
+
+    /// Ends all such waits. The services go on until the containers are gone.
+    pub(crate) fn begin_shutdown(&self) {
+        self.closing.cancel();
+    }
+
+    pub(crate) async fn shut_down(&self) {
+        if let Some(jvm) = &self.jvm {
+            jvm.shut_down().await;
         }
     }
 }
 
-impl NativeShuffle {
-    fn start(node: &NmSettings, settings: &ShuffleSettings) -> Result<Self, Error> {
-        let address = Address { port: settings.port, ..node.rpc_listener.bind.clone() }.to_string();
-        let config = ironwool_shuffle::Config {
-            local_dirs: node.local_dirs.clone(),
-            keep_alive: settings.keep_alive,
-            keep_alive_timeout: settings.keep_alive_timeout,
-            stall_timeout: settings.stall_timeout,
-            max_connections: settings.max_connections,
-            backlog: settings.backlog,
-            threads: settings.threads,
-            index_cache_bytes: settings.index_cache_bytes,
-        };
-        let service = TcpListener::bind(&address)
-            .and_then(|listener| Shuffle::serve(listener, config))
-            .map_err(|cause| Error::Listen { key: SHUFFLE_KEY, address, cause: cause.into() })?;
-        tracing::info!("serving map outputs on port {}", service.port());
-        Ok(Self { names: settings.names.clone(), service })
-    }
-
-    fn tell(&self, notice: &Notice) {
-        match notice {
-            Notice::ServiceData { service, application, user, data } => {
-                // Containers run as the node's own user.
-                let owner_uid = rustix::process::geteuid().as_raw();
-                let job = Job { application: *application, user: user.clone(), owner_uid };
-                if self.names.contains(service)
-                    && let Err(why) = self.service.add_job(job, &data.0)
-                {
-                    tracing::warn!("{service} cannot serve {application}: {why}");
-                }
-            }
-            Notice::ApplicationEnded(id) => self.service.remove_job(*id),
-            // Map outputs outlive the containers that wrote them.
-            Notice::ContainerStarted(_) | Notice::ContainerEnded(_) => {}
-        }
-    }
+/// Services must find the folders where the node has them, whatever Hadoop's defaults say.
+fn with_folders(mut settings: JvmSettings, layout: &Layout) -> JvmSettings {
+    let list = |disks: &[PathBuf]| {
+        disks.iter().map(|disk| disk.to_string_lossy()).collect::<Vec<_>>().join(",")
+    };
+    settings.properties.extend([
+        ("yarn.nodemanager.local-dirs".to_owned(), list(&layout.local_disks)),
+        ("yarn.nodemanager.log-dirs".to_owned(), list(&layout.log_disks)),
+    ]);
+    settings
 }

@@ -27,6 +27,7 @@ impl Cluster {
 
     /// Keeps an ended application for reports, and archives the oldest beyond the site's limit.
     pub(crate) fn retire(&mut self, history: History) {
+        self.await_uploads(&history);
         let id = history.record.id;
         let applications = &mut self.applications;
         applications.all.insert(id, Application::Ended(Box::new(history)));

@@ -51,6 +51,7 @@ impl Cluster {
         let Some(Application::Live(live)) = self.applications.all.remove(&id) else { return };
         let mut history = live.history;
         self.scheduler.remove_application(live.key);
+        self.doubt_uploads(id, &live.nodes);
         for node in &live.nodes {
             self.order(node, history.stored_in, |orders| orders.finished.insert(id));
         }

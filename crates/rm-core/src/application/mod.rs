@@ -6,6 +6,7 @@ mod control;
 mod ending;
 mod report;
 mod submit;
+mod uploads;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -29,6 +30,7 @@ pub(crate) struct Applications {
     /// Those that have ended, oldest first.
     ended: VecDeque<ApplicationId>,
     last_number: i32,
+    uploads: uploads::Uploads,
     /// The latest few that went into the archive or were fetched from it. Listings leave them out.
     archived: VecDeque<Application>,
     /// The batch that holds the latest move into the archive.

@@ -6,8 +6,7 @@ use std::ops::Bound;
 use ironwool_model::{
     ApplicationAccess, ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState,
     AttemptId, AttemptReport, AttemptState, ContainerId, ContainerReport, Lifetime, ListScope,
-    LogAggregationStatus, MasterKey, Refusal, RefusalKind, Resource, ResourceUsage, Timestamp,
-    User,
+    MasterKey, Refusal, RefusalKind, Resource, ResourceUsage, Timestamp, User,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -173,7 +172,7 @@ impl Cluster {
             report.tracking_url = shown.tracking_url;
             report.original_tracking_url = shown.original_tracking_url;
             report.diagnostics = shown.diagnostics;
-            report.log_aggregation_status = Some(LogAggregationStatus::Disabled);
+            report.log_aggregation_status = Some(self.upload_status(application));
         }
         if let Some(outcome) = &history.record.outcome {
             report.diagnostics.clone_from(&outcome.diagnostics);

@@ -44,6 +44,7 @@ impl Cluster {
             self.note_size(id, container.id, &container.resource);
         }
         self.note_containers(id, beat.containers);
+        self.note_uploads(id, beat.log_reports);
         self.note_health(id, beat.health);
 
         let mut reply = self.take_orders(id);
@@ -61,6 +62,9 @@ impl Cluster {
 
     /// Takes in the node's list, which holds every container that runs on it.
     pub(super) fn note_containers(&mut self, node: &NodeId, statuses: Vec<ContainerStatus>) {
+        for ContainerStatus { id, state, .. } in &statuses {
+            self.expect_upload(node, id.application(), *state != ContainerState::Complete);
+        }
         let (ended, running): (Vec<_>, Vec<_>) =
             statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
         let mut confirmed = 0;
@@ -83,6 +87,7 @@ impl Cluster {
 
     /// The node has folders of this application. It must hear of the application's end.
     pub(super) fn note_application(&mut self, node: &NodeId, id: ApplicationId) {
+        self.expect_upload(node, id, false);
         match self.applications.live_mut(id) {
             Some(live) => drop(live.nodes.insert(node.clone())),
             None => {

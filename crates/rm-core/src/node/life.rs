@@ -66,6 +66,7 @@ impl Cluster {
             self.abort(lost, &format!("Its node, {id}, registered again without it"));
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
+        self.note_uploads(&id, registration.log_reports);
         health.into_iter().for_each(|health| self.note_health(&id, health));
         let keys = self.keys();
         NodeWelcome {

@@ -65,6 +65,10 @@ struct Link {
 }
 
 impl Nodes {
+    pub(crate) fn is_registered(&mut self, id: &NodeId) -> bool {
+        self.link(id).is_some()
+    }
+
     /// How many can take containers.
     pub(crate) fn healthy_count(&self) -> i32 {
         self.count(NodeState::Running)

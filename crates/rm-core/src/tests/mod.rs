@@ -9,3 +9,4 @@ mod restarts;
 mod rig;
 mod submitting;
 mod tokens;
+mod uploads;

@@ -26,6 +26,7 @@ pub(super) fn config() -> Config {
         node_wait: 10 * SECOND,
         master_expiry: EXPIRY,
         grant_expiry: EXPIRY / 2,
+        log_status_timeout: None,
         default_max_attempts: 2,
         global_max_attempts: 1000,
         master_blacklist_threshold: Some(0.2),

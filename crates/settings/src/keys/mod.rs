@@ -42,6 +42,7 @@ macro_rules! keys {
 pub(crate) mod access;
 pub(crate) mod addresses;
 pub(crate) mod client;
+pub(crate) mod logs;
 pub(crate) mod nodemanager;
 pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
@@ -59,6 +60,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Scheduler and queues", scheduler::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Auxiliary services", services::ROWS),
+    ("Log aggregation", logs::ROWS),
     ("Clients", client::ROWS),
     ("Staging", staging::ROWS),
     ("Access", access::ROWS),

@@ -75,7 +75,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
         => "running containers outlive a restart";
     NM "yarn.nodemanager.recovery.enabled" ["false"] => "a restart ends the node's containers";
-    NM "yarn.log-aggregation-enable" ["false"] => "logs stay on their nodes";
     RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
     RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
@@ -180,11 +179,9 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.disk-health-checker.*",
             "yarn.nodemanager.health-checker.*",
             "yarn.nodemanager.linux-container-executor.*",
-            "yarn.nodemanager.log-aggregation.*",
             "yarn.nodemanager.node-attributes.*",
             "yarn.nodemanager.node-labels.*",
             "yarn.nodemanager.recovery.*",
-            "yarn.nodemanager.remote-app-log-dir*",
             "yarn.nodemanager.resource-plugins.*",
             "yarn.nodemanager.resource.memory.*",
             "yarn.nodemanager.runtime.linux.*",

@@ -15,7 +15,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     let [rm, nm] = findings(
         "yarn.resourcemanager.scheduler.monitor.enable=true
          yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval=1000
-         yarn.log-aggregation-enable=true
+         yarn.nodemanager.container-log-monitor.enable=true
          yarn.nodemanager.aux-sercices=mapreduce_shuffle
          yarn.nodemanager.aux-services.manifest.enabled=true",
     );
@@ -28,7 +28,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     assert_eq!(
         nm,
         [
-            "yarn-site.xml:5: yarn.log-aggregation-enable: not honoured: logs stay on their nodes",
+            "yarn-site.xml:5: yarn.nodemanager.container-log-monitor.enable: not honoured: logs may grow to any size",
             "yarn-site.xml:6: yarn.nodemanager.aux-sercices: ignored: Ironwool does not know this key",
             "yarn-site.xml:7: yarn.nodemanager.aux-services.manifest.enabled: not honoured: only the services in yarn.nodemanager.aux-services run",
         ]

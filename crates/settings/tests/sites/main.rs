@@ -6,6 +6,7 @@ mod findings;
 mod node;
 mod queues;
 mod resources;
+mod services;
 
 use std::fs;
 

@@ -27,6 +27,7 @@ impl From<ApplicationRecord> for messages::Application {
             launched: record.launched.map(|time| time.0),
             expiry: record.expiry.map(|time| time.0),
             failures: record.failures.iter().map(|time| time.0).collect(),
+            log_aggregation: record.log_aggregation.map(|status| status.to_string()),
             outcome: record.outcome.map(|outcome| messages::Outcome {
                 state: outcome.state.to_string(),
                 status: outcome.status.to_string(),
@@ -67,6 +68,7 @@ impl TryFrom<messages::Application> for ApplicationRecord {
             expiry: message.expiry.map(Timestamp),
             failures: message.failures.into_iter().map(Timestamp).collect(),
             resource_ms: used.fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount)),
+            log_aggregation: message.log_aggregation.as_deref().map(parse).transpose()?,
             outcome: message.outcome.map(outcome).transpose()?,
         })
     }

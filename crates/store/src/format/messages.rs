@@ -77,6 +77,8 @@ pub(super) struct Application {
     pub(super) resource_ms: BTreeMap<String, i64>,
     #[prost(message, optional, tag = "17")]
     pub(super) outcome: Option<Outcome>,
+    #[prost(string, optional, tag = "18")]
+    pub(super) log_aggregation: Option<String>,
 }
 
 #[derive(Message)]

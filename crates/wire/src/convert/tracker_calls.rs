@@ -1,8 +1,8 @@
 //! The requests and replies between a node and the ResourceManager.
 
 use ironwool_model::{
-    Heartbeat, KnownContainer, MasterKey, NodeAction, NodeAttribute, NodeHealth, NodeId, NodeLabel,
-    NodeOrders, NodeRegistration, NodeWelcome, OpportunisticLoad,
+    Heartbeat, KnownContainer, LogAggregationReport, MasterKey, NodeAction, NodeAttribute,
+    NodeHealth, NodeId, NodeLabel, NodeOrders, NodeRegistration, NodeWelcome, OpportunisticLoad,
 };
 
 use super::{Decoded, Wire, calls, enumeration, message, put, take, wrapped, wrapped_calls};
@@ -45,6 +45,7 @@ impl Wire<pb::RegisterNodeRequest> for NodeRegistration {
             attributes: put!(self.attributes => optional),
             containers: put!(self.containers => each),
             applications: put!(self.applications => each),
+            log_reports: put!(self.log_reports => each),
         }
     }
 
@@ -61,6 +62,7 @@ impl Wire<pb::RegisterNodeRequest> for NodeRegistration {
             health: take!(status.health: optional),
             containers: take!(wire.containers: each),
             applications: take!(wire.applications: each),
+            log_reports: take!(wire.log_reports: each),
         })
     }
 }
@@ -80,6 +82,14 @@ message!(KnownContainer = pb::RecoveredContainer {
     allocation_tags as tags: each,
 });
 
+message!(
+    LogAggregationReport = pb::LogAggregationReport {
+        application: required,
+        status: required,
+        diagnostics: defaulted,
+    }
+);
+
 message!(NodeWelcome = pb::RegisterNodeReply {
     action: defaulted,
     diagnostics: unless_empty,
@@ -95,6 +105,7 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
         pb::HeartbeatRequest {
             container_token_key: put!(self.container_key.take() => optional),
             node_token_key: put!(self.node_key.take() => optional),
+            log_reports: put!(std::mem::take(&mut self.log_reports) => each),
             status: put!(self => required),
         }
     }
@@ -103,12 +114,13 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
         Ok(Self {
             container_key: take!(wire.container_token_key: optional),
             node_key: take!(wire.node_token_key: optional),
+            log_reports: take!(wire.log_reports: each),
             ..take!(wire.status: required)
         })
     }
 }
 
-/// All of a heartbeat but its keys.
+/// All of a heartbeat but its keys and its reports on logs.
 impl Wire<pb::NodeStatus> for Heartbeat {
     fn encode(self) -> pb::NodeStatus {
         pb::NodeStatus {
@@ -136,6 +148,7 @@ impl Wire<pb::NodeStatus> for Heartbeat {
             opportunistic: take!(wire.opportunistic: optional),
             container_key: None,
             node_key: None,
+            log_reports: Vec::new(),
         })
     }
 }

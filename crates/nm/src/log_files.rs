@@ -1,7 +1,7 @@
 //! Finding and opening log files, in folders that containers can write to.
 //!
 //! Below a log disk no link is followed, and nothing but a regular file is listed or read. So a
-//! container cannot have the node serve another file, or wait on a pipe.
+//! container cannot have the node serve or upload another file, or wait on a pipe.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ironwool_model::{ApplicationId, ContainerId};
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat, fstat, open, openat, statat};
+use rustix::fs::{
+    AtFlags, Dir, FileType, Mode, OFlags, Stat, fstat, open, openat, statat, unlinkat,
+};
 use rustix::io::Errno;
 
 /// A fuller folder is not listed. Its files can still be read by name.
@@ -21,9 +23,9 @@ const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLO
 
 /// A log file, as it was when it was listed or opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct LogFile {
-    pub(super) name: String,
-    pub(super) size_bytes: u64,
+pub(crate) struct LogFile {
+    pub(crate) name: String,
+    pub(crate) size_bytes: u64,
     modified: jiff::Timestamp,
 }
 
@@ -37,29 +39,29 @@ impl LogFile {
     }
 
     /// In the spelling that Apache's clients parse.
-    pub(super) fn modified(&self) -> String {
+    pub(crate) fn modified(&self) -> String {
         self.modified.strftime("%a %b %d %H:%M:%S +0000 %Y").to_string()
     }
 }
 
 /// An open log file.
 #[derive(Clone, Debug)]
-pub(super) struct OpenLog {
-    pub(super) file: Arc<File>,
-    pub(super) opened_as: LogFile,
+pub(crate) struct OpenLog {
+    pub(crate) file: Arc<File>,
+    pub(crate) opened_as: LogFile,
 }
 
 /// The disks that hold logs. A container has a folder on each. Every method blocks.
 #[derive(Clone, Debug)]
-pub(super) struct LogDisks(Arc<[PathBuf]>);
+pub(crate) struct LogDisks(Arc<[PathBuf]>);
 
 impl LogDisks {
-    pub(super) fn new(disks: &[PathBuf]) -> Self {
+    pub(crate) fn new(disks: &[PathBuf]) -> Self {
         Self(disks.into())
     }
 
     /// Runs `work` where it may block.
-    pub(super) async fn run<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
@@ -68,7 +70,7 @@ impl LogDisks {
     }
 
     /// The containers of an application that have a log folder.
-    pub(super) fn containers(&self, id: ApplicationId) -> io::Result<BTreeSet<ContainerId>> {
+    pub(crate) fn containers(&self, id: ApplicationId) -> io::Result<BTreeSet<ContainerId>> {
         let mut containers = BTreeSet::new();
         for folder in self.folders(&[id.to_string()])? {
             containers
@@ -78,7 +80,7 @@ impl LogDisks {
     }
 
     /// A container's files by name, or `None` if it has no log folder.
-    pub(super) fn list(&self, id: ContainerId) -> io::Result<Option<Vec<LogFile>>> {
+    pub(crate) fn list(&self, id: ContainerId) -> io::Result<Option<Vec<LogFile>>> {
         let folders = self.container_folders(id)?;
         let mut files = BTreeMap::new();
         for folder in &folders {
@@ -92,7 +94,7 @@ impl LogDisks {
     }
 
     /// The file of this name on the first disk that has one.
-    pub(super) fn open(&self, id: ContainerId, name: &str) -> io::Result<Option<OpenLog>> {
+    pub(crate) fn open(&self, id: ContainerId, name: &str) -> io::Result<Option<OpenLog>> {
         if name.contains(['/', '\0']) {
             return Ok(None);
         }
@@ -109,6 +111,12 @@ impl LogDisks {
             }
         }
         Ok(None)
+    }
+
+    /// Deletes the file of this name, which must be one that was listed.
+    pub(crate) fn remove(&self, id: ContainerId, name: &str) -> io::Result<()> {
+        let unlink = |folder| if_present(unlinkat(folder, name, AtFlags::empty())).map(drop);
+        self.container_folders(id)?.into_iter().try_for_each(unlink)
     }
 
     fn container_folders(&self, id: ContainerId) -> io::Result<Vec<OwnedFd>> {
@@ -158,7 +166,7 @@ fn if_present<T>(result: rustix::io::Result<T>) -> io::Result<Option<T>> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use std::fs;
     use std::os::unix::fs::symlink;
 
@@ -168,15 +176,15 @@ pub(super) mod tests {
     use super::*;
 
     /// Two disks, with a container's empty folder on each.
-    pub(in crate::http) struct Logs {
+    pub(crate) struct Logs {
         root: TempDir,
-        pub(in crate::http) disks: LogDisks,
-        pub(in crate::http) id: ContainerId,
-        pub(in crate::http) folders: [PathBuf; 2],
+        pub(crate) disks: LogDisks,
+        pub(crate) id: ContainerId,
+        pub(crate) folders: [PathBuf; 2],
     }
 
     impl Logs {
-        pub(in crate::http) fn new() -> Self {
+        pub(crate) fn new() -> Self {
             let root = TempDir::new().unwrap();
             let id: ContainerId = "container_5_0001_01_000002".parse().unwrap();
             let disks = ["one", "two"].map(|name| root.path().join(name));

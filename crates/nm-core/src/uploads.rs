@@ -1,0 +1,360 @@
+//! When an application's logs are uploaded, whose they are, and what the ResourceManager hears.
+//!
+//! An application has one upload under way at most: a rolling one now and then if it asks for
+//! that, and the last once all its containers have ended. Only the last is tried again.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ironwool_model::{
+    ApplicationAccess, ApplicationId, ContainerId, ContainerPolicy, ContainerTokenIdentifier,
+    ExitStatus, LaunchContext, LogAggregationContext, LogAggregationReport, LogAggregationStatus,
+    Secret, Timestamp, keep_tail,
+};
+
+use crate::node::Timer;
+use crate::tracker::Standing;
+use crate::{Effect, Node, Removal};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// A ResourceManager that has restarted is told this many reports again.
+const MAX_REMEMBERED_REPORTS: usize = 2000;
+const MAX_DIAGNOSTICS_BYTES: usize = 1024;
+
+/// What a site that aggregates logs decides.
+#[derive(Clone, Debug, Default)]
+pub struct AggregationConfig {
+    /// The class that chooses the containers, unless the application names one.
+    pub policy_class: Option<String>,
+    /// Its parameters, unless the application has any.
+    pub policy_parameters: String,
+    /// The time between uploads for a running application that asks for them.
+    pub roll_interval: Option<Duration>,
+    /// How often an application's last upload is tried again.
+    pub retries: u32,
+    /// Whether uploaded logs leave the node at once.
+    pub local_cleanup: bool,
+}
+
+/// What an application's first container says about its logs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogOwner {
+    /// The application.
+    pub application: ApplicationId,
+    /// Who submitted it.
+    pub user: Arc<str>,
+    /// Who else may view or change it.
+    pub acls: BTreeMap<ApplicationAccess, String>,
+    /// Which files it wants.
+    pub wishes: LogAggregationContext,
+}
+
+/// Logs to upload.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upload {
+    /// Whose they are.
+    pub owner: Arc<LogOwner>,
+    /// The latest credentials that one of its containers had.
+    pub tokens: Secret,
+    /// The containers that the policy admits, each with whether it has ended.
+    pub containers: Vec<(ContainerId, bool)>,
+    /// Whether the application has ended.
+    pub is_last: bool,
+    /// What the last success left for the next upload. At first it is empty.
+    pub bookmark: Arc<str>,
+}
+
+/// How an upload has ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UploadOutcome {
+    /// It has succeeded.
+    Stored {
+        /// What the next upload needs to know of this one.
+        bookmark: Arc<str>,
+    },
+    /// Another try may succeed.
+    Failed(String),
+    /// The application asks for what cannot be done.
+    Refused(String),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Uploads {
+    applications: BTreeMap<ApplicationId, Logs>,
+    unsent: BTreeMap<ApplicationId, LogAggregationReport>,
+    sent: VecDeque<LogAggregationReport>,
+}
+
+#[derive(Debug)]
+struct Logs {
+    owner: Arc<LogOwner>,
+    policy: ContainerPolicy,
+    /// Goes into every report.
+    remark: String,
+    tokens: Secret,
+    /// Whether each is a master, and how it has ended.
+    containers: BTreeMap<ContainerId, (bool, Option<ExitStatus>)>,
+    bookmark: Arc<str>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// The application runs.
+    Gathering {
+        next_roll: Option<Timestamp>,
+    },
+    Rolling {
+        has_ended: bool,
+    },
+    Last {
+        failures: u32,
+    },
+    BackingOff {
+        failures: u32,
+        until: Timestamp,
+    },
+    /// All is uploaded, but somebody may still be reading it here.
+    Stored,
+}
+
+impl Stage {
+    fn deadline(self) -> Option<Timestamp> {
+        match self {
+            Self::Gathering { next_roll } => next_roll,
+            Self::BackingOff { until, .. } => Some(until),
+            Self::Rolling { .. } | Self::Last { .. } | Self::Stored => None,
+        }
+    }
+}
+
+impl Uploads {
+    /// The reports for the next heartbeat.
+    pub(crate) fn send(&mut self) -> Vec<LogAggregationReport> {
+        let reports = Vec::from_iter(std::mem::take(&mut self.unsent).into_values());
+        self.sent.extend(reports.iter().cloned());
+        self.sent.drain(..self.sent.len().saturating_sub(MAX_REMEMBERED_REPORTS));
+        reports
+    }
+
+    /// The latest reports, for a registration.
+    pub(crate) fn recent(&self) -> Vec<LogAggregationReport> {
+        let latest =
+            BTreeMap::from_iter(self.sent.iter().map(|report| (report.application, report)));
+        latest.into_values().cloned().collect()
+    }
+
+    pub(crate) fn note_exit(&mut self, id: ContainerId, status: ExitStatus) {
+        let logs = self.applications.get_mut(&id.application());
+        if let Some((_, exit)) = logs.and_then(|logs| logs.containers.get_mut(&id)) {
+            *exit = Some(status);
+        }
+    }
+}
+
+impl Node {
+    /// An [`Effect::Upload`] has ended. After a last one that is stored, the logs stay until
+    /// [`release_logs`](Self::release_logs).
+    pub fn handle_uploaded(&mut self, id: ApplicationId, outcome: UploadOutcome) {
+        use LogAggregationStatus::{Failed, Running, RunningWithFailure, Succeeded};
+        let Some(logs) = self.uploads.applications.get_mut(&id) else { return };
+        let retries = self.config.aggregation.as_ref().map_or(0, |config| config.retries);
+        let is_staying = self.standing != Standing::ShuttingDown;
+        match (logs.stage, outcome) {
+            (Stage::Rolling { has_ended }, outcome) => {
+                match outcome {
+                    UploadOutcome::Stored { bookmark } => {
+                        logs.bookmark = bookmark;
+                        self.report_upload(id, Running, "");
+                    }
+                    UploadOutcome::Failed(why) | UploadOutcome::Refused(why) => {
+                        self.report_upload(id, RunningWithFailure, &why);
+                    }
+                }
+                if has_ended {
+                    self.upload(id, Stage::Last { failures: 0 })
+                } else {
+                    self.gather(id)
+                }
+            }
+            (Stage::Last { .. }, UploadOutcome::Stored { .. }) => {
+                logs.stage = Stage::Stored;
+                self.report_upload(id, Succeeded, "");
+                if !is_staying {
+                    self.release_logs(id);
+                }
+            }
+            (Stage::Last { failures }, UploadOutcome::Failed(why))
+                if failures < retries && is_staying =>
+            {
+                let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures));
+                let until = self.now.steady + pause.min(LONGEST_PAUSE);
+                self.report_upload(id, RunningWithFailure, &why);
+                self.enter_stage(id, Stage::BackingOff { failures: failures + 1, until });
+            }
+            (Stage::Last { .. }, UploadOutcome::Failed(why)) => {
+                self.report_upload(id, Failed, &why);
+                self.uploads.applications.remove(&id);
+                self.applications.spare_logs(id);
+                self.retain_logs(id);
+            }
+            (Stage::Last { .. }, UploadOutcome::Refused(why)) => {
+                self.report_upload(id, Failed, &why);
+                self.uploads.applications.remove(&id);
+                self.retain_logs(id);
+            }
+            // No upload is under way.
+            (Stage::Gathering { .. } | Stage::BackingOff { .. } | Stage::Stored, _) => {}
+        }
+    }
+
+    /// Nobody reads an application's uploaded logs here any more.
+    pub fn release_logs(&mut self, id: ApplicationId) {
+        let is_stored = |_: &_, logs: &mut Logs| logs.stage == Stage::Stored;
+        let Some((_, logs)) = self.uploads.applications.extract_if(id..=id, is_stored).next()
+        else {
+            return;
+        };
+        if self.config.aggregation.as_ref().is_some_and(|config| config.local_cleanup) {
+            self.applications.forget(id);
+            self.remove(Removal::ContainerLogs(logs.containers.into_keys().collect()));
+        } else {
+            self.retain_logs(id);
+        }
+    }
+
+    /// Whether any application's logs are neither uploaded nor given up.
+    pub fn has_logs_to_upload(&self) -> bool {
+        self.uploads.applications.values().any(|logs| logs.stage != Stage::Stored)
+    }
+
+    /// A container of a running application is about to start.
+    pub(crate) fn expect_logs(&mut self, grant: &ContainerTokenIdentifier, launch: &LaunchContext) {
+        let Some(config) = &self.config.aggregation else { return };
+        let id = grant.container.application();
+        let is_first = !self.uploads.applications.contains_key(&id);
+        let logs =
+            self.uploads.applications.entry(id).or_insert_with(|| Logs::new(config, grant, launch));
+        logs.containers.insert(grant.container, (grant.is_master, None));
+        if !launch.tokens.0.is_empty() {
+            logs.tokens = launch.tokens.clone();
+        }
+        if is_first {
+            if logs.policy != ContainerPolicy::None {
+                self.effects.push(Effect::NoteLogs(logs.owner.clone()));
+            }
+            self.gather(id);
+        }
+    }
+
+    /// An application has finished here. Says whether its logs are to be uploaded.
+    pub(crate) fn upload_last_logs(&mut self, id: ApplicationId) -> bool {
+        let Some(logs) = self.uploads.applications.get_mut(&id) else { return false };
+        match &mut logs.stage {
+            Stage::Rolling { has_ended } => *has_ended = true,
+            _ => self.upload(id, Stage::Last { failures: 0 }),
+        }
+        true
+    }
+
+    pub(crate) fn reach_upload_deadline(&mut self, id: ApplicationId) {
+        match self.uploads.applications.get(&id).map(|logs| logs.stage) {
+            Some(Stage::BackingOff { failures, .. }) => self.upload(id, Stage::Last { failures }),
+            _ => self.upload(id, Stage::Rolling { has_ended: false }),
+        }
+    }
+
+    /// A shutdown waits neither for the end of a pause nor for readers.
+    pub(crate) fn hurry_uploads(&mut self) {
+        let stages = self.uploads.applications.iter().map(|(id, logs)| (*id, logs.stage));
+        for (id, stage) in Vec::from_iter(stages) {
+            match stage {
+                Stage::BackingOff { failures, .. } => self.upload(id, Stage::Last { failures }),
+                Stage::Stored => self.release_logs(id),
+                Stage::Gathering { .. } | Stage::Rolling { .. } | Stage::Last { .. } => {}
+            }
+        }
+    }
+
+    fn gather(&mut self, id: ApplicationId) {
+        let wishes = self.uploads.applications.get(&id).map(|logs| &logs.owner.wishes);
+        let pattern = wishes.and_then(|wishes| wishes.rolled_include_pattern.as_deref());
+        let interval = self.config.aggregation.as_ref().and_then(|config| config.roll_interval);
+        let interval = interval.filter(|_| pattern.is_some_and(|pattern| !pattern.is_empty()));
+        let next_roll = interval.map(|interval| self.now.steady + interval);
+        self.enter_stage(id, Stage::Gathering { next_roll });
+    }
+
+    fn upload(&mut self, id: ApplicationId, stage: Stage) {
+        self.enter_stage(id, stage);
+        let Some(logs) = self.uploads.applications.get(&id) else { return };
+        let all = logs.containers.iter();
+        let admitted =
+            all.filter(|(id, (is_master, exit))| logs.policy.admits(**id, *is_master, *exit));
+        self.effects.push(Effect::Upload(Upload {
+            owner: logs.owner.clone(),
+            tokens: logs.tokens.clone(),
+            containers: admitted.map(|(id, (_, exit))| (*id, exit.is_some())).collect(),
+            is_last: matches!(stage, Stage::Last { .. }),
+            bookmark: logs.bookmark.clone(),
+        }));
+    }
+
+    fn enter_stage(&mut self, id: ApplicationId, stage: Stage) {
+        let Some(logs) = self.uploads.applications.get_mut(&id) else { return };
+        if let Some(deadline) = std::mem::replace(&mut logs.stage, stage).deadline() {
+            self.timers.remove(&(deadline, Timer::Upload(id)));
+        }
+        self.timers.extend(stage.deadline().map(|deadline| (deadline, Timer::Upload(id))));
+    }
+
+    fn report_upload(
+        &mut self,
+        application: ApplicationId,
+        status: LogAggregationStatus,
+        why: &str,
+    ) {
+        let remark = self.uploads.applications.get(&application).map_or("", |logs| &logs.remark);
+        let mut diagnostics = format!("{remark} {why}").trim().to_owned();
+        keep_tail(&mut diagnostics, MAX_DIAGNOSTICS_BYTES);
+        let report = LogAggregationReport { application, status, diagnostics };
+        self.uploads.unsent.insert(application, report.clone());
+        self.effects.push(Effect::UploadReported(report));
+    }
+}
+
+impl Logs {
+    fn new(
+        config: &AggregationConfig,
+        grant: &ContainerTokenIdentifier,
+        launch: &LaunchContext,
+    ) -> Self {
+        let wishes = grant.log_aggregation.clone().unwrap_or_default();
+        let parameters = wishes.policy_parameters.as_ref().unwrap_or(&config.policy_parameters);
+        let policy_of =
+            |class: &Option<String>| ContainerPolicy::of_class(class.as_ref()?, parameters);
+        let own_policy = policy_of(&wishes.policy_class);
+        let remark = match wishes.policy_class.as_deref() {
+            Some(class) if own_policy.is_none() && !class.is_empty() => {
+                format!("The policy {class} is not supported, so the site's applies.")
+            }
+            _ => String::new(),
+        };
+        Self {
+            policy: own_policy.or(policy_of(&config.policy_class)).unwrap_or(ContainerPolicy::All),
+            owner: Arc::new(LogOwner {
+                application: grant.container.application(),
+                user: grant.user.as_str().into(),
+                acls: launch.acls.clone(),
+                wishes,
+            }),
+            remark,
+            tokens: Secret::default(),
+            containers: BTreeMap::new(),
+            bookmark: Arc::default(),
+            stage: Stage::Gathering { next_roll: None },
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Uploads applications' logs, each time in a child process with the job's identity and tokens.
+//!
+//! The core says when. `round` is what the child does, `notes` lets the next start of the daemon
+//! finish what this one could not, and `readers` keeps logs here while somebody follows them.
+
+mod child;
+mod notes;
+mod readers;
+mod round;
+mod selection;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ironwool_accounts::{Accounts, own_user_name};
+use ironwool_hadoop_fs::tfile::Compression;
+use ironwool_hadoop_fs::{Access, FileUrl};
+use ironwool_model::{ApplicationId, ContainerId, Escaped, NodeId, Secret};
+use ironwool_nm_core::{AggregationConfig, LogOwner, Removal, Upload, UploadOutcome};
+use ironwool_settings::{AggregationSettings, NmSettings};
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+pub use self::child::serve_uploader;
+use self::child::{Answer, Destination, Request, Stored, Trouble};
+pub(crate) use self::notes::{Leftover, Note};
+use self::readers::Readers;
+pub(crate) use self::readers::Visit;
+use self::round::Round;
+use self::selection::Mark;
+use crate::Error;
+use crate::children::Program;
+use crate::janitor::Janitor;
+use crate::layout::Layout;
+
+const ROOT_KEY: &str = "yarn.nodemanager.remote-app-log-dir";
+
+#[derive(Debug)]
+pub(crate) struct Uploader {
+    program: Program,
+    layout: Arc<Layout>,
+    node: NodeId,
+    settings: AggregationSettings,
+    /// As the daemon's own user.
+    destination: Destination,
+    accounts: Accounts,
+    turns: Semaphore,
+    /// Whether the root has been seen, and no upload has failed since.
+    has_root: AtomicBool,
+    pub(crate) readers: Readers,
+}
+
+pub(crate) fn config(settings: &AggregationSettings) -> AggregationConfig {
+    AggregationConfig {
+        policy_class: settings.policy_class.clone(),
+        policy_parameters: settings.policy_parameters.clone(),
+        roll_interval: settings.roll_interval,
+        retries: settings.retries,
+        local_cleanup: settings.local_cleanup,
+    }
+}
+
+impl Uploader {
+    /// `None` if the site has no logs uploaded.
+    pub(crate) fn new(
+        program: &Path,
+        site: &NmSettings,
+        node: &NodeId,
+        layout: &Arc<Layout>,
+    ) -> Result<Option<Arc<Self>>, Error> {
+        let Some(settings) = site.aggregation.clone() else { return Ok(None) };
+        let access = Access { site: site.file_systems.clone(), user: own_user_name() };
+        let unusable = |why| Error::Setting { key: ROOT_KEY, why };
+        let root =
+            access.locate(&settings.archive.root).map_err(|cause| unusable(cause.to_string()))?;
+        if !root.is_local() && !root.scheme.eq_ignore_ascii_case("hdfs") {
+            return Err(unusable(format!("logs can go to file and hdfs only, not to {root}")));
+        }
+        Ok(Some(Arc::new(Self {
+            program: Program::new(program, "uploader"),
+            layout: layout.clone(),
+            node: node.clone(),
+            destination: Destination { access, root, suffix: settings.archive.suffix.clone() },
+            accounts: Accounts::new(site.access.static_groups.clone()),
+            turns: Semaphore::new(settings.uploads_at_once.min(Semaphore::MAX_PERMITS)),
+            has_root: AtomicBool::new(false),
+            readers: Readers::default(),
+            settings,
+        })))
+    }
+
+    pub(crate) fn root(&self) -> &FileUrl {
+        &self.destination.root
+    }
+
+    /// Writes down whose logs these are. It blocks.
+    pub(crate) fn note(&self, owner: &LogOwner) {
+        if let Err(error) = Note::new(owner, &self.node).write(&self.layout.log_disks[0]) {
+            tracing::warn!("{}", Escaped(&error.to_string()));
+        }
+    }
+
+    pub(crate) async fn upload(&self, upload: Upload) -> UploadOutcome {
+        let Upload { owner, tokens, containers, is_last, bookmark } = upload;
+        let note = Note::new(&owner, &self.node);
+        let note_path = note.path(&self.layout.log_disks[0]);
+        let marks = serde_json::from_str(&bookmark).unwrap_or_default();
+        let mut round = self.round(note, &containers, marks);
+        round.is_last = is_last;
+        round.remove_uploaded =
+            !is_last && self.settings.local_cleanup && !self.readers.are_reading(owner.application);
+        let outcome = match self.run(round, tokens).await {
+            Ok(marks) => {
+                UploadOutcome::Stored { bookmark: serde_json::json!(marks).to_string().into() }
+            }
+            Err(Trouble::Refused(why)) => UploadOutcome::Refused(why),
+            Err(Trouble::Failed(why)) => return UploadOutcome::Failed(why),
+        };
+        if is_last {
+            let _ = tokio::fs::remove_file(note_path).await;
+        }
+        outcome
+    }
+
+    /// Tries once to upload what an earlier run of the daemon has left, and removes it then.
+    pub(crate) async fn catch_up(&self, leftovers: Vec<Leftover>, janitor: Option<Janitor>) {
+        for Leftover { path, note, containers } in leftovers {
+            let (id, ended) = (note.application, containers.iter().map(|id| (*id, true)));
+            let round = self.round(note, &Vec::from_iter(ended), Vec::new());
+            match self.run(round, Secret::default()).await {
+                Ok(_) => {
+                    tracing::info!("uploaded the logs of {id} that an earlier run had left");
+                    let _ = tokio::fs::remove_file(path).await;
+                    if let Some(janitor) = janitor.as_ref().filter(|_| self.settings.local_cleanup)
+                    {
+                        janitor.clear(&self.layout, &Removal::ContainerLogs(containers));
+                    }
+                }
+                Err(Trouble::Failed(why) | Trouble::Refused(why)) => {
+                    tracing::warn!(
+                        "the logs of {id} from an earlier run stay here: {}",
+                        Escaped(&why)
+                    );
+                }
+            }
+        }
+    }
+
+    /// An application's last round.
+    fn round(&self, note: Note, containers: &[(ContainerId, bool)], marks: Vec<Mark>) -> Round {
+        let mut destination = self.destination.clone();
+        destination.access.user.clone_from(&note.ownership.user);
+        let may_roll = self.settings.roll_interval.is_some();
+        let rolls = may_roll && !note.rolled.include.is_empty();
+        Round {
+            destination,
+            compression: if self.settings.compress { Compression::Gz } else { Compression::None },
+            always_dated: may_roll,
+            files_kept: if rolls { self.settings.files_per_application } else { usize::MAX },
+            disks: self.layout.log_disks.clone(),
+            note,
+            containers: containers
+                .iter()
+                .map(|(id, has_ended)| (id.to_string(), *has_ended))
+                .collect(),
+            marks,
+            is_last: true,
+            remove_uploaded: false,
+        }
+    }
+
+    async fn run(&self, round: Round, tokens: Secret) -> Result<Vec<Mark>, Trouble> {
+        if round.containers.is_empty() {
+            return Ok(round.marks);
+        }
+        let (_turn, id) = (self.turns.acquire().await, round.note.application);
+        if !self.has_root.load(Ordering::Relaxed) {
+            let own = self.accounts.user(&self.destination.access.user).await;
+            let group = self.settings.root_group.clone().or_else(|| own.groups.first().cloned());
+            let request = Request::MakeRoot { destination: self.destination.clone(), group };
+            self.ask(id, &request, Secret::default()).await?;
+        }
+        let marks = self.ask(id, &Request::Upload(Box::new(round)), tokens).await;
+        self.has_root.store(marks.is_ok(), Ordering::Relaxed);
+        marks
+    }
+
+    async fn ask(
+        &self,
+        id: ApplicationId,
+        request: &Request,
+        tokens: Secret,
+    ) -> Result<Vec<Mark>, Trouble> {
+        let (program, layout) = (self.program.clone(), self.layout.clone());
+        let started = spawn_blocking(move || program.start(&layout, &tokens)).await;
+        let mut child = started.map_err(io::Error::from)??;
+        let patience = self.settings.stall_timeout;
+        let Some(answer) = child.ask::<Answer>(request, patience).await? else {
+            child.kill().await;
+            return Err(Trouble::Failed(format!(
+                "the upload to {} made no progress for {patience:?}, the limit set by \
+                 ironwool.nodemanager.log-aggregation.timeout-ms",
+                self.root()
+            )));
+        };
+        let Stored { marks, warnings } = answer?;
+        for warning in warnings {
+            tracing::warn!("uploading the logs of {id}: {}", Escaped(&warning));
+        }
+        Ok(marks)
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs Ironwool's own shuffle service inside the node.
+
+use std::net::TcpListener;
+
+use bytes::Bytes;
+use ironwool_nm_core::Notice;
+use ironwool_settings::{Address, NmSettings, ShuffleSettings};
+use ironwool_shuffle::{Job, Shuffle};
+
+use crate::Error;
+
+const SHUFFLE_KEY: &str = "mapreduce.shuffle.port";
+
+#[derive(Debug)]
+pub(super) struct NativeShuffle {
+    names: Vec<String>,
+    service: Shuffle,
+}
+
+impl NativeShuffle {
+    pub(super) fn start(node: &NmSettings, settings: &ShuffleSettings) -> Result<Self, Error> {
+        let address = Address { port: settings.port, ..node.rpc_listener.bind.clone() }.to_string();
+        let config = ironwool_shuffle::Config {
+            local_dirs: node.local_dirs.clone(),
+            keep_alive: settings.keep_alive,
+            keep_alive_timeout: settings.keep_alive_timeout,
+            stall_timeout: settings.stall_timeout,
+            max_connections: settings.max_connections,
+            backlog: settings.backlog,
+            threads: settings.threads,
+            index_cache_bytes: settings.index_cache_bytes,
+        };
+        let service = TcpListener::bind(&address)
+            .and_then(|listener| Shuffle::serve(listener, config))
+            .map_err(|cause| Error::Listen { key: SHUFFLE_KEY, address, cause: cause.into() })?;
+        tracing::info!("serving map outputs on port {}", service.port());
+        Ok(Self { names: settings.names.clone(), service })
+    }
+
+    pub(super) fn metadata(&self) -> impl Iterator<Item = (String, Bytes)> {
+        self.names.iter().map(|name| (name.clone(), Bytes::from_owner(self.service.metadata())))
+    }
+
+    pub(super) fn tell(&self, notice: &Notice) {
+        match notice {
+            Notice::ServiceData { service, application, user, data } => {
+                // Containers run as the node's own user.
+                let owner_uid = rustix::process::geteuid().as_raw();
+                let job = Job { application: *application, user: user.clone(), owner_uid };
+                if self.names.contains(service)
+                    && let Err(why) = self.service.add_job(job, &data.0)
+                {
+                    tracing::warn!("{service} cannot serve {application}: {why}");
+                }
+            }
+            Notice::ApplicationEnded(id) => self.service.remove_job(*id),
+            // Map outputs outlive the containers that wrote them.
+            Notice::ContainerStarted(_) | Notice::ContainerEnded(_) => {}
+        }
+    }
+}
