@@ -5,5 +5,6 @@ mod downloads;
 mod files;
 mod processes;
 mod rig;
+mod services;
 mod stand_in;
 mod tokens;

@@ -121,7 +121,8 @@ impl Site {
             ("container-retry-minimum-interval-ms", "0"),
         ];
         let pairs = defaults.iter().chain(settings).map(|(key, value)| {
-            let is_whole = key.starts_with("yarn.") || key.starts_with("ironwool.");
+            let is_whole =
+                ["yarn.", "ironwool.", "mapreduce."].iter().any(|at| key.starts_with(at));
             let prefix = if is_whole { "" } else { "yarn.nodemanager." };
             (format!("{prefix}{key}"), value.replace('@', site.folder().to_str().unwrap()))
         });
