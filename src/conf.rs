@@ -22,7 +22,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     let site = Site::locate(conf_dir)?;
     for warning in site.warnings_about(&args.key) {
-        eprintln!("warning: {warning}");
+        let _ = writeln!(io::stderr(), "warning: {warning}");
     }
     let key = Escaped(&args.key);
     let value = match (site.effective(&args.key)?, site.folder()) {
@@ -34,6 +34,10 @@ pub(crate) fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCod
         ),
     };
     let origin = if args.show_origin { format!("{}\t", value.origin()) } else { String::new() };
-    writeln!(io::stdout(), "{origin}{}", value.text())?;
-    Ok(ExitCode::SUCCESS)
+    match writeln!(io::stdout(), "{origin}{}", value.text()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            bail!("cannot write to stdout: {error}")
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }

@@ -1,6 +1,7 @@
 //! `ironwool conf KEY`.
 
 use std::fs;
+use std::io::PipeWriter;
 use std::path::Path;
 use std::process::Command;
 
@@ -85,4 +86,16 @@ fn a_value_that_lost_to_a_final_one_is_pointed_out() {
     let (code, stdout, stderr) = conf(&["key"], &[("HADOOP_CONF_DIR", folder.path())]);
     assert_eq!((code, stdout.as_str()), (0, "early\n"));
     assert!(stderr.contains("yarn-site.xml:3: key: ignored, because the key is already final"));
+}
+
+#[test]
+fn an_output_that_nobody_takes_is_no_crash() {
+    let code = |key: &str, prepare: fn(&mut Command, PipeWriter) -> &mut Command| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ironwool"));
+        prepare(command.args(["conf", key]).env_clear(), writer).output().unwrap().status.code()
+    };
+    assert_eq!(code("no.such.key", Command::stderr), Some(1));
+    assert_eq!(code("yarn.resourcemanager.address", Command::stdout), Some(0));
 }
