@@ -9,6 +9,7 @@ mod head;
 pub mod html;
 mod json;
 mod server;
+mod stall;
 #[cfg(test)]
 mod tests;
 

@@ -24,6 +24,7 @@ use tower_service::Service;
 
 use crate::WebError;
 use crate::caller::cookie_for;
+use crate::stall::Impatient;
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// The pause after a failed `accept`, which mostly means that no file descriptor is free.
@@ -41,6 +42,9 @@ pub struct Options {
     /// How long a request's head may take to arrive, and then its body. An idle connection is closed
     /// after as long.
     pub read_timeout: Duration,
+    /// How long a caller may take nothing of a reply. It is long, since a person may be paging
+    /// through a log.
+    pub write_timeout: Duration,
     /// How long the replies under way at a shutdown have to finish.
     pub shutdown_grace: Duration,
 }
@@ -52,6 +56,7 @@ impl Default for Options {
             max_connections: 8192,
             max_body_bytes: 4 << 20,
             read_timeout: Duration::from_secs(60),
+            write_timeout: Duration::from_secs(3600),
             shutdown_grace: Duration::from_secs(1),
         }
     }
@@ -156,6 +161,7 @@ impl Connection {
         // Followed logs come in small pieces, and may be silent long after their reader has died.
         let _only_slower = stream.set_nodelay(true);
         let _only_slower = rustix::net::sockopt::set_socket_keepalive(&stream, true);
+        let stream = Impatient::new(stream, self.options.write_timeout);
         let service = service_fn(|request| self.clone().answer(request, router.clone()));
         let mut connection = pin!(
             http1::Builder::new()

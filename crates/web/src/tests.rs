@@ -1,14 +1,16 @@
 //! The server's bounds and replies, as a client on a plain socket sees them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::routing::{get, post};
 use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Barrier;
+use tokio::sync::{Barrier, oneshot};
+use tokio::time::timeout;
 
 use crate::*;
 
@@ -111,6 +113,31 @@ async fn a_request_that_stalls_loses_its_connection() {
     let server = serve(Router::new(), options).await;
     assert_eq!(reply(send(&server, "GET /ws/me HT").await).await, "");
     assert!(!reply(send(&server, &order(2, "{")).await).await.contains("200 OK"));
+}
+
+#[tokio::test]
+async fn a_caller_that_stops_reading_loses_its_connection() {
+    // Far more than the sockets hold. The reply keeps it alive for as long as it is being sent.
+    let content = Bytes::from(vec![0; 64 << 20]);
+    let (sender, dropped) = oneshot::channel::<()>();
+    let owner = Arc::new(Mutex::new(Some(Watched { content, _sender: sender })));
+    let large = move || async move { Bytes::from_owner(owner.lock().unwrap().take().unwrap()) };
+    let options = Options { write_timeout: Duration::from_millis(100), ..Options::default() };
+    let server = serve(Router::new().route("/large", get(large)), options).await;
+    let _unread = send(&server, "GET /large HTTP/1.1\r\n\r\n").await;
+    assert!(timeout(Duration::from_secs(30), dropped).await.is_ok());
+}
+
+/// Bytes whose end closes a channel.
+struct Watched {
+    content: Bytes,
+    _sender: oneshot::Sender<()>,
+}
+
+impl AsRef<[u8]> for Watched {
+    fn as_ref(&self) -> &[u8] {
+        &self.content
+    }
 }
 
 #[tokio::test]
