@@ -135,11 +135,22 @@ impl Node {
         for (_, id) in self.room.held.members.clone() {
             self.start_if(id, |room, size| !room.must_hold(size));
         }
+        let fits = |room: &Room, size: &Resource| sum([&room.used(), size]).fits_in(&room.capacity);
         while self.room.held.members.is_empty()
             && let Some(&(_, id)) = self.room.queued.members.first()
-            && self.start_if(id, |room, size| sum([&room.used(), size]).fits_in(&room.capacity))
-        {
+            && (self.start_if(id, fits) || self.end_if_too_large(id))
+        {}
+    }
+
+    /// One that can never start would keep all behind it waiting too.
+    fn end_if_too_large(&mut self, id: ContainerId) -> bool {
+        let size = self.containers.get(&id).map(|container| &container.grant.resource);
+        let is_too_large = size.is_some_and(|size| !size.fits_in(&self.room.capacity));
+        if is_too_large {
+            let why = "This opportunistic container is larger than all that its node offers.";
+            self.kill(id, ExitStatus::KILLED_BY_NODE_SCHEDULER, why);
         }
+        is_too_large
     }
 
     fn start_if(&mut self, id: ContainerId, may_start: impl Fn(&Room, &Resource) -> bool) -> bool {

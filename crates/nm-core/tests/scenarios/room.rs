@@ -106,3 +106,15 @@ fn growth_evicts_and_is_reported_once_and_needs_a_newer_token() {
     assert_eq!(bench.node.heartbeat(1).increased, []);
     assert_eq!(bench.die(2).node.used(), Resource::new(200, 1));
 }
+
+#[test]
+fn an_opportunistic_container_that_is_larger_than_the_node_ends_and_holds_up_no_other() {
+    let mut bench = Bench::new();
+    assert_eq!(bench.opportunistic(1, 1001).effects(), ["1 ended -108"]);
+    assert!(bench.status(1).diagnostics.contains("larger than"));
+
+    bench.guaranteed(2, 300).opportunistic(3, 800).opportunistic(4, 100).forget_effects();
+    let capacity = Some(Resource::new(500, 4));
+    bench.order(NodeOrders { capacity, ..NodeOrders::default() });
+    assert_eq!(bench.effects(), ["3 ended -108", "run 4"]);
+}
