@@ -13,6 +13,9 @@ pub const TOKENS_FILE: &str = "container_tokens";
 
 const RUNTIME_VARIABLE: &str = "YARN_CONTAINER_RUNTIME_TYPE";
 const MAX_FILES: usize = 20_000;
+/// Linux starts no program with this much, and the placeholders in it make the script many times
+/// as long.
+const MAX_SCRIPT_MIB: usize = 8;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 255;
 
@@ -48,6 +51,12 @@ pub(crate) fn check_launch(launch: &LaunchContext, files_held: usize) -> Result<
             quoted(name)
         );
         return Err(Flaw { status: ExitStatus(1), why });
+    }
+    let variables = launch.environment.iter().flat_map(|(name, value)| [name, value]);
+    let texts = launch.commands.iter().chain(variables);
+    if texts.map(|text| text.len() + 1).sum::<usize>() > MAX_SCRIPT_MIB << 20 {
+        let why = format!("Its commands and variables come to more than {MAX_SCRIPT_MIB} MiB.");
+        return Err(Flaw { status: LAUNCH_FAILED, why });
     }
     check_files(&launch.local_resources, files_held)
 }

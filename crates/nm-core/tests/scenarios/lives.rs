@@ -99,6 +99,8 @@ fn a_launch_context_that_cannot_run_ends_its_container_and_is_named() {
         (variable("A=1; touch x\n", ""), 1, r"A=1; touch x\n"),
         (variable("1A", ""), 1, "1A"),
         (variable("", ""), 1, "\"\""),
+        (command(&"<LOG_DIR>".repeat(1 << 20)), -1, "8 MiB"),
+        (variable("A", &"<LOG_DIR>".repeat(1 << 20)), -1, "8 MiB"),
         (link("a/../../b"), -1, "a/../../b"),
         (link("/etc/passwd"), -1, "/etc/passwd"),
         (link("./"), -1, "empty"),
