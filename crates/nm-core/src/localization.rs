@@ -12,7 +12,8 @@ use crate::container::{Container, NamedFile, Phase};
 use crate::{Downloaded, Effect, FileId, Link, Node, vetting};
 
 impl Node {
-    /// Fetches more files for a running container.
+    /// Fetches more files for a running container. A name that is taken keeps its file, since its
+    /// link is not replaced under a running command.
     pub fn localize(
         &mut self,
         caller: AttemptId,
@@ -22,7 +23,8 @@ impl Node {
         self.change_running(caller, id, "localize files for", |node, container| {
             vetting::check_files(resources, container.file_count())
                 .map_err(|flaw| RefusalKind::General.because(flaw.why))?;
-            let named = node.acquire_files(container, resources);
+            let resources = container.without_taken_names(resources);
+            let named = node.acquire_files(container, &resources);
             container.current.files.extend(named);
             node.link(container, |name, _| resources.contains_key(name));
             Ok(())
@@ -197,6 +199,25 @@ impl Node {
 }
 
 impl Container {
+    /// Leaves out the names that stand for another file, and says so in the diagnostics.
+    fn without_taken_names(
+        &mut self,
+        resources: &BTreeMap<String, LocalResource>,
+    ) -> BTreeMap<String, LocalResource> {
+        let application = self.id().application();
+        let is_taken = |name: &String, source: &mut LocalResource| {
+            matches!(self.current.files.get(name), Some(NamedFile::Cached { key, .. })
+                if **key != FileKey::new(source, &self.user, application))
+        };
+        let mut free = resources.clone();
+        let taken = free.extract_if(.., is_taken).map(|(name, _)| vetting::quoted(&name));
+        let taken = Vec::from_iter(taken).join(", ");
+        if !taken.is_empty() {
+            self.diagnostics.add_with_details("A name that is taken keeps its file:", &taken);
+        }
+        free
+    }
+
     /// What counts against the limit on a container's files.
     pub(crate) fn file_count(&self) -> usize {
         self.files.all.len().max(self.current.files.len())

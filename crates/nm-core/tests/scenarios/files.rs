@@ -144,3 +144,16 @@ fn a_running_container_gets_more_files_and_survives_a_missing_one() {
     let escaping = needing(Private, &["../a"]).local_resources;
     assert!(bench.node.localize(id(1).attempt, id(1), &escaping).is_err());
 }
+
+#[test]
+fn a_name_that_is_taken_keeps_its_file() {
+    let mut bench = Bench::with(|config| config.cache_target_bytes = 0);
+    bench.start(1, needing(Public, &["a"])).deliver(1, 1).forget_effects();
+    let mut other = needing(Public, &["a"]).local_resources;
+    other.get_mut("a").unwrap().url = Url::file("/missing");
+    bench.node.localize(id(1).attempt, id(1), &other).unwrap();
+    bench.forget_effects().fail(2).node.restart(id(1).attempt, id(1)).unwrap();
+    assert_eq!(bench.die(1).removals(), NOTHING, "the link in its folder still leads there");
+    assert!(bench.status(1).diagnostics.contains("keeps its file:\n\"a\""));
+    assert_eq!(bench.last_plan.unwrap().links[0].file, FileId(1));
+}
