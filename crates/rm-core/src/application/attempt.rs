@@ -122,7 +122,8 @@ impl Cluster {
             }
             Err(why) => {
                 let diagnostics = format!("The master of {attempt} could not be started: {why}");
-                self.fail(id, Failure { diagnostics, costs_attempt: true, suspects_node: true });
+                let failure = Failure { diagnostics, costs_attempt: true, suspects_node: true };
+                self.fail_unreachable(id, failure);
             }
         }
     }
@@ -179,13 +180,22 @@ impl Cluster {
             Phase::Launched => "did not register within",
             Phase::Running(_) => "sent no heartbeat for",
         };
-        self.fail(
-            id,
-            Failure::of_application(format!(
-                "The master of {attempt} timed out: it {lapse} {expiry:?} \
+        let diagnostics = format!(
+            "The master of {attempt} timed out: it {lapse} {expiry:?} \
              (yarn.am.liveness-monitor.expiry-interval-ms)"
-            )),
         );
+        self.fail_unreachable(id, Failure::of_application(diagnostics));
+    }
+
+    /// A master is not to blame for its silence if its node is silent too, and not yet given up.
+    fn fail_unreachable(&mut self, id: ApplicationId, mut failure: Failure) {
+        let master = self.applications.live(id).and_then(|live| live.attempt.master.as_ref());
+        if let Some(master) = master.filter(|master| !self.nodes.is_beating(&master.node)) {
+            let excuse = format!("\nIts node, {}, sends no heartbeats.", master.node);
+            failure.diagnostics.push_str(&excuse);
+            failure.costs_attempt = false;
+        }
+        self.fail(id, failure);
     }
 
     /// Ends the open attempt, and begins another if the application has one left.

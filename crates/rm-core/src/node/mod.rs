@@ -81,6 +81,10 @@ impl Nodes {
         states.map(|state| i32::from(state == NodeState::Running)).sum()
     }
 
+    pub(crate) fn is_beating(&self, id: &NodeId) -> bool {
+        self.all.get(id).and_then(|node| node.link.as_ref()).is_some_and(|link| link.is_beating)
+    }
+
     pub(crate) fn http_address(&self, id: &NodeId) -> &str {
         self.all.get(id).map_or("", |node| &node.view.report.http_address)
     }

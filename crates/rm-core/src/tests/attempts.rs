@@ -174,3 +174,40 @@ fn a_master_that_its_node_reports_has_started_whatever_became_of_the_call() {
     assert_eq!(rig.beat("a").kill, []);
     rig.register_master(attempt).unwrap();
 }
+
+#[test]
+fn a_master_that_falls_silent_with_its_node_costs_no_attempt() {
+    type Loss = fn(&mut Rig);
+    let losses: [Loss; 3] = [
+        |rig| {
+            rig.run_master();
+            rig.wait(SECOND);
+            rig.node("a").silent = true;
+            rig.wait(EXPIRY);
+        },
+        |rig| {
+            rig.run_master();
+            rig.node("a").silent = true;
+            rig.restart(config());
+            rig.wait(EXPIRY);
+        },
+        |rig| {
+            let attempt = rig.launches.remove(0).container.id.attempt;
+            rig.node("a").silent = true;
+            rig.wait(180 * SECOND);
+            rig.call(|cluster| cluster.master_launched(attempt, Err("no route".into())));
+        },
+    ];
+    let states = losses.map(|lose_the_first_master| {
+        let mut rig = Rig::new(&["a"]);
+        let id = rig.submit(|_| {});
+        lose_the_first_master(&mut rig);
+        rig.register("b");
+        rig.beat("b");
+        rig.wait(5 * SECOND);
+        let second = rig.run_master();
+        rig.exit(&second, ExitStatus(1));
+        rig.report(id).state
+    });
+    assert_eq!(states, [ApplicationState::Accepted; 3]);
+}
