@@ -67,6 +67,7 @@ impl Cluster {
         self.effects.push_back(Effect::Wake(Topic::Master(id)));
         let Some(live) = self.applications.live_mut(id) else { return };
         self.scheduler.clear_asks(live.key, keep);
+        live.growing.clear();
         if let Phase::Running(session) | Phase::Finishing(session) =
             mem::replace(&mut live.phase, Phase::BackingOff)
         {

@@ -211,3 +211,27 @@ fn a_master_that_falls_silent_with_its_node_costs_no_attempt() {
     });
     assert_eq!(states, [ApplicationState::Accepted; 3]);
 }
+
+#[test]
+fn an_increase_that_a_failed_master_waited_for_is_not_outstanding_for_the_next() {
+    let mut rig = Rig::new(&["a"]);
+    rig.submit(|submission| submission.keep_containers = true);
+    let first = rig.run_master();
+    let [growing, in_the_way, _] = rig.ask(first.id.attempt, 3).try_into().unwrap();
+    let update = UpdateRequest {
+        container: growing.id,
+        version: 0,
+        kind: UpdateKind::Increase,
+        resource: Some(gigabytes(2)),
+        execution_type: None,
+    };
+    let request = AllocateRequest { updates: vec![update], ..AllocateRequest::default() };
+    assert_eq!(rig.send(first.id.attempt, request.clone()).unwrap().response.updated, []);
+    rig.exit(&first, ExitStatus(1));
+
+    let second = rig.run_master().id.attempt;
+    rig.exit(&in_the_way, ExitStatus::SUCCESS);
+    let response = &rig.send(second, request).unwrap().response;
+    assert_eq!(response.update_errors, []);
+    assert_eq!(response.updated[0].container.resource, gigabytes(2));
+}
