@@ -38,6 +38,8 @@ TOKEN_CLASSES = {
     "CLIENT": "org.apache.hadoop.yarn.security.client.ClientToAMTokenIdentifier",
     "DELEGATION": "org.apache.hadoop.yarn.security.client.RMDelegationTokenIdentifier",
 }
+# The history server's service is written by hand, as another name for the master's.
+SERVICES = {"HSClientProtocolService": "MRClientProtocolService"}
 # Apache's words, and ours for the same thing.
 SYNONYMS = {"am": "master", "app": "application", "nm": "node", "vcore": "core"}
 # Our names that are too far from Apache's to be matched by their words.
@@ -78,6 +80,7 @@ class Method(NamedTuple):
 def sources():
     """The text of every file that declares something about the wire, by its path under `crates`."""
     paths = [*CRATES.glob("wire/proto/*.proto"), *CRATES.glob("wire/src/protocols/*.rs")]
+    paths += [*CRATES.glob("mapreduce/proto/*.proto"), CRATES / "mapreduce/src/protocols.rs"]
     paths += [CRATES / name for name in (*RPC_FILES, *EXCEPTION_FILES, "wire/src/tokens.rs")]
     return {str(path.relative_to(CRATES)): path.read_text().partition("#[cfg(test)]")[0] for path in sorted(paths)}
 
@@ -113,7 +116,7 @@ def read_protocols(text):
     """The version and methods of each protocol, by its name."""
     protocols = {}
     for name, version, body in re.findall(r'protocol\("(.*?)", version = (\d+)\) \{(.*?)^\}', text, re.M | re.S):
-        found = re.findall(r'= "(\w+)"\(.*? as pb::(\w+)\)\s+-> .*? as pb::(\w+)(, idempotent)?;', body)
+        found = re.findall(r'= "(\w+)"\(.*?pb::(\w+)\)\s+-> .*?pb::(\w+)(, idempotent)?;', body)
         expect(len(found) == body.count('= "'), f"cannot read every method of {name}")
         protocols[name] = version, [Method(*parts, bool(mark)) for *parts, mark in found]
     return protocols
@@ -142,7 +145,8 @@ def apache():
 @functools.cache
 def javap(*classes):
     """The listing of each of these classes that exists, by its name."""
-    jars = ":".join(str(jar) for part in ("common", "yarn") for jar in hadoop_home().glob(f"share/hadoop/{part}/*.jar"))
+    parts = ("common", "yarn", "mapreduce")
+    jars = ":".join(str(jar) for part in parts for jar in hadoop_home().glob(f"share/hadoop/{part}/*.jar"))
     listing = subprocess.run(["javap", "-v", "-cp", jars, *classes], capture_output=True, text=True).stdout
     listings = listing.split("Classfile ")[1:]
     return {re.search(r"this_class: .*// (\S+)", text)[1].replace("/", "."): text for text in listings}
@@ -231,7 +235,8 @@ def protocol_faults(protocols, comparison):
         if not re.search(rf'protocolName="{name}"\s+protocolVersion={version}l', listing):
             yield f"Apache has no protocol {name} of version {version}"
             continue
-        service = apache()[1][re.search(r"(\w+Service)\$BlockingInterface", listing)[1]]
+        service_name = re.search(r"(\w+Service)\$BlockingInterface", listing)[1]
+        service = apache()[1][SERVICES.get(service_name, service_name)]
         interface = classes[name.removesuffix("PB")]
         declarations = (interface + (classes[base] if base in interface else "")).split("\n  public abstract ")[1:]
         repeatable = {
@@ -260,25 +265,32 @@ def class_faults(files):
             yield f"{name} is not of the kind {kinds[token]}"
 
 
-def compare(files):
-    """What differs from Apache, and how many fields, enum values and methods were compared."""
-    ours = Schema()
-    for name in RPC_FILES:
-        read_derives(files[name], ours)
+def compare_package(files, ours, roots):
+    """Compares one protobuf package, within which names are unique. `ours` holds the messages derived by hand."""
     derived = {*ours.messages, *ours.enums}
-    # Ironwool's own protocols have no partner.
-    shared = {name: text for name, text in files.items() if "long_polls" not in name}
-    read_protos("".join(text for name, text in shared.items() if name.endswith(".proto")), ours)
-    protocols = read_protocols("".join(text for name, text in shared.items() if "/protocols/" in name))
+    read_protos("".join(text for name, text in files.items() if name.endswith(".proto")), ours)
+    protocols = read_protocols("".join(text for name, text in files.items() if "/protocols" in name))
 
     comparison = Comparison(ours, derived)
-    faults = [*protocol_faults(protocols, comparison), *class_faults(files)]
-    for root, partner in ROOTS.items():
+    faults = list(protocol_faults(protocols, comparison))
+    for root, partner in roots.items():
         comparison.message(root, partner)
     unpaired = {*ours.messages, *ours.enums} - {name for name, _ in comparison.paired}
     faults += comparison.faults + [f"{name} was compared with nothing" for name in sorted(unpaired)]
     counted = (ours.messages.values(), ours.enums.values(), [methods for _, methods in protocols.values()])
     return faults, [sum(map(len, groups)) for groups in counted]
+
+
+def compare(files):
+    """What differs from Apache, and how many fields, enum values and methods were compared."""
+    derived = Schema()
+    for name in RPC_FILES:
+        read_derives(files[name], derived)
+    # Ironwool's own protocols have no partner.
+    yarn = {name: text for name, text in files.items() if name.startswith("wire/") and "long_polls" not in name}
+    mapreduce = {name: text for name, text in files.items() if name.startswith("mapreduce/")}
+    faults, counts = zip(compare_package(yarn, derived, ROOTS), compare_package(mapreduce, Schema(), {}), strict=True)
+    return [*faults[0], *faults[1], *class_faults(files)], list(map(sum, zip(*counts, strict=True)))
 
 
 def check_declarations(_cluster):
@@ -305,6 +317,8 @@ MISTAKES = [
     ("wire/src/exceptions.rs", "NMNotYetReady", "NodeNotReady", "no exception"),
     ("wire/src/tokens.rs", '"NMToken"', '"NodeToken"', "not of the kind"),
     ("hadoop-rpc/src/headers.rs", "sint32, required", "int32, required", "RequestHeader: 3 is"),
+    ("mapreduce/proto/jobs.proto", "map_progress = 3", "map_progress = 5", "map_progress has the number of"),
+    ("mapreduce/src/protocols.rs", '"getDelegationToken"', '"getToken"', "HSClientProtocolPB has no method"),
 ]
 
 

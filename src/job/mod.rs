@@ -2,7 +2,6 @@
 //! exit codes of Apache's `mapred job` and `mapred streaming`.
 
 mod control;
-mod general;
 mod listing;
 mod options;
 mod status;

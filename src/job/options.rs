@@ -6,7 +6,7 @@ use ironwool_client::Config;
 use ironwool_mapreduce::{JobClient, JobConf, Shipment};
 use ironwool_settings::{ClientSettings, Site};
 
-use super::general::{Options, patience, retry_notices};
+use crate::yarn::session::{Options, patience, retry_notices};
 
 #[derive(clap::Args)]
 pub(super) struct JobOptions {

@@ -48,9 +48,7 @@ async fn follow(conf: &JobConf, id: JobId, out: &mut Output) -> anyhow::Result<(
     // The job's end decides the exit code, whatever becomes of its counters.
     let counters = job.counters().await.inspect_err(|error| complain(error));
     match &counters {
-        Ok(Some(counters)) => {
-            status::counter_lines(counters, |tabs, line| say_indented(tabs, line))
-        }
+        Ok(Some(counters)) => status::counter_lines(counters, say_indented),
         Ok(None) if state == JobState::Succeeded => complain(lacks(&job, "counters")),
         _ => {}
     }

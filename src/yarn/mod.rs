@@ -14,7 +14,7 @@ mod node;
 pub(crate) mod outcome;
 pub(crate) mod output;
 mod queue;
-mod session;
+pub(crate) mod session;
 mod top;
 mod version;
 mod words;

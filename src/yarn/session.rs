@@ -18,10 +18,10 @@ const TIME_BETWEEN_NOTICES: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "General options")]
-pub(super) struct Options {
+pub(crate) struct Options {
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub(crate) json: bool,
 
     /// Set a key, whatever the site files say
     #[arg(short = 'D', long = "define", value_name = "KEY=VALUE", value_parser = definition)]
@@ -29,7 +29,7 @@ pub(super) struct Options {
 
     /// Read one more site file (also -conf)
     #[arg(long, value_name = "FILE")]
-    conf_file: Vec<PathBuf>,
+    pub(crate) conf_file: Vec<PathBuf>,
 
     /// Set yarn.resourcemanager.address (also -jt)
     #[arg(long, alias = "jt", value_name = "HOST:PORT")]
@@ -62,9 +62,7 @@ pub(super) fn with_cluster(
 ) -> anyhow::Result<()> {
     let site = command.options().site(conf_dir)?;
     let settings = ClientSettings::from_site(&site)?;
-    let several = settings.resource_managers.len() > 1;
-    let patience = if several { FAILOVER_PATIENCE } else { Duration::ZERO };
-    let config = Config::from_site(&site)?.patience(patience).on_retry(retry_notices());
+    let config = Config::from_site(&site)?.patience(patience(&settings)).on_retry(retry_notices());
     let (cluster, out) = (ClusterClient::new(&config), Output::new(command.options().json));
     let mut session = Session { site, settings, config, cluster, out };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -81,17 +79,22 @@ impl Options {
         for file in &self.conf_file {
             site.add_file(file)?;
         }
-        if let Some(address) = &self.resourcemanager {
-            site.set("yarn.resourcemanager.address", address);
-        }
-        if let Some(url) = &self.fs {
-            site.set("fs.defaultFS", url);
-        }
-        for (key, value) in &self.definitions {
-            site.set(key, value);
-        }
+        self.keys().for_each(|(key, value)| site.set(key, value));
         Ok(site)
     }
+
+    /// The keys that the command line sets, in rising precedence.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = (&str, &str)> {
+        let flags =
+            [("yarn.resourcemanager.address", &self.resourcemanager), ("fs.defaultFS", &self.fs)];
+        let flags = flags.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
+        flags.chain(self.definitions.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+    }
+}
+
+/// How long a command waits for a ResourceManager that does not answer.
+pub(crate) fn patience(settings: &ClientSettings) -> Duration {
+    if settings.resource_managers.len() > 1 { FAILOVER_PATIENCE } else { Duration::ZERO }
 }
 
 fn definition(word: &str) -> Result<(String, String), &'static str> {
@@ -100,7 +103,7 @@ fn definition(word: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Says what a command is waiting for, at the first pause and then now and again.
-pub(super) fn retry_notices() -> impl Fn(&Error, Duration) + Send + Sync + 'static {
+pub(crate) fn retry_notices() -> impl Fn(&Error, Duration) + Send + Sync + 'static {
     let last_notice = Mutex::new(None::<Instant>);
     move |error, pause| {
         let mut last = last_notice.lock().unwrap_or_else(PoisonError::into_inner);

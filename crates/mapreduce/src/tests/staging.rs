@@ -206,7 +206,7 @@ fn the_cache_is_listed_for_the_tasks_as_it_is_given_to_the_master() {
 fn a_mistake_is_refused_by_name_before_anything_is_written() {
     let place = Workplace::new();
     place.write("a/x", "1").write("b/x", "2");
-    let cases: [(&[(&str, &str)], &[&str]); 11] = [
+    let cases: [(&[_], &[_]); 11] = [
         (&[(OUTPUT, "a")], &["/a already exists"]),
         (&[(OUTPUT, "a"), ("mapreduce.job.outputformat.class", "org.example.Mine")], &["exists"]),
         (&[(OUTPUT, "")], &["no output", OUTPUT]),
