@@ -106,6 +106,7 @@ impl Cluster {
             let _relied_on = self.application(id.application());
             self.order(node, Batch::default(), |orders| orders.kill.insert(id));
             self.note_application(node, id.application());
+            self.note_stray(node, status);
             return false;
         };
         let is_new = std::mem::replace(&mut holding.stage, Stage::Started) != Stage::Started;
@@ -132,6 +133,7 @@ impl Cluster {
             self.tell_of_end(status);
         } else {
             self.note_application(node, id.application());
+            self.note_stray(node, &status);
         }
     }
 

@@ -1,8 +1,8 @@
 //! Taking over the containers that an earlier run of the ResourceManager granted.
 
 use ironwool_model::{
-    ApplicationId, ContainerId, ContainerStatus, ExitStatus, KnownContainer, NodeId, NodeState,
-    Resource,
+    ApplicationId, ContainerId, ContainerState, ContainerStatus, ExitStatus, KnownContainer,
+    NodeId, NodeState, Resource,
 };
 use ironwool_scheduler::NodeKey;
 
@@ -12,6 +12,7 @@ use crate::{Cluster, Effect, Topic};
 
 /// Of one application, while the containers' nodes are not back.
 const MAX_EARLY_RELEASES: usize = 1_000_000;
+const MAX_NAMED_BY_ONE_NODE: usize = 100_000;
 
 impl Cluster {
     /// Books the containers of a node of the last run, on its first registration in this one. Those
@@ -66,20 +67,47 @@ impl Cluster {
         }
     }
 
-    fn adopt(&mut self, node: &NodeId, key: NodeKey, known: &KnownContainer) {
-        let (id, epoch) = (known.id, i64::from(self.run.epoch));
-        let Some(live) = self.applications.live_mut(id.application()) else { return };
-        let is_master = live.master_container() == Some(id);
-        let mut earlier_masters =
-            live.history.attempts.iter().filter_map(|ended| ended.master.as_ref());
-        let is_inherited = id.attempt != live.attempt.id;
-        let is_wanted = id.epoch() < epoch
-            && (!is_inherited || live.submission.keep_containers)
-            && !earlier_masters.any(|master| master.container == id)
-            && !live.containers.contains_key(&id);
-        if !is_wanted {
+    /// A node names a container that is not booked. If it is of an earlier run and has missed its
+    /// adoption, its master still counts on it, and so is told of its end.
+    pub(crate) fn note_stray(&mut self, node: &NodeId, status: &ContainerStatus) {
+        if !self.claim(node, status.id) {
             return;
         }
+        let (exit_status, diagnostics) = match status.state {
+            ContainerState::Complete => {
+                (status.exit_status, self.bounded(status.diagnostics.clone()))
+            }
+            _ => {
+                let why = format!("{node} named it too late after the ResourceManager's restart");
+                (ExitStatus::ABORTED, why)
+            }
+        };
+        self.tell_of_end(ContainerStatus {
+            id: status.id,
+            state: ContainerState::Complete,
+            exit_status,
+            diagnostics,
+            execution_type: status.execution_type,
+            ..ContainerStatus::default()
+        });
+    }
+
+    /// Whether a node of the last run names, for the first time, a container that a master misses.
+    fn claim(&mut self, node: &NodeId, id: ContainerId) -> bool {
+        let named = self.recovery.named.get_mut(node);
+        id.epoch() < i64::from(self.run.epoch)
+            && self.applications.live(id.application()).is_some_and(|live| live.misses(id))
+            && named.is_some_and(|named| named.len() < MAX_NAMED_BY_ONE_NODE && named.insert(id))
+    }
+
+    fn adopt(&mut self, node: &NodeId, key: NodeKey, known: &KnownContainer) {
+        let id = known.id;
+        if !self.claim(node, id) {
+            return;
+        }
+        let Some(live) = self.applications.live_mut(id.application()) else { return };
+        let is_master = live.master_container() == Some(id);
+        let is_inherited = id.attempt != live.attempt.id;
         let KnownContainer { priority, request_id, execution_type, .. } = *known;
         let adopted = self.scheduler.adopt(
             live.key,
@@ -125,6 +153,15 @@ impl Cluster {
 }
 
 impl Live {
+    /// Whether this container of an earlier run would be its open attempt's, and is not booked.
+    fn misses(&self, id: ContainerId) -> bool {
+        let mut earlier_masters =
+            self.history.attempts.iter().filter_map(|ended| ended.master.as_ref());
+        (id.attempt == self.attempt.id || self.submission.keep_containers)
+            && !earlier_masters.any(|master| master.container == id)
+            && !self.containers.contains_key(&id)
+    }
+
     /// Whether its master, started in an earlier run, should be on this node and has not been found.
     fn awaits_master_on(&self, node: &NodeId) -> bool {
         let master = self.attempt.master.as_ref().filter(|master| master.node == *node);

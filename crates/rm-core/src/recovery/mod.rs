@@ -8,9 +8,9 @@ mod adoption;
 mod applications;
 mod snapshot;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ironwool_model::{ApplicationId, NodeId};
+use ironwool_model::{ApplicationId, ContainerId, NodeId};
 
 pub use snapshot::Snapshot;
 
@@ -21,7 +21,9 @@ use crate::{Cluster, NodeRecord};
 pub(crate) struct Recovery {
     /// The nodes of the last run that have not registered in this one.
     awaited: BTreeMap<NodeId, AwaitedNode>,
-    /// The wait for them is over, although some may be missing.
+    /// For each node of the last run, the containers of earlier runs that it has named in this one.
+    named: BTreeMap<NodeId, BTreeSet<ContainerId>>,
+    /// The wait for the nodes is over, although some may be missing.
     is_out_of_patience: bool,
 }
 
@@ -57,6 +59,7 @@ impl Cluster {
 
     fn await_node(&mut self, record: NodeRecord) -> &mut AwaitedNode {
         self.set_timer(Timer::Node(record.id.clone()), self.config.node_expiry);
+        self.recovery.named.entry(record.id.clone()).or_default();
         let awaited = self.recovery.awaited.entry(record.id.clone());
         awaited.or_insert(AwaitedNode { record, masters: Vec::new() })
     }

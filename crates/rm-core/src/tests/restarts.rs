@@ -221,3 +221,35 @@ fn a_waiting_master_is_woken_to_register_and_for_what_it_inherits() {
     come_back(&mut rig, "a");
     assert!(has_news(&mut rig) && rig.wakes.contains(&crate::Topic::Master(attempt.application)));
 }
+
+#[test]
+fn a_master_hears_once_of_each_container_on_a_node_that_comes_back_too_late() {
+    let mut rig = Rig::new(&["a"]);
+    let attempt = rig.unmanaged();
+    let [running, done] = rig.ask(attempt, 2).try_into().unwrap();
+    rig.node("a").containers = [(running.id, None), (done.id, Some(ExitStatus::SUCCESS))].into();
+    rig.node("a").silent = true;
+    rig.restart(Config { node_expiry: EXPIRY / 2, ..config() });
+    rig.register_master(attempt).unwrap();
+    rig.wait(EXPIRY / 2);
+    assert_eq!(rig.register("a").action, NodeAction::Normal);
+    assert_eq!(rig.beat("a").kill, [running.id]);
+    rig.beat("a");
+    let ends = [(running.id, ExitStatus::ABORTED), (done.id, ExitStatus::SUCCESS)];
+    assert_eq!(exits(&rig.poll(attempt)), ends);
+}
+
+#[test]
+fn a_master_hears_of_a_container_that_started_while_its_node_was_registering() {
+    let (mut rig, master, released) = running(|_| {});
+    let attempt = master.id.attempt;
+    let late = rig.ask(attempt, 1).remove(0);
+    rig.restart(config());
+    rig.register("a");
+    rig.register_master(attempt).unwrap();
+    let request = AllocateRequest { releases: vec![released.id], ..Default::default() };
+    assert_eq!(rig.send(attempt, request).unwrap().response.completed.len(), 1);
+    rig.start(&late);
+    rig.beat("a");
+    assert_eq!(exits(&rig.poll(attempt)), [(late.id, ExitStatus::ABORTED)]);
+}
