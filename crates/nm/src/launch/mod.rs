@@ -54,10 +54,13 @@ impl Preparer {
     }
 
     fn fill_folder(&self, plan: &LaunchPlan) -> io::Result<()> {
+        let path = self.layout.work_folder(&plan.user, plan.container);
+        let existing =
+            if path.exists() { Existing::ReplaceUnlessFolder } else { Existing::Replace };
         self.layout.make_container_folders(&plan.user, plan.container)?;
-        let folder = WorkFolder::open(self.layout.work_folder(&plan.user, plan.container))?;
+        let folder = WorkFolder::open(path)?;
         for link in &plan.links {
-            folder.link(link, Existing::Replace)?;
+            folder.link(link, existing)?;
         }
         folder.make_temporary_folder()?;
         if plan.tokens.0.is_empty() {
@@ -68,5 +71,53 @@ impl Preparer {
         }
         let script = script::write(plan, &self.layout, &self.environment);
         folder.write(SCRIPT_FILE, 0o700, script.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::{Path, PathBuf};
+
+    use ironwool_nm_core::FileId;
+
+    use super::*;
+
+    /// Prepares one container, whose `names` all stand for the folder `disk`.
+    fn prepare(disk: &Path, names: &[&str]) -> (Result<(), PreparationError>, PathBuf) {
+        let disks = vec![disk.to_owned()];
+        let layout =
+            Layout { local_disks: disks.clone(), log_disks: disks, log_folder_mode: 0o700 };
+        let link =
+            |name: &&str| Link { name: name.to_string(), file: FileId(1), target: disk.into() };
+        let plan = LaunchPlan {
+            container: ContainerId::default(),
+            user: "alice".into(),
+            launch: Arc::default(),
+            tokens: Default::default(),
+            links: names.iter().map(link).collect(),
+            counters: Default::default(),
+        };
+        let work = layout.work_folder(&plan.user, plan.container);
+        let preparer = Preparer { layout: layout.into(), environment: Default::default() };
+        (preparer.prepare(&plan), work)
+    }
+
+    #[test]
+    fn a_command_that_has_put_a_folder_in_place_of_a_link_can_run_again() {
+        let disk = tempfile::tempdir().unwrap();
+        let conf = prepare(disk.path(), &["conf"]).1.join("conf");
+        fs::remove_file(&conf).unwrap();
+        fs::create_dir(&conf).unwrap();
+        fs::write(conf.join("edited"), "kept").unwrap();
+        assert_eq!(prepare(disk.path(), &["conf"]).0, Ok(()));
+        assert_eq!(fs::read_to_string(conf.join("edited")).unwrap(), "kept");
+    }
+
+    #[test]
+    fn a_name_beneath_another_fails_in_either_order() {
+        for names in [["./a/b", "a"], ["a", "a/b"]] {
+            assert!(prepare(tempfile::tempdir().unwrap().path(), &names).0.is_err());
+        }
     }
 }

@@ -18,6 +18,8 @@ use crate::layout::{JOB_MODE, at};
 pub(super) enum Existing {
     Keep,
     Replace,
+    /// A folder that an earlier run of the command has put there stays, with what it holds.
+    ReplaceUnlessFolder,
 }
 
 pub(super) struct WorkFolder {
@@ -108,10 +110,10 @@ fn make_link(
 ) -> Result<(), Errno> {
     match symlinkat(target, parent, name) {
         Err(Errno::EXIST) if existing == Existing::Keep => Ok(()),
-        Err(Errno::EXIST) => {
-            unlinkat(parent, name, AtFlags::empty())?;
-            symlinkat(target, parent, name)
-        }
+        Err(Errno::EXIST) => match unlinkat(parent, name, AtFlags::empty()) {
+            Err(Errno::ISDIR) if existing == Existing::ReplaceUnlessFolder => Ok(()),
+            unlinked => unlinked.and_then(|()| symlinkat(target, parent, name)),
+        },
         made => made,
     }
 }
