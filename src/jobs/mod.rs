@@ -9,6 +9,7 @@ mod sizes;
 mod target;
 mod unmanaged;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Unmanaged(Words),
     #[command(name = ironwool_shell::MASTER_WORD, hide = true)]
     Master,
+    #[command(name = ironwool_shell::PIPES_WORD, hide = true)]
+    Pipes { program: OsString, arguments: Vec<OsString> },
 }
 
 pub(crate) fn run(command: Command, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
@@ -44,12 +47,17 @@ pub(crate) fn run(command: Command, conf_dir: Option<&Path>) -> anyhow::Result<E
         Command::Dev(args) => to_the_end(dev::run(args, conf_dir)),
         Command::Shell(words) => words.serve(|args| to_the_end(shell::run(args, conf_dir))),
         Command::Unmanaged(words) => words.serve(|args| to_the_end(unmanaged::run(args, conf_dir))),
-        Command::Master => {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(ironwool_shell::serve_master())?;
-            Ok(ExitCode::SUCCESS)
+        Command::Master => in_container(ironwool_shell::serve_master()).map(|()| ExitCode::SUCCESS),
+        Command::Pipes { program, arguments } => {
+            in_container(ironwool_shell::run_piped(&program, &arguments)).map(ExitCode::from)
         }
     }
+}
+
+fn in_container<T>(
+    work: impl Future<Output = Result<T, ironwool_shell::Error>>,
+) -> anyhow::Result<T> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)?)
 }
 
 fn to_the_end(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {

@@ -14,6 +14,7 @@ mod error;
 mod job;
 mod journal;
 mod master;
+mod pipes;
 mod plan;
 mod text;
 
@@ -22,6 +23,10 @@ pub use console::Console;
 pub use error::Error;
 pub use job::{Attachment, Job, Placement, Work};
 pub use master::serve_master;
+pub use pipes::run_piped;
 
 /// The one argument with which a node starts the master's binary.
 pub const MASTER_WORD: &str = "shell-master";
+/// The first argument with which a container starts that binary, which must then call
+/// [`run_piped`] with the words that follow `--`.
+pub const PIPES_WORD: &str = "shell-pipes";

@@ -9,7 +9,8 @@ use std::{env, fs};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ironwool_client::model::{
-    LaunchContext, LocalResource, Resource, ResourceKind, RetryContext, RetryPolicy, Timestamp, Url,
+    LaunchContext, LocalResource, Resource, ResourceKind, RetryContext, RetryPolicy, Timestamp,
+    Url, Visibility,
 };
 use ironwool_client::{ContainerRequest, Site};
 use serde::{Deserialize, Serialize};
@@ -54,6 +55,8 @@ struct File {
     size: i64,
     modified_ms: i64,
     is_archive: bool,
+    /// The node keeps it for the user's next jobs.
+    is_cached: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,10 +105,11 @@ impl Plan {
 impl Template {
     pub(crate) fn of(context: LaunchContext) -> Self {
         let file = |(name, resource): (String, LocalResource)| {
-            let LocalResource { url, size, modified, kind, .. } = resource;
+            let LocalResource { url, size, modified, kind, visibility, .. } = resource;
             let is_archive = kind == ResourceKind::Archive;
             let Url { scheme, host, port, path, .. } = url;
-            (name, File { scheme, host, port, path, size, modified_ms: modified.0, is_archive })
+            let (modified_ms, is_cached) = (modified.0, visibility == Visibility::Private);
+            (name, File { scheme, host, port, path, size, modified_ms, is_archive, is_cached })
         };
         let retry = context.retry.filter(|retry| retry.policy != RetryPolicy::Never);
         Self {
@@ -133,6 +137,7 @@ impl Template {
             size: file.size,
             modified: Timestamp(file.modified_ms),
             kind: if file.is_archive { ResourceKind::Archive } else { ResourceKind::File },
+            visibility: if file.is_cached { Visibility::Private } else { Visibility::Application },
             ..LocalResource::default()
         };
         LaunchContext {

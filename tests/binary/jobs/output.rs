@@ -16,6 +16,23 @@ fn each_stream_arrives_on_its_own_while_the_container_runs() {
 }
 
 #[test]
+fn opening_dev_stdout_again_loses_no_line() {
+    let sandbox = Sandbox::new();
+    let script = "for n in $(seq 50); do echo $n >/dev/stdout; echo e$n >/dev/stderr; done";
+    let ended = finish(&mut sandbox.script("", script)).with_code(0);
+    let numbers = |prefix| Vec::from_iter((1..=50).map(|n| format!("{prefix}{n}")));
+    assert_eq!(Vec::from_iter(ended.stdout.lines()), numbers(""));
+    assert_eq!(Vec::from_iter(ended.stderr.lines().skip(1)), numbers("e"));
+}
+
+#[test]
+fn a_process_left_behind_with_the_output_open_does_not_keep_the_job_waiting() {
+    let sandbox = Sandbox::new();
+    let ended = finish(&mut sandbox.script("", "setsid sleep 1000 & echo last")).with_code(0);
+    assert_eq!(ended.stdout, "last\n");
+}
+
+#[test]
 fn half_a_line_waits_for_its_other_half_and_holds_up_nobody() {
     let sandbox = Sandbox::new();
     let script = r#"if [ $IRONWOOL_INDEX = 0 ]; then

@@ -12,12 +12,13 @@ use tempfile::TempDir;
 
 use super::staging::Staging;
 use crate::plan::{PLAN_FILE, PLAN_VARIABLE, Plan, Template, logs_are_fleeting};
-use crate::{Attachment, Error, Job, MASTER_WORD, Work};
+use crate::{Attachment, Error, Job, MASTER_WORD, PIPES_WORD, Work};
 
 /// Linux takes no argument or variable over 128 KiB, and a node makes one of a whole command line.
 const MAX_INLINE_BYTES: usize = 96 << 10;
 /// The most bytes that quoting makes of one.
 const QUOTED_BYTES_PER_BYTE: usize = 5;
+const BINARY: &str = ".ironwool";
 const COMMAND_FILE: &str = ".ironwool-command";
 /// Runs the words in the file `$1`, each of which ends with a NUL byte.
 const RUN_COMMAND_FILE: &str =
@@ -70,8 +71,12 @@ impl Package {
         for resource in launch.local_resources.values_mut() {
             staging.publish(resource).await?;
         }
-        let master =
-            Launch::new("./ironwool").arg(MASTER_WORD).resource("ironwool", self.binary.clone());
+        let mut binary = self.binary.clone();
+        staging.publish(&mut binary).await?;
+        if matches!(job.work, Work::Exact { .. }) {
+            launch.local_resources.insert(BINARY.to_owned(), binary.clone());
+        }
+        let master = own_binary(MASTER_WORD);
         let master = match plan(job, site, launch).encode()? {
             text if text.len() <= MAX_INLINE_BYTES => master.env(PLAN_VARIABLE, text),
             text => master.file(PLAN_FILE, self.scratch.store(PLAN_FILE, text.as_bytes())?),
@@ -80,6 +85,7 @@ impl Package {
         for resource in master.local_resources.values_mut() {
             staging.publish(resource).await?;
         }
+        master.local_resources.insert(BINARY.to_owned(), binary);
         Ok(master)
     }
 }
@@ -125,6 +131,10 @@ fn container_launch(job: &Job, scratch: &mut Scratch) -> Result<LaunchContext, E
     Ok(LaunchContext { retry: job.restarts.clone(), ..context })
 }
 
+fn own_binary(word: &str) -> Launch {
+    Launch::new(format!("./{BINARY}")).arg(word)
+}
+
 fn exact_launch(
     program: &OsString,
     arguments: &[OsString],
@@ -132,10 +142,11 @@ fn exact_launch(
 ) -> Result<Launch, Error> {
     let words = [program].into_iter().chain(arguments);
     let bytes = Vec::from_iter(words.flat_map(|word| word.as_bytes().iter().copied().chain([0])));
+    let piped = own_binary(PIPES_WORD).arg("--");
     if bytes.len() <= MAX_INLINE_BYTES / QUOTED_BYTES_PER_BYTE {
-        return Ok(Launch::new(program).args(arguments));
+        return Ok(piped.arg(program).args(arguments));
     }
     let file = scratch.store("command", &bytes)?;
-    let words = ["-c", RUN_COMMAND_FILE, "bash", COMMAND_FILE];
-    Ok(Launch::new("/bin/bash").args(words).file(COMMAND_FILE, file))
+    let words = ["/bin/bash", "-c", RUN_COMMAND_FILE, "bash", COMMAND_FILE];
+    Ok(piped.args(words).file(COMMAND_FILE, file))
 }
