@@ -1,7 +1,8 @@
 //! Log aggregation to a local folder, and `logs` on what it leaves.
 
 use std::fs;
-use std::net::TcpListener;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -49,7 +50,8 @@ impl Site {
         let here = self.folder.path().display();
         let helper = format!("await() {{ until [ -e {here}/$1 ]; do sleep 0.05; done; }}");
         let name = format!("script-{}", fs::read_dir(self.path("")).unwrap().count());
-        fs::write(self.path(&name), format!("cd \"$1\"; exec >stdout; {helper}; {script}")).unwrap();
+        fs::write(self.path(&name), format!("cd \"$1\"; exec >stdout; {helper}; {script}"))
+            .unwrap();
         let commands = vec![format!("bash {here}/{name} '<LOG_DIR>'")];
         let submission = Submission {
             master: LaunchContext { commands, ..LaunchContext::default() },
@@ -260,6 +262,30 @@ fn a_follower_waits_for_the_application_and_prints_each_line_once() {
             assert_eq!(Vec::<u32>::from_iter(numbers), Vec::from_iter(0..=501), "{aggregates}");
         }
     }
+}
+
+#[test]
+fn logs_stay_on_the_node_while_they_are_read_and_a_follower_gets_those_that_are_not_uploaded() {
+    let site = Site::start("");
+    let wishes =
+        LogAggregationContext { exclude_pattern: Some("stdout".into()), ..Default::default() };
+    let id = site.submit("echo first; await end; echo last", wishes);
+    wait_until("the log", || site.local("/stdout").is_some());
+    // A request that stays open holds the logs, however slow the follower is.
+    let filler = site.local("/stdout").unwrap().with_file_name("filler.stdout");
+    fs::File::create(filler).unwrap().set_len(1 << 30).unwrap();
+    let node = site.sandbox.ask(async |cluster| cluster.nodes(&[]).await).remove(0);
+    let mut holder = TcpStream::connect(&node.http_address).unwrap();
+    let master = id.attempt(1).container(1);
+    write!(holder, "GET /ironwool/v1/containers/{master}/logs/filler.stdout HTTP/1.0\r\n\r\n")
+        .unwrap();
+    holder.read_exact(&mut [0]).unwrap();
+
+    site.allow("end");
+    site.await_upload(id, LogAggregationStatus::Succeeded);
+    assert!(site.logs(&format!("{id} -f -log_files stdout")).ends_with("/stdout: last\n"));
+    drop(holder);
+    site.await_empty_node();
 }
 
 #[test]

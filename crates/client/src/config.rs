@@ -70,11 +70,6 @@ impl Config {
         Self { user: user.into(), ..self }
     }
 
-    /// The user that it acts as.
-    pub fn user_name(&self) -> &str {
-        &self.user
-    }
-
     /// Presents a token from [`ClusterClient::delegation_token`](crate::ClusterClient::delegation_token)
     /// to a ResourceManager that asks for more than a user's name.
     pub fn delegation_token(self, token: Token) -> Self {

@@ -197,9 +197,7 @@ impl Driver {
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
             Effect::Remove(removal) => janitor.clear(&preparer.layout, &removal),
             Effect::NoteLogs(owner) => {
-                if let Some(uploader) = self.workers.uploader.clone() {
-                    self.on_disk(move |_, _| uploader.note(&owner));
-                }
+                self.workers.uploader.as_ref().inspect(|uploader| uploader.note(&owner));
             }
             Effect::Upload(upload) => self.upload(upload),
             Effect::UploadReported(LogAggregationReport { application, status, diagnostics }) => {

@@ -57,11 +57,13 @@ impl Archive {
 
     /// Takes in the files that are new since the last time, and says what could not be read.
     pub(super) fn refresh(&mut self, id: ApplicationId, owner: Option<&str>) -> Vec<String> {
-        let unread =
-            |format| format!("logs in the format {format} are not read, only those in TFile");
-        let mut failures = Vec::from_iter(self.settings.other_formats.iter().map(unread));
+        let mut failures = Vec::new();
         let outcome = off_the_runtime(|| self.take_in(id, owner, &mut failures));
         failures.extend(outcome.err().map(|error| error.to_string()));
+        let other_formats = self.settings.other_formats.iter().filter(|_| self.listed.is_empty());
+        failures.extend(other_formats.map(|format| {
+            format!("logs in the format {format} are not read, only those in TFile")
+        }));
         failures
     }
 

@@ -139,7 +139,7 @@ impl Args {
             pause: Duration::from_millis(self.client_retry_interval_ms.into()),
         };
         let (nodes, archive) =
-            (NodeLogs::new(config, retries)?, Archive::new(site, config.user_name())?);
+            (NodeLogs::new(config, retries)?, Archive::new(site, cluster.user())?);
         let mut sources = Sources { args: self, id: self.application()?, cluster, nodes, archive };
         if self.follow {
             return Follower::new(sources, out.is_json()).run().await;

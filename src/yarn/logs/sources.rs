@@ -115,10 +115,12 @@ impl Sources<'_> {
         if is_uploaded {
             survey.failures = self.archive.refresh(self.id, Some(&report.user));
         }
-        if !is_uploaded || self.archive.containers.is_empty() {
+        // A follower also wants the end of what the application has chosen not to upload.
+        let needs_nodes = !is_uploaded || self.archive.containers.is_empty();
+        if needs_nodes || self.args.follow {
             let (containers, failures) = self.nodes.find(self.cluster, report, &wanted).await?;
             survey.containers = containers;
-            survey.failures.extend(failures.iter().map(Error::to_string));
+            survey.failures.extend(failures.iter().filter(|_| needs_nodes).map(Error::to_string));
         }
         if !is_uploaded && (status.is_some() || self.archive.settings.enabled) {
             survey.failures.extend(self.archive.refresh(self.id, Some(&report.user)));

@@ -9,10 +9,11 @@ mod readers;
 mod round;
 mod selection;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_accounts::{Accounts, own_user_name};
 use ironwool_hadoop_fs::tfile::Compression;
@@ -21,7 +22,7 @@ use ironwool_model::{ApplicationId, ContainerId, Escaped, NodeId, Secret};
 use ironwool_nm_core::{AggregationConfig, LogOwner, Removal, Upload, UploadOutcome};
 use ironwool_settings::{AggregationSettings, NmSettings};
 use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 pub use self::child::serve_uploader;
 use self::child::{Answer, Destination, Request, Stored, Trouble};
@@ -49,6 +50,8 @@ pub(crate) struct Uploader {
     turns: Semaphore,
     /// Whether the root has been seen, and no upload has failed since.
     has_root: AtomicBool,
+    /// An upload waits for these, so that no note comes after the upload that removes it.
+    note_writers: Mutex<HashMap<ApplicationId, JoinHandle<()>>>,
     pub(crate) readers: Readers,
 }
 
@@ -86,6 +89,7 @@ impl Uploader {
             accounts: Accounts::new(site.access.static_groups.clone()),
             turns: Semaphore::new(settings.uploads_at_once.min(Semaphore::MAX_PERMITS)),
             has_root: AtomicBool::new(false),
+            note_writers: Mutex::default(),
             readers: Readers::default(),
             settings,
         })))
@@ -95,15 +99,27 @@ impl Uploader {
         &self.destination.root
     }
 
-    /// Writes down whose logs these are. It blocks.
+    /// Has it written down whose logs these are.
     pub(crate) fn note(&self, owner: &LogOwner) {
-        if let Err(error) = Note::new(owner, &self.node).write(&self.layout.log_disks[0]) {
-            tracing::warn!("{}", Escaped(&error.to_string()));
-        }
+        let (note, disk) = (Note::new(owner, &self.node), self.layout.log_disks[0].clone());
+        let writing = spawn_blocking(move || {
+            if let Err(error) = note.write(&disk) {
+                tracing::warn!("{}", Escaped(&error.to_string()));
+            }
+        });
+        self.note_writers().insert(owner.application, writing);
+    }
+
+    fn note_writers(&self) -> MutexGuard<'_, HashMap<ApplicationId, JoinHandle<()>>> {
+        self.note_writers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) async fn upload(&self, upload: Upload) -> UploadOutcome {
         let Upload { owner, tokens, containers, is_last, bookmark } = upload;
+        let writing = self.note_writers().remove(&owner.application);
+        if let Some(writing) = writing {
+            let _ = writing.await;
+        }
         let note = Note::new(&owner, &self.node);
         let note_path = note.path(&self.layout.log_disks[0]);
         let marks = serde_json::from_str(&bookmark).unwrap_or_default();
@@ -138,7 +154,11 @@ impl Uploader {
                         janitor.clear(&self.layout, &Removal::ContainerLogs(containers));
                     }
                 }
-                Err(Trouble::Failed(why) | Trouble::Refused(why)) => {
+                Err(Trouble::Refused(why)) => {
+                    tracing::warn!("the next start deletes the logs of {id}: {}", Escaped(&why));
+                    let _ = tokio::fs::remove_file(path).await;
+                }
+                Err(Trouble::Failed(why)) => {
                     tracing::warn!(
                         "the logs of {id} from an earlier run stay here: {}",
                         Escaped(&why)
@@ -180,7 +200,10 @@ impl Uploader {
             let own = self.accounts.user(&self.destination.access.user).await;
             let group = self.settings.root_group.clone().or_else(|| own.groups.first().cloned());
             let request = Request::MakeRoot { destination: self.destination.clone(), group };
-            self.ask(id, &request, Secret::default()).await?;
+            // The job may get in where the daemon's user does not.
+            if let Err(Trouble::Failed(why)) = self.ask(id, &request, Secret::default()).await {
+                tracing::warn!("{ROOT_KEY}: {}", Escaped(&why));
+            }
         }
         let marks = self.ask(id, &Request::Upload(Box::new(round)), tokens).await;
         self.has_root.store(marks.is_ok(), Ordering::Relaxed);

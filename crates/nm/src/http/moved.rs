@@ -21,8 +21,12 @@ pub(super) async fn route(web: State, path: RawPathParams, uri: Uri, reply: Resp
     let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
     let pairs =
         pairs.filter(|pair| !pair.starts_with("nm.id=")).chain(["redirected_from_node=true"]);
-    let rest =
-        format!("containers/{id}/logs{}?{}", step(&path, "file"), Vec::from_iter(pairs).join("&"));
+    let query = Vec::from_iter(pairs).join("&");
+    // The JobHistory server has only this spelling of a file's route.
+    let rest = match step(&path, "file").as_str() {
+        "" => format!("containers/{id}/logs?{query}"),
+        file => format!("containerlogs/{id}{file}?{query}"),
+    };
     redirect(server, &rest).unwrap_or_else(|| explanation.into_response())
 }
 

@@ -98,16 +98,17 @@ impl Localizer {
         let start =
             move || layout.make_cache(&scope, file).and_then(|()| program.start(&layout, &tokens));
         let mut child = tokio::task::spawn_blocking(start).await??;
+        let overdue = || {
+            let key = "ironwool.nodemanager.localizer.timeout-ms";
+            format!("it took longer than {:?}, the limit set by {key}", self.timeout)
+        };
         let interruption = tokio::select! {
-                    () = cancel.cancelled() => "no container needs it any more".to_owned(),
-                    answer = child.ask(fetch, self.timeout) => match answer? {
-         Some(answer) => return Ok(answer),
-         None => format!(
-                        "it took longer than {:?}, the limit set by ironwool.nodemanager.localizer.timeout-ms",
-                        self.timeout
-                    ),
-        },
-                };
+            () = cancel.cancelled() => "no container needs it any more".to_owned(),
+            answer = child.ask(fetch, self.timeout) => match answer? {
+                Some(answer) => return Ok(answer),
+                None => overdue(),
+            },
+        };
         child.kill().await;
         Err(io::Error::other(interruption))
     }

@@ -28,9 +28,9 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     assert_eq!(
         nm,
         [
-            "yarn-site.xml:5: yarn.nodemanager.container-log-monitor.enable: not honoured: logs may grow to any size",
             "yarn-site.xml:6: yarn.nodemanager.aux-sercices: ignored: Ironwool does not know this key",
             "yarn-site.xml:7: yarn.nodemanager.aux-services.manifest.enabled: not honoured: only the services in yarn.nodemanager.aux-services run",
+            "yarn-site.xml:5: yarn.nodemanager.container-log-monitor.enable: not honoured: logs may grow to any size",
         ]
     );
 }

@@ -17,6 +17,7 @@ fn id(number: i32) -> ApplicationId {
 fn ended(number: i32, finished: Timestamp) -> Archived {
     let attempt = id(number).attempt(2);
     let record = ApplicationRecord {
+        log_aggregation: None,
         id: id(number),
         user: "alice".into(),
         name: "zoë's\njob".into(),

@@ -142,3 +142,18 @@ impl TryFrom<messages::Archived> for Archived {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ironwool_model::LogAggregationStatus;
+
+    use super::*;
+
+    #[test]
+    fn the_final_status_of_an_applications_logs_comes_back() {
+        let log_aggregation = Some(LogAggregationStatus::TimedOut);
+        let record = ApplicationRecord { log_aggregation, ..ApplicationRecord::default() };
+        let stored = messages::Application::from(record.clone());
+        assert_eq!(ApplicationRecord::try_from(stored).ok(), Some(record));
+    }
+}
