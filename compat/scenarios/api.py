@@ -2,7 +2,7 @@
 
 import json
 
-from cluster import APACHE_RM, IRONWOOL, address, runs_on, wait_for
+from cluster import APACHE_RM, IRONWOOL, address, expect, runs_on, wait_for
 from transcript import QUICK, compare, probe, queues
 
 SITE = {
@@ -129,3 +129,12 @@ def check_container(cluster):
     """On the node: forged tokens, signals, localize, re-initialize, restart, commit, rollback and retries."""
     with cluster(yarn={**QUICK, "yarn.nodemanager.container-retry-minimum-interval-ms": 10}) as c:
         return compare(c, probe(c, "ContainerProbe"), "container")
+
+
+def check_admin_calls_are_refused_by_name(cluster):
+    """Apache's `rmadmin` is told at once which call is not served, and the audit log has it."""
+    with cluster(nodes=0) as c:
+        printed = c.run("yarn", "rmadmin", "-refreshQueues", check=False, seconds=120)
+        expect('does not support "refreshQueues"' in printed, printed[-2000:])
+        line = "OPERATION=refreshQueues\tTARGET=AdminService\tRESULT=FAILURE"
+        expect(line in c.rm.log.read_text(), c.rm.log.read_text())

@@ -125,7 +125,7 @@ macro_rules! protocol {
                         _ => {
                             let method = method.to_owned();
                             ::std::boxed::Box::pin(async move {
-                                ::core::result::Result::Err($service::undeclared_method(&*service, &method))
+                                ::core::result::Result::Err($service::undeclared_method(&*service, &caller, &method))
                             })
                         }
                     }

@@ -106,7 +106,7 @@ macro_rules! __declare {
     };
     (undeclared $protocol:literal) => {
         /// The answer to a call of a method that the protocol does not declare.
-        fn undeclared_method(&self, method: &str) -> $crate::RemoteException {
+        fn undeclared_method(&self, _caller: &$crate::Caller, method: &str) -> $crate::RemoteException {
             $crate::__private::no_such_method($protocol, method)
         }
     };

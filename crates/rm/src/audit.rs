@@ -60,7 +60,7 @@ impl Audit {
         result
     }
 
-    fn log_failure(self, description: &str, cause: &str) {
+    pub(crate) fn log_failure(self, description: &str, cause: &str) {
         tracing::warn!(target: "RMAuditLogger", "{}", self.line(Some((description, cause))));
     }
 

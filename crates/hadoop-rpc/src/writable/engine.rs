@@ -106,7 +106,7 @@ macro_rules! writable_protocol {
                             }
                         })*
                         if mismatches.is_empty() {
-                            return Err($service::undeclared_method(&*service, &method));
+                            return Err($service::undeclared_method(&*service, &caller, &method));
                         }
                         Err(writable::unsuitable_arguments(&method, &mismatches))
                     })

@@ -48,7 +48,7 @@ impl Door for Porter {
         Ok(caller.address.to_string())
     }
 
-    fn undeclared_method(&self, method: &str) -> RemoteException {
+    fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
         RemoteException::new("test.NotHere", method)
     }
 }

@@ -232,7 +232,7 @@ impl ApplicationService for ClientPort {
     }
 
     /// Apache without a reservation system refuses those calls with this class too.
-    fn undeclared_method(&self, method: &str) -> RemoteException {
+    fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
         let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
         exception_of(RefusalKind::General.because(unsupported))
     }

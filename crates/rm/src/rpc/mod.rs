@@ -1,5 +1,6 @@
 //! The RPC services, one file for each port.
 
+mod admin;
 mod client;
 mod delegation;
 mod master;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
 use ironwool_wire::{
-    ApplicationService, MasterService, NewsService, OrdersService, TrackerService, WatchService,
+    AdminService, ApplicationService, AvailabilityService, MasterService, NewsService,
+    OrdersService, TrackerService, WatchService,
 };
 
 use crate::desk::Desk;
@@ -39,9 +41,12 @@ pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
         .protocol(OrdersService::into_protocol(port))
 }
 
-/// It serves no protocol. It listens so that `yarn rmadmin` is told so, and does not retry.
 pub(crate) fn admin_server(desk: &Desk) -> ServerBuilder {
-    limited(desk).allow_simple()
+    let port = Arc::new(admin::AdminPort);
+    limited(desk)
+        .allow_simple()
+        .protocol(AdminService::into_protocol(port.clone()))
+        .protocol(AvailabilityService::into_protocol(port))
 }
 
 fn limited(desk: &Desk) -> ServerBuilder {

@@ -3,6 +3,7 @@
 //! A method is marked `idempotent` where Apache's clients repeat it after a lost connection. That
 //! includes the heartbeats, whose response ids make a repeat harmless.
 
+mod admin;
 mod client;
 mod containers;
 mod history;
@@ -10,6 +11,7 @@ mod long_polls;
 mod master;
 mod tracker;
 
+pub use admin::*;
 pub use client::*;
 pub use containers::*;
 pub use history::*;
