@@ -10,7 +10,6 @@ import pwd
 import random
 import socket
 import ssl
-import subprocess
 import tarfile
 import threading
 import urllib.parse
@@ -19,7 +18,8 @@ import zipfile
 from hashlib import sha256
 from unittest import mock
 
-from cluster import APACHE_NM, HERE, Daemon, expect, free_port, ironwool, needs, runs_on, wait_for
+from cluster import APACHE_NM, Daemon, expect, free_port, ironwool, needs, runs_on, wait_for
+from downloads import installed_by
 
 # Several blocks of the size that `Hdfs.put` asks for.
 LARGE = random.Random(1).randbytes(3_000_000)
@@ -163,7 +163,7 @@ def check_hdfs(cluster):
 
 def start_s3(c, port):
     """Starts SeaweedFS, and returns the URL of its buckets on a port that takes files without keys."""
-    weed = subprocess.check_output([HERE / "install-seaweedfs"], text=True).strip()
+    weed = str(installed_by("install-seaweedfs"))
     folder = c.dir / "s3"
     folder.mkdir()
     credentials = [{"accessKey": "reader", "secretKey": "secret"}]

@@ -1,22 +1,14 @@
 """Flink, Skein and Tez, unmodified.
 
-Skein's and Tez's masters listen on every interface, so these scenarios run in a network namespace that has loopback
-alone. Making one takes root.
+Skein's and Tez's masters take orders on every interface, so these scenarios need a network of their own, and so root.
 """
 
 import collections
-import contextlib
-import ctypes
-import fcntl
 import json
 import os
 import random
 import re
 import shutil
-import socket
-import struct
-import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -36,10 +28,11 @@ from cluster import (
     wait_for,
     write_site,
 )
+from downloads import copy_jars, installed, virtual_environment
 from failover import listening
+from network import is_isolated
 
 FLINK, SKEIN, TEZ = "2.3.0", "0.8.2", "0.10.5"
-CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 FLINK_LOG = """\
 rootLogger.level = INFO
 rootLogger.appenderRef.console.ref = console
@@ -73,52 +66,14 @@ with skein.Client() as client:
 """
 
 
-@contextlib.contextmanager
-def loopback_alone():
-    """What this thread starts or opens meanwhile has a network of its own, with no interface but loopback."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with open("/proc/thread-self/ns/net") as outer:
-        expect(libc.unshare(CLONE_NEWNET) == 0, f"no network namespace: {os.strerror(ctypes.get_errno())}")
-        try:
-            with socket.socket() as control:
-                fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-            yield
-        finally:
-            expect(libc.setns(outer.fileno(), CLONE_NEWNET) == 0, "could not return to the machine's network")
-
-
-def installed(name, install):
-    """The cache's folder `name`, which `install` fills on first use."""
-    folder = hadoop_home().parent / name
-    with (folder.parent / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            install(folder)
-            (folder / ".complete").touch()
-    return folder
-
-
-def pip_install(folder, *packages):
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
+def isolated(cluster, **options):
+    expect(is_isolated(), "this scenario needs a network namespace: run it as root")
+    return cluster(**options)
 
 
 def install_tez(folder):
     """Tez's "minimal" archive, which takes Hadoop's jars from the nodes."""
-    no_hadoop = "<exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>"
-    dependencies = "".join(
-        f"<dependency><groupId>org.apache.tez</groupId><artifactId>{name}</artifactId><version>{TEZ}</version>"
-        f"<exclusions>{no_hadoop}</exclusions></dependency>"
-        for name in ("tez-dag", "tez-examples")
-    )
-    (folder / "pom.xml").write_text(
-        "<project><modelVersion>4.0.0</modelVersion><groupId>interop</groupId><artifactId>tez</artifactId>"
-        f"<version>1</version><packaging>pom</packaging><dependencies>{dependencies}</dependencies></project>"
-    )
-    copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib"]
-    subprocess.run(["mvn", "-B", "-q", *copy], cwd=folder, check=True)
+    copy_jars(folder, "org.apache.tez", ["tez-dag", "tez-examples"], TEZ, without_group="org.apache.hadoop")
     with tarfile.open(folder / "tez.tar.gz", "w:gz", compresslevel=1) as archive:
         archive.add(folder / "lib", "lib")
 
@@ -132,7 +87,7 @@ def ended(c, app):
 
 
 def flink_home():
-    folder = installed(f"flink-{FLINK}", lambda folder: pip_install(folder, f"apache-flink-libraries=={FLINK}"))
+    folder = virtual_environment(f"flink-{FLINK}", f"apache-flink-libraries=={FLINK}")
     return next(folder.glob("lib/*/site-packages/pyflink"))
 
 
@@ -200,7 +155,7 @@ def crash(c, container):
 def check_flink(cluster):
     """An application-mode job outlives its TaskManager, shows its pages through the proxy, and sums rightly."""
     home = flink_home()
-    with loopback_alone(), cluster() as c:
+    with isolated(cluster) as c:
         app = start_flink(c, home)
         first = busy_task_manager(c, app)
         expect("Flink Web Dashboard" in proxied(c, f"/proxy/{app}/"), "the front page is not Flink's")
@@ -221,7 +176,7 @@ def start_zookeeper(c):
 def check_flink_failover(cluster):
     """With high availability, a second JobManager takes over the first one's TaskManager and finishes the job."""
     home = flink_home()
-    with loopback_alone(), cluster() as c:
+    with isolated(cluster) as c:
         settings = {
             "type": "zookeeper",
             "storageDir": f"file://{c.dir}/flink-state",
@@ -256,11 +211,11 @@ def write_skein_application(c):
 @runs_on()
 def check_skein(cluster):
     """A service of two containers runs a packed program, and is listed, moved and killed."""
-    folder = installed(f"skein-{SKEIN}", lambda folder: pip_install(folder, f"skein=={SKEIN}", "protobuf<3.21"))
+    folder = virtual_environment(f"skein-{SKEIN}", f"skein=={SKEIN}", "protobuf<3.21")
     queues = {"queues": "default,other", "default.capacity": 50, "other.capacity": 50}
     capacity = {f"yarn.scheduler.capacity.root.{key}": value for key, value in queues.items()}
     # Skein cannot stage its files on a local file system.
-    with loopback_alone(), cluster(hdfs=True, capacity=capacity) as c:
+    with isolated(cluster, hdfs=True, capacity=capacity) as c:
         write_skein_application(c)
         (c.dir / "bin").mkdir()
         (c.dir / "bin/yarn").symlink_to(ironwool())
@@ -317,7 +272,7 @@ def write_tez_site(c, folder):
 def check_tez(cluster):
     """OrderedWordCount shuffles twice through `mapreduce_shuffle`, and gives every count in order."""
     folder = installed(f"tez-{TEZ}", install_tez)
-    with loopback_alone(), cluster(yarn=SHUFFLE) as c:
+    with isolated(cluster, yarn=SHUFFLE) as c:
         write_tez_site(c, folder)
         words = random.Random(0).choices([f"wörd{n}" for n in range(500)], k=20_000)
         (c.dir / "words.txt").write_text("\n".join(words), encoding="utf-8")

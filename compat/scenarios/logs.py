@@ -107,7 +107,10 @@ def check_history_server_on_hdfs(cluster):
         user, (node,) = c.app(app)["user"], c.rest("nodes")["nodes"]["node"]
         bucket, name = f"/app-logs/{user}/bucket-logs-tfile/0001", node["id"].replace(":", "_")
         found = [entries("/")["app-logs"], entries(bucket), entries(f"{bucket}/{app}")]
-        expect(found == [("1777", getpass.getuser()), {app: ("770", user)}, {name: ("640", user)}], f"modes and owners: {found}")
+        expect(
+            found == [("1777", getpass.getuser()), {app: ("770", user)}, {name: ("640", user)}],
+            f"modes and owners: {found}",
+        )
 
         def fetch(path):
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(c.nm_webs[0] + path) as reply:

@@ -1,33 +1,13 @@
 """An application built on the client jars of an older and of a newer Hadoop release."""
 
-import fcntl
-import shutil
-import subprocess
-import sys
-
-from cluster import HERE, QUICK_JVM, expect, hadoop_home, javac
+from cluster import HERE, QUICK_JVM, expect, javac
+from downloads import copy_jars, installed
 
 
 def client_jars(version):
-    """A class path of hadoop-yarn-client and all that it needs, fetched on first use."""
-    folder = hadoop_home().parent / f"yarn-client-{version}"
-    with (folder.parent / f"{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            dependencies = "".join(
-                f"<dependency><groupId>org.apache.hadoop</groupId><artifactId>{artifact}</artifactId>"
-                f"<version>{version}</version></dependency>"
-                for artifact in ("hadoop-yarn-client", "hadoop-common")
-            )
-            (folder / "pom.xml").write_text(
-                "<project><modelVersion>4.0.0</modelVersion><groupId>interop</groupId><artifactId>client</artifactId>"
-                f"<version>1</version><packaging>pom</packaging><dependencies>{dependencies}</dependencies></project>"
-            )
-            copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib"]
-            subprocess.run(["mvn", "-B", "-q", *copy], cwd=folder, stdout=sys.stderr, check=True)
-            (folder / ".complete").touch()
+    """A class path of hadoop-yarn-client and all that it needs."""
+    artifacts = ["hadoop-yarn-client", "hadoop-common"]
+    folder = installed(f"yarn-client-{version}", lambda into: copy_jars(into, "org.apache.hadoop", artifacts, version))
     return f"{folder}/lib/*"
 
 

@@ -1,16 +1,15 @@
 """PySpark, unmodified, submitted with `spark-submit --master yarn`."""
 
-import fcntl
 import html
 import json
 import re
 import shutil
 import subprocess
-import sys
 import urllib.request
 from pathlib import Path
 
-from cluster import HERE, Daemon, expect, hadoop_home, http, ironwool, runs_on, wait_for
+from cluster import HERE, Daemon, expect, http, ironwool, runs_on, wait_for
+from downloads import virtual_environment
 
 VERSION = "4.0.1"
 QUICK = "-XX:TieredStopAtLevel=1"
@@ -30,16 +29,7 @@ sc.stop()
 
 
 def pyspark():
-    """A virtual environment that holds PySpark, installed on first use."""
-    folder = hadoop_home().parent / f"pyspark-{VERSION}"
-    with (folder.parent / f"{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            subprocess.run([folder / "bin/pip", "install", "--quiet", f"pyspark=={VERSION}"], check=True)
-            (folder / ".complete").touch()
-    return folder
+    return virtual_environment(f"pyspark-{VERSION}", f"pyspark=={VERSION}")
 
 
 def spark_submit(c):
