@@ -5,7 +5,7 @@ from __future__ import annotations
 import socket
 from typing import Any
 
-from cluster import HOST, Cluster, Daemon, address, expect, free_port, hadoop_home, http, wait_for
+from cluster import HOST, Cluster, Daemon, address, await_java_turn, expect, free_port, hadoop_home, http, wait_for
 
 ZOOKEEPER_STORE = "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore"
 RM_ADDRESSES = [
@@ -42,6 +42,7 @@ class FailoverCluster(Cluster):
         self.write_conf(self.conf)
 
     def start_rm(self) -> None:
+        await_java_turn()
         config = self.dir / "zoo.cfg"
         config.write_text(
             f"dataDir={self.dir}/zookeeper\nclientPortAddress=127.0.0.1\nclientPort={self.zookeeper_port}\n"
