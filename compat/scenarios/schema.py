@@ -40,6 +40,8 @@ TOKEN_CLASSES = {
 }
 # The history server's service is written by hand, as another name for the master's.
 SERVICES = {"HSClientProtocolService": "MRClientProtocolService"}
+# Protocols that do not go by the name of the class that declares them.
+BINDINGS = {"org.apache.hadoop.ha.HAServiceProtocol": "org.apache.hadoop.ha.protocolPB.HAServiceProtocolPB"}
 # Apache's words, and ours for the same thing.
 SYNONYMS = {"am": "master", "app": "application", "nm": "node", "vcore": "core"}
 # Our names that are too far from Apache's to be matched by their words.
@@ -229,9 +231,10 @@ def numbers_of(values):
 
 def protocol_faults(protocols, comparison):
     base = "org.apache.hadoop.yarn.api.ApplicationBaseProtocol"
-    classes = javap(base, *protocols, *(name.removesuffix("PB") for name in protocols))
+    bindings = {name: BINDINGS.get(name, name) for name in protocols}
+    classes = javap(base, *bindings.values(), *(name.removesuffix("PB") for name in protocols))
     for name, (version, methods) in protocols.items():
-        listing = classes.get(name, "")
+        listing = classes.get(bindings[name], "")
         if not re.search(rf'protocolName="{name}"\s+protocolVersion={version}l', listing):
             yield f"Apache has no protocol {name} of version {version}"
             continue

@@ -38,7 +38,7 @@ pub(super) async fn end_attempt(
     };
     if let Err(error) = outcome {
         out.line(format_args!("Could not {verb} task {attempt}"));
-        return Err(foreseen(error));
+        return Err(if error.is_refusal() { foreseen(error) } else { error.into() });
     }
     out.json(|| json!({ "id": attempt.to_string() }));
     out.line(format_args!("Killed task {attempt}{manner}"));

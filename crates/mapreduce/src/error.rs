@@ -48,6 +48,14 @@ pub enum Error {
     /// The ResourceManager did not answer, or said no.
     #[error(transparent)]
     Cluster(#[from] ironwool_client::Error),
+    /// The ResourceManager may have the job although it did not say so. The staged files stay.
+    #[error("{job} may have been submitted, and its staged files stay: {cause}")]
+    Unconfirmed {
+        /// The job.
+        job: JobId,
+        /// Why there is no answer.
+        cause: ironwool_client::Error,
+    },
     /// The job's master or the history server did not answer, or said no.
     #[error(transparent)]
     Call(#[from] CallError),
@@ -67,4 +75,19 @@ pub enum Error {
         /// What became of the master.
         why: String,
     },
+}
+
+impl Error {
+    /// Whether the job is in no state for an order, or its master said no to it.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::NoMaster { .. } | Self::Call(CallError::Remote { .. }))
+    }
+
+    pub(crate) fn of_submission(job: JobId, cause: ironwool_client::Error) -> Self {
+        use ironwool_client::Error::{Invalid, NotAccepted, Refused};
+        match cause {
+            Invalid(_) | Refused { .. } | NotAccepted { .. } => Self::Cluster(cause),
+            _ => Self::Unconfirmed { job, cause },
+        }
+    }
 }

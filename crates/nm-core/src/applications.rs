@@ -42,13 +42,15 @@ pub(crate) struct Applications {
     /// Running or finishing.
     pub(crate) active: BTreeMap<ApplicationId, Application>,
     finished: BTreeMap<ApplicationId, Application>,
+    /// Past their retention, with logs that have stayed. Their owners may still read those.
+    spared: BTreeMap<ApplicationId, Application>,
     /// When the logs of each finished one are due.
     retention: BTreeSet<(Timestamp, ApplicationId)>,
 }
 
 impl Applications {
     pub(crate) fn get(&self, id: ApplicationId) -> Option<&Application> {
-        self.active.get(&id).or_else(|| self.finished.get(&id))
+        self.active.get(&id).or_else(|| self.finished.get(&id)).or_else(|| self.spared.get(&id))
     }
 
     /// Drops a finished application whose logs have no retention.
@@ -120,8 +122,13 @@ impl Node {
         if let Some((due, _)) = self.applications.retention.pop_first() {
             self.timers.remove(&(due, Timer::LogRetention(id)));
         }
-        if self.applications.finished.remove(&id).is_some_and(|gone| !gone.has_spared_logs) {
-            self.remove(Removal::Logs(id));
+        let Some(gone) = self.applications.finished.remove(&id) else { return };
+        if !gone.has_spared_logs {
+            return self.remove(Removal::Logs(id));
+        }
+        self.applications.spared.insert(id, gone);
+        if self.applications.spared.len() > MAX_FINISHED {
+            self.applications.spared.pop_first();
         }
     }
 

@@ -113,8 +113,10 @@ impl Archive {
             for bundle in bundles {
                 if !self.listed.contains(&bundle.path) {
                     match list(self.files()?, &bundle) {
-                        Ok(containers) => {
+                        Ok((containers, faults)) => {
                             self.containers.extend(containers);
+                            failures
+                                .extend(faults.iter().map(|it| self.unreadable(&bundle.path, it)));
                             self.listed.insert(bundle.path);
                         }
                         Err(error) => failures.push(self.unreadable(&bundle.path, &error)),
@@ -133,14 +135,19 @@ impl Archive {
     }
 }
 
-fn list(files: &FileSystem, stored: &StoredBundle) -> io::Result<Vec<ContainerLogs>> {
+/// The file's logs, and what is wrong with any of them.
+fn list(
+    files: &FileSystem,
+    stored: &StoredBundle,
+) -> io::Result<(Vec<ContainerLogs>, Vec<String>)> {
     let mut bundle = Bundle::open(files, &stored.path)?;
     let (path, modified) =
         (Arc::<Path>::from(&*stored.path), date(Some(Timestamp(stored.modified_ms))));
     let mut containers = BTreeMap::<ContainerId, Vec<Log>>::new();
     while let Some(entry) = bundle.next_entry()? {
         let mut head = Vec::new();
-        bundle.read(&entry, 0)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        // A log that breaks off is among the file's faults.
+        let _ = bundle.read(&entry, 0)?.take(HEAD_BYTES as u64).read_to_end(&mut head);
         containers.entry(entry.container).or_default().push(Log {
             name: entry.name.clone(),
             size_bytes: entry.size_bytes,
@@ -153,7 +160,8 @@ fn list(files: &FileSystem, stored: &StoredBundle) -> io::Result<Vec<ContainerLo
         let (node, place) = (stored.name.node.clone(), Place::Archive(stored.name.clone()));
         ContainerLogs { id, node, place, is_running: false, files }
     };
-    Ok(containers.into_iter().map(container).collect())
+    let faults = bundle.faults().iter().map(|(id, fault)| format!("in the logs of {id}, {fault}"));
+    Ok((containers.into_iter().map(container).collect(), faults.collect()))
 }
 
 /// The outer error is the writer's.

@@ -80,8 +80,8 @@ impl Bucket<'_> {
     fn region(&self) -> String {
         let in_endpoint = || {
             let (service, _) = self.value("endpoint")?.split_once(".amazonaws.com")?;
-            let region = service.rsplit(['.', '/']).next()?.trim_start_matches("s3-");
-            (region != "s3").then_some(region)
+            let labels = service.rsplit(['.', '/']).map(|label| label.trim_start_matches("s3-"));
+            labels.take(2).find(|label| label.matches('-').count() >= 2)
         };
         self.value("endpoint.region").or_else(in_endpoint).unwrap_or(DEFAULT_REGION).to_owned()
     }
@@ -92,6 +92,7 @@ impl Bucket<'_> {
         let text = match self.value("endpoint") {
             Some(endpoint) if endpoint.contains("://") => endpoint.to_owned(),
             Some(endpoint) => format!("{scheme}://{endpoint}"),
+            None if region.starts_with("cn-") => format!("{scheme}://s3.{region}.amazonaws.com.cn"),
             None => format!("{scheme}://s3.{region}.amazonaws.com"),
         };
         let wrong = || Problem::Setup(format!("the endpoint {text:?} is not an HTTP URL"));
@@ -206,6 +207,18 @@ mod tests {
             (
                 "endpoint=s3.eu-west-2.amazonaws.com",
                 "eu-west-2 https://data.s3.eu-west-2.amazonaws.com",
+            ),
+            (
+                "endpoint=bucket.vpce-1-a.s3.us-west-2.vpce.amazonaws.com",
+                "us-west-2 https://data.bucket.vpce-1-a.s3.us-west-2.vpce.amazonaws.com",
+            ),
+            (
+                "endpoint.region=cn-north-1",
+                "cn-north-1 https://data.s3.cn-north-1.amazonaws.com.cn",
+            ),
+            (
+                "endpoint=s3-external-1.amazonaws.com",
+                "us-east-1 https://data.s3-external-1.amazonaws.com",
             ),
             ("endpoint=s3.amazonaws.com", "us-east-1 https://data.s3.amazonaws.com"),
             ("endpoint=http://127.0.0.1:9000/", "us-east-1 http://127.0.0.1:9000"),

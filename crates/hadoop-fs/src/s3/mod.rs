@@ -47,9 +47,8 @@ impl Backend for S3 {
         match call(self.0.head(&key)) {
             Ok(object) => Ok(describe(&object)),
             Err(absent) if absent.kind() == ErrorKind::NotFound => {
-                // A key that may read objects need not be allowed to list them.
-                let first = wait(self.0.list(Some(&key)).next())?.and_then(Result::ok);
-                first.map(|_| folder()).ok_or(absent)
+                let first = wait(self.0.list(Some(&key)).next())?;
+                has_contents(first.map(|first| first.map_err(explain)))?.then(folder).ok_or(absent)
             }
             Err(error) => Err(error),
         }
@@ -85,6 +84,17 @@ fn key(path: &Path) -> io::Result<Key> {
     Key::parse(text(path)?).map_err(|cause| io::Error::new(ErrorKind::InvalidInput, cause))
 }
 
+/// Judges the first answer of a listing. One that fails must not pass for an empty one, but a key
+/// that may read objects need not be allowed to list them.
+fn has_contents<T>(first: Option<io::Result<T>>) -> io::Result<bool> {
+    match first.transpose() {
+        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => {
+            Ok(false)
+        }
+        first => Ok(first?.is_some()),
+    }
+}
+
 fn folder() -> FileStatus {
     FileStatus::unowned(FileKind::Folder, 0, 0)
 }
@@ -115,4 +125,18 @@ fn explain(error: object_store::Error) -> io::Error {
         other => (ErrorKind::Other, other.to_string()),
     };
     io::Error::new(kind, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_that_fails_is_not_taken_for_a_missing_folder() {
+        let failed = |kind: ErrorKind| has_contents::<()>(Some(Err(kind.into())));
+        assert!(failed(ErrorKind::Other).is_err());
+        assert!(!failed(ErrorKind::PermissionDenied).unwrap());
+        assert!(!has_contents::<()>(None).unwrap());
+        assert!(has_contents(Some(Ok(()))).unwrap());
+    }
 }

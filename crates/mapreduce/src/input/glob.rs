@@ -43,6 +43,8 @@ fn descend(files: &Files, parents: Vec<Candidate>, part: &Part) -> Result<Vec<Ca
     let mut children = Vec::new();
     for (parent, status) in parents {
         match part {
+            // HDFS answers a path through a file with a refusal, and not with "no such file".
+            Part::Name(_) if status.as_ref().is_some_and(|it| it.kind == FileKind::File) => {}
             // Its parent is not listed, since that may be forbidden.
             Part::Name(name) => children.push((parent.join(name), None)),
             Part::Pattern(regex) => {

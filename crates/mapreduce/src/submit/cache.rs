@@ -259,7 +259,11 @@ fn is_public(files: &Files, url: &FileUrl) -> Result<bool> {
         }
         (next, needed_bit) = (parent_of(&url), 0o1);
     }
-    Ok(true)
+    let is_open = |(_, status): &(FileUrl, FileStatus)| {
+        let needed = if status.kind == FileKind::Folder { 0o5 } else { 0o4 };
+        status.mode & needed == needed
+    };
+    Ok(contents_of(files, url, files.status(url)?)?.iter().all(is_open))
 }
 
 /// A file as it is now. A node refuses it if it has changed by the time it is needed.

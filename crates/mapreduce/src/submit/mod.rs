@@ -19,7 +19,7 @@ use crate::client::blocking;
 use crate::conf::{JAR, MAPS, NAME, QUEUE, REDUCES, STAGING, WORKING_FOLDER};
 use crate::files::{Files, as_path, has_scheme, name_of};
 use crate::input::Splits;
-use crate::{JobClient, JobConf, JobId, Result, credentials};
+use crate::{Error, JobClient, JobConf, JobId, Result, credentials};
 
 /// A job that the ResourceManager has accepted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +42,8 @@ pub(crate) struct Plan {
 }
 
 impl JobClient {
-    /// Submits a job, and waits until it is in its queue. If that fails, nothing is left behind.
+    /// Submits a job, and waits until it is in its queue. If that fails, nothing is left behind,
+    /// unless the job may have arrived: see [`Error::Unconfirmed`].
     pub async fn submit(&self, conf: JobConf) -> Result<Submitted> {
         let files = Arc::new(Files::new(&conf, self.cluster.user())?);
         let mut credentials = self.credentials.clone();
@@ -57,10 +58,10 @@ impl JobClient {
         let accepted = async {
             let staging = staging.clone();
             let submission = blocking(move || plan.stage(&staging, id, &credentials)).await?;
-            Ok(self.cluster.submit(&submission).await?)
+            self.cluster.submit(&submission).await.map_err(|cause| Error::of_submission(id, cause))
         };
         let accepted: Result<_> = accepted.await;
-        let has_failed = accepted.is_err();
+        let has_failed = !matches!(accepted, Ok(_) | Err(Error::Unconfirmed { .. }));
         // The first error is the one to tell. The file systems are also closed on this thread.
         let _ = blocking(move || if has_failed { staging.remove() } else { Ok(()) }).await;
         Ok(Submitted { id, input_files, splits, tracking_url: accepted?.tracking_url })

@@ -1,10 +1,14 @@
 //! Who is asked about a job as it moves from its master to the history server.
 
 use std::fs;
+use std::time::Duration;
 
+use ironwool_client::Config;
 use ironwool_client::model::{ApplicationState, FinalStatus};
 use ironwool_hadoop_rpc::{Credentials, Token};
 use ironwool_wire::{DELEGATION_TOKEN_KIND, MASTER_TOKEN_KIND};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
+use tokio::net::{TcpListener, TcpStream};
 
 use super::assert_refused;
 use super::mocks::{Cluster, Running};
@@ -172,6 +176,33 @@ async fn a_job_that_fails_on_arrival_gives_the_reason_and_leaves_nothing_staged(
     assert_eq!(staged(), 0);
     let id = client.submit(cluster.conf(&[])).await.unwrap().id;
     assert_eq!((staged(), client.find(id).await.unwrap().report().state), (1, JobState::Preparing));
+}
+
+#[tokio::test]
+async fn a_job_whose_submission_gets_no_answer_keeps_its_files() {
+    let cluster = Cluster::start().await;
+    // Passes calls on to the ResourceManager, and hangs up on a submission once it is sent.
+    let relay = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (mut conf, key) = (cluster.conf(&[]), "yarn.resourcemanager.address");
+    let rm = conf.text_or(key, "").unwrap();
+    conf.set(key, relay.local_addr().unwrap());
+    tokio::spawn(async move {
+        let (mut from_client, mut to_client) = relay.accept().await.unwrap().0.into_split();
+        let (mut from_rm, mut to_rm) = TcpStream::connect(rm).await.unwrap().into_split();
+        let calls = async {
+            let mut seen = Vec::new();
+            while !seen.windows(17).any(|word| word == b"submitApplication") {
+                let old = seen.len();
+                from_client.read_buf(&mut seen).await.unwrap();
+                to_rm.write_all(&seen[old..]).await.unwrap();
+            }
+        };
+        tokio::select! { biased; () = calls => {}, _ = copy(&mut from_rm, &mut to_client) => {} }
+    });
+    let config = Config::from_site(conf.site()).unwrap().user("alice").patience(Duration::ZERO);
+    let outcome = JobClient::new(&conf, config).unwrap().submit(conf.clone()).await;
+    assert_refused(outcome, &["_0001 may have been submitted"]);
+    assert_eq!(fs::read_dir(cluster.place.path("staging/alice/.staging")).unwrap().count(), 1);
 }
 
 #[tokio::test]

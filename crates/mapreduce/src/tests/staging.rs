@@ -203,6 +203,20 @@ fn the_cache_is_listed_for_the_tasks_as_it_is_given_to_the_master() {
 }
 
 #[test]
+fn a_folder_is_public_only_if_all_within_it_is() {
+    for (file_mode, expected) in [(0o644, Visibility::Public), (0o600, Visibility::Private)] {
+        let place = Workplace::new();
+        place.write("data/file", "");
+        for (name, mode) in [("", 0o755), ("data", 0o755), ("data/file", file_mode)] {
+            fs::set_permissions(place.path(name), Permissions::from_mode(mode)).unwrap();
+        }
+        let mut conf = place.conf(&[]);
+        conf.ship(Shipment::File, &place.text("data")).unwrap();
+        assert_eq!(stage(conf).unwrap().master.local_resources["data"].visibility, expected);
+    }
+}
+
+#[test]
 fn a_mistake_is_refused_by_name_before_anything_is_written() {
     let place = Workplace::new();
     place.write("a/x", "1").write("b/x", "2");

@@ -104,7 +104,8 @@ fn a_failed_upload_is_tried_again_after_growing_pauses_and_its_logs_are_never_de
         assert_eq!(bench.wait(1).uploads(), ["last [1 ended, 2 ended]"]);
     }
     assert_eq!(bench.uploaded(failed()).wait(9000).uploads(), ["FAILED no room"]);
-    assert_eq!((bench.log_removals(), bench.node.application(application(0))), (vec![], None));
+    assert_eq!(bench.log_removals(), [""; 0]);
+    assert!(bench.node.application(application(0)).is_some(), "the logs have lost their owner");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use ironwool_accounts::{Accounts, own_user_name};
 use ironwool_hadoop_fs::tfile::Compression;
@@ -52,6 +52,8 @@ pub(crate) struct Uploader {
     has_root: AtomicBool,
     /// An upload waits for these, so that no note comes after the upload that removes it.
     note_writers: Mutex<HashMap<ApplicationId, JoinHandle<()>>>,
+    /// Two uploads of one application would write the same temporary file.
+    lanes: Mutex<HashMap<ApplicationId, Weak<Semaphore>>>,
     pub(crate) readers: Readers,
 }
 
@@ -90,6 +92,7 @@ impl Uploader {
             turns: Semaphore::new(settings.uploads_at_once.min(Semaphore::MAX_PERMITS)),
             has_root: AtomicBool::new(false),
             note_writers: Mutex::default(),
+            lanes: Mutex::default(),
             readers: Readers::default(),
             settings,
         })))
@@ -125,8 +128,9 @@ impl Uploader {
         let marks = serde_json::from_str(&bookmark).unwrap_or_default();
         let mut round = self.round(note, &containers, marks);
         round.is_last = is_last;
-        round.remove_uploaded =
-            !is_last && self.settings.local_cleanup && !self.readers.are_reading(owner.application);
+        round.remove_uploaded = !is_last
+            && self.settings.local_cleanup
+            && !self.readers.hold_back_cleanup(owner.application);
         let outcome = match self.run(round, tokens).await {
             Ok(marks) => {
                 UploadOutcome::Stored { bookmark: serde_json::json!(marks).to_string().into() }
@@ -195,7 +199,9 @@ impl Uploader {
         if round.containers.is_empty() {
             return Ok(round.marks);
         }
-        let (_turn, id) = (self.turns.acquire().await, round.note.application);
+        let id = round.note.application;
+        let _alone = self.lane(id).acquire_owned().await;
+        let _turn = self.turns.acquire().await;
         if !self.has_root.load(Ordering::Relaxed) {
             let own = self.accounts.user(&self.destination.access.user).await;
             let group = self.settings.root_group.clone().or_else(|| own.groups.first().cloned());
@@ -208,6 +214,14 @@ impl Uploader {
         let marks = self.ask(id, &Request::Upload(Box::new(round)), tokens).await;
         self.has_root.store(marks.is_ok(), Ordering::Relaxed);
         marks
+    }
+
+    fn lane(&self, id: ApplicationId) -> Arc<Semaphore> {
+        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        lanes.retain(|_, lane| lane.strong_count() > 0);
+        let lane = lanes.get(&id).and_then(Weak::upgrade).unwrap_or(Arc::new(Semaphore::new(1)));
+        lanes.insert(id, Arc::downgrade(&lane));
+        lane
     }
 
     async fn ask(

@@ -19,6 +19,8 @@ pub(crate) struct Readers(Arc<Mutex<HashMap<ApplicationId, Reading>>>);
 struct Reading {
     visits: usize,
     last_left: Instant,
+    /// Since when rolled logs have stayed for it.
+    holding_since: Option<Instant>,
 }
 
 /// A request that is being answered.
@@ -37,11 +39,24 @@ impl Readers {
         if readings.len() == readings.capacity() {
             readings.retain(|_, reading| reading.goes_on());
         }
-        readings.entry(id).or_insert(Reading { visits: 0, last_left: Instant::now() }).visits += 1;
+        readings
+            .entry(id)
+            .or_insert(Reading { visits: 0, last_left: Instant::now(), holding_since: None })
+            .visits += 1;
         Visit(self.clone(), id)
     }
 
-    pub(super) fn are_reading(&self, id: ApplicationId) -> bool {
+    /// Whether rolled logs stay for now. A reader that never leaves must not fill the disk.
+    pub(super) fn hold_back_cleanup(&self, id: ApplicationId) -> bool {
+        let mut readings = self.lock();
+        let Some(reading) = readings.get_mut(&id) else { return false };
+        let since = reading.holding_since.unwrap_or_else(Instant::now);
+        let holds = reading.goes_on() && since.elapsed() < LONGEST_WAIT;
+        reading.holding_since = holds.then_some(since);
+        holds
+    }
+
+    fn are_reading(&self, id: ApplicationId) -> bool {
         self.lock().get(&id).is_some_and(Reading::goes_on)
     }
 
@@ -63,7 +78,8 @@ impl Readers {
 impl Drop for Visit {
     fn drop(&mut self) {
         if let Some(reading) = self.0.lock().get_mut(&self.1) {
-            *reading = Reading { visits: reading.visits - 1, last_left: Instant::now() };
+            reading.visits -= 1;
+            reading.last_left = Instant::now();
         }
     }
 }
@@ -85,5 +101,15 @@ mod tests {
         assert_eq!(waited().await, LONGEST_WAIT);
         drop(visit);
         assert_eq!(waited().await, GAP);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_reader_that_never_leaves_delays_the_cleanup_of_rolled_logs_and_does_not_stop_it() {
+        let (readers, id) = (Readers::default(), ApplicationId::default());
+        let _visit = readers.visit(id);
+        for expected in [true, true, false, true] {
+            assert_eq!(readers.hold_back_cleanup(id), expected);
+            sleep(LONGEST_WAIT / 2).await;
+        }
     }
 }

@@ -50,6 +50,8 @@ impl Host {
         ours.set_nonblocking(true)?;
         let mut command = Command::new(&settings.program);
         let classpath = format!("{}:{}", folder.display(), settings.classpath.join(":"));
+        // A service that swallows the error would go on answering pings with half its threads.
+        command.arg("-XX:+ExitOnOutOfMemoryError");
         command.args(&settings.options).args(["-cp", &classpath, "ServiceHost"]);
         command.stdin(OwnedFd::from(theirs)).stdout(io::stderr());
         // In a group of its own, it outlasts a Ctrl-C until the containers have ended.

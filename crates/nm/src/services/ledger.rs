@@ -1,6 +1,6 @@
 //! What the JVM has yet to be told, and all that a new one would have to be told.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -35,13 +35,19 @@ pub(super) struct Ledger {
     backlog: VecDeque<Entry>,
     /// How many entries the last replay began with.
     replayed: usize,
-    /// The last end that a JVM did not live to confirm.
-    retried_end: Option<ApplicationId>,
+    /// The last request that a JVM did not live to confirm.
+    suspect: Option<(&'static str, Vec<Bytes>)>,
+    /// Applications of which only the end is told, since two JVMs have failed over them.
+    barred: BTreeSet<ApplicationId>,
 }
 
 impl Ledger {
     pub(super) fn note(&mut self, notice: Notice) {
         let entry = match notice {
+            Notice::ServiceData { application, .. } if self.barred.contains(&application) => return,
+            Notice::ContainerStarted(facts) if self.barred.contains(&facts.id.application()) => {
+                return;
+            }
             Notice::ServiceData { service, application, user, data } => {
                 let of_application = self.data.entry(application).or_default();
                 of_application.insert(service.clone(), (user.clone(), data.clone()));
@@ -57,6 +63,7 @@ impl Ledger {
             },
             Notice::ApplicationEnded(id) => {
                 self.data.remove(&id);
+                self.barred.remove(&id);
                 Entry::ApplicationEnded(id)
             }
         };
@@ -74,15 +81,27 @@ impl Ledger {
         self.backlog.pop_front()
     }
 
-    /// The JVM failed over this entry. An application's end gets just one more try, since it may be
-    /// what the JVM fails of.
+    /// The JVM failed over this entry. It gets just one more try, since it may be what the JVM
+    /// fails of, and nothing behind it would ever be told.
     pub(super) fn take_back(&mut self, entry: Entry) {
-        if let Entry::ApplicationEnded(id) = entry
-            && self.retried_end.replace(id) == Some(id)
-        {
-            return;
+        let request = entry.request();
+        let is_repeat = self.suspect.replace(request.clone()) == Some(request);
+        match entry {
+            Entry::Data { application, .. } if is_repeat => self.bar(application),
+            Entry::ContainerStarted(facts) if is_repeat => self.bar(facts.id.application()),
+            Entry::ApplicationEnded(_) if is_repeat => {}
+            _ => self.backlog.push_front(entry),
         }
-        self.backlog.push_front(entry);
+    }
+
+    fn bar(&mut self, application: ApplicationId) {
+        tracing::warn!("Java services hear no more of {application}: two JVMs have failed over it");
+        let count = self.containers.len();
+        self.containers.retain(|id, _| id.application() != application);
+        // One that has ended meanwhile would never leave the set.
+        if self.data.remove(&application).is_some() || self.containers.len() < count {
+            self.barred.insert(application);
+        }
     }
 
     /// Replaces the backlog with the applications and containers that live now. Missed ends of
@@ -164,5 +183,26 @@ mod tests {
             ledger.replay();
         }
         assert!(ledger.next().is_none());
+    }
+
+    #[test]
+    fn data_that_fails_two_jvms_keeps_no_other_application_from_the_third() {
+        let data = |number| Notice::ServiceData {
+            service: "shuffle".to_owned(),
+            application: application(number),
+            user: "alice".into(),
+            data: Secret::default(),
+        };
+        let mut ledger = Ledger::default();
+        ledger.note(data(1));
+        ledger.note(data(2));
+        for _ in 0..2 {
+            let entry = ledger.next().unwrap();
+            ledger.take_back(entry);
+            ledger.replay();
+        }
+        ledger.note(data(1));
+        let told = Vec::from_iter(std::iter::from_fn(|| ledger.next()));
+        assert!(matches!(told[..], [Entry::Data { application, .. }] if application.number == 2));
     }
 }

@@ -46,6 +46,14 @@ public final class ServiceHost implements AuxiliaryLocalPathHandler {
   private final Map<String, ClassLoader> loaders = new LinkedHashMap<>();
 
   public static void main(String[] arguments) {
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, fault) -> {
+          fault.printStackTrace();
+          // A service without this thread may look well and serve nobody.
+          if (fault instanceof Error) {
+            Runtime.getRuntime().halt(1);
+          }
+        });
     int status = 1;
     try {
       new ServiceHost().serve();
