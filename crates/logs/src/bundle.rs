@@ -121,8 +121,6 @@ fn cut_short() -> io::Error {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use ironwool_hadoop_fs::{Access, FileUrl};
 
     use super::*;

@@ -50,9 +50,12 @@ impl Host {
         ours.set_nonblocking(true)?;
         let mut command = Command::new(&settings.program);
         let classpath = format!("{}:{}", folder.display(), settings.classpath.join(":"));
+        command.args(&settings.options);
         // A service that swallows the error would go on answering pings with half its threads.
-        command.arg("-XX:+ExitOnOutOfMemoryError");
-        command.args(&settings.options).args(["-cp", &classpath, "ServiceHost"]);
+        if !settings.options.iter().any(|option| option.contains("OnOutOfMemoryError")) {
+            command.arg("-XX:+ExitOnOutOfMemoryError");
+        }
+        command.args(["-cp", &classpath, "ServiceHost"]);
         command.stdin(OwnedFd::from(theirs)).stdout(io::stderr());
         // In a group of its own, it outlasts a Ctrl-C until the containers have ended.
         command.process_group(0).kill_on_drop(true);
