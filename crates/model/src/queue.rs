@@ -1,10 +1,9 @@
-//! Queues: as a site defines them, and as the ResourceManager reports them.
+//! Queues as the ResourceManager reports them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use crate::names::named_enum;
-use crate::{Acl, ApplicationReport, QueueAccess, Resource, ResourceType};
+use crate::{ApplicationReport, QueueAccess, Resource};
 
 named_enum! {
     /// Whether a queue takes applications.
@@ -17,120 +16,6 @@ named_enum! {
         Stopped = "STOPPED",
         /// It does not, and some that it took still run.
         Draining = "DRAINING",
-    }
-}
-
-/// Which resource types decide whether a container fits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Accounting {
-    /// Memory alone. Every container is then granted with one vcore.
-    #[default]
-    Memory,
-    /// All types. Shares are compared by the type that each holder has most of.
-    Dominant,
-}
-
-/// The scheduler's rules that hold for the whole cluster.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SchedulingRules {
-    /// Memory, vcores, then the site's own types.
-    pub resource_types: Vec<ResourceType>,
-    /// Sizes are rounded up to multiples of this.
-    pub minimum_allocation: Resource,
-    /// A larger request is refused.
-    pub maximum_allocation: Resource,
-    /// Which types count.
-    pub accounting: Accounting,
-    /// How many applications may be pending or running.
-    pub maximum_applications: u32,
-    /// How many nodes' heartbeats a request waits for its host, before its rack will do.
-    pub node_locality_delay: u32,
-    /// How many more it waits for its rack. `None` works that out from the request.
-    pub rack_locality_additional_delay: Option<u32>,
-    /// The time between a node's heartbeats, which turns those counts into time.
-    pub heartbeat_interval: Duration,
-    /// Whether opportunistic containers are granted.
-    pub opportunistic: bool,
-}
-
-/// Apache's defaults.
-impl Default for SchedulingRules {
-    fn default() -> Self {
-        Self {
-            resource_types: ResourceType::mandatory(),
-            minimum_allocation: Resource::new(1024, 1),
-            maximum_allocation: Resource::new(8192, 4),
-            accounting: Accounting::Memory,
-            maximum_applications: 10_000,
-            node_locality_delay: 40,
-            rack_locality_additional_delay: None,
-            heartbeat_interval: Duration::from_secs(1),
-            opportunistic: false,
-        }
-    }
-}
-
-/// A queue as its site defines it, with inherited values filled in. Shares run from 0 to 1.
-#[derive(Clone, Debug, PartialEq)]
-pub struct QueueDefinition {
-    /// The last part of its path.
-    pub name: String,
-    /// Its guaranteed share of its parent.
-    pub capacity: f64,
-    /// The most of its parent's maximum that it may take.
-    pub maximum_capacity: f64,
-    /// Whether it takes applications.
-    pub state: QueueState,
-    /// Who may submit to it and to the queues below it.
-    pub submit_acl: Acl,
-    /// Who administers it and the queues below it.
-    pub administer_acl: Acl,
-    /// One user may take this multiple of `capacity`. `None` sets no limit.
-    pub user_limit_factor: Option<f64>,
-    /// However many users compete, each may take this share of the queue.
-    pub minimum_user_share: f64,
-    /// How much of the queue its masters may take together.
-    pub masters_share: f64,
-    /// How many applications it holds. `None` gives it its share of the cluster's limit.
-    pub maximum_applications: Option<u32>,
-    /// Its largest container, where that is below the cluster's.
-    pub maximum_allocation: Option<Resource>,
-    /// The priority of an application that names none.
-    pub default_priority: i32,
-    /// The lifetime of an application that names none.
-    pub default_lifetime: Option<Duration>,
-    /// The longest lifetime.
-    pub maximum_lifetime: Option<Duration>,
-    /// Empty for a leaf, which is where applications run.
-    pub children: Vec<QueueDefinition>,
-}
-
-impl QueueDefinition {
-    /// A queue without children, with Apache's defaults. It adds nobody to its parent's ACLs.
-    pub fn leaf(name: impl Into<String>, capacity: f64) -> Self {
-        Self {
-            name: name.into(),
-            capacity,
-            maximum_capacity: 1.0,
-            state: QueueState::Running,
-            submit_acl: Acl::default(),
-            administer_acl: Acl::default(),
-            user_limit_factor: Some(1.0),
-            minimum_user_share: 1.0,
-            masters_share: 0.1,
-            maximum_applications: None,
-            maximum_allocation: None,
-            default_priority: 0,
-            default_lifetime: None,
-            maximum_lifetime: None,
-            children: Vec::new(),
-        }
-    }
-
-    /// The top of a tree, open to everyone.
-    pub fn root(children: Vec<Self>) -> Self {
-        let (submit_acl, administer_acl) = (Acl::everyone(), Acl::everyone());
-        Self { submit_acl, administer_acl, children, ..Self::leaf("root", 1.0) }
     }
 }
 

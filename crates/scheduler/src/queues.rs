@@ -80,8 +80,8 @@ impl QueueTree {
             None => (name.clone(), 1.0, 1.0),
             Some(parent) => (
                 format!("{}.{name}", parent.path),
-                parent.absolute_capacity * definition.capacity,
-                parent.absolute_maximum * definition.maximum_capacity,
+                parent.absolute_capacity * definition.capacity.as_share().unwrap_or(0.0),
+                parent.absolute_maximum * definition.maximum_capacity.as_share().unwrap_or(1.0),
             ),
         };
         let key = self.queues.insert(Queue {

@@ -82,9 +82,9 @@ impl Scheduler {
         let queue = &self.queues[key];
         let definition = &queue.definition;
         let capacities = QueueCapacities {
-            capacity: definition.capacity as f32,
+            capacity: definition.capacity.as_share().unwrap_or(0.0) as f32,
             absolute_capacity: queue.absolute_capacity as f32,
-            maximum_capacity: definition.maximum_capacity as f32,
+            maximum_capacity: definition.maximum_capacity.as_share().unwrap_or(1.0) as f32,
             absolute_maximum_capacity: queue.absolute_maximum as f32,
             masters_share: definition.masters_share as f32,
             guaranteed: self.measure.resource(self.guaranteed(key)),

@@ -96,9 +96,7 @@ impl Reader<'_> {
         let own = self.inherit(path, parent)?;
         let (capacity, maximum_capacity) = self.capacities(path)?;
         let queue = QueueDefinition {
-            name: path.rsplit('.').next().unwrap_or(path).to_owned(),
-            capacity,
-            maximum_capacity,
+            maximum_capacity: maximum_capacity.into(),
             state: own.state,
             submit_acl: site.get(&keys::SUBMIT_ACL.of(path))?,
             administer_acl: site.get(&keys::ADMINISTER_ACL.of(path))?,
@@ -112,6 +110,7 @@ impl Reader<'_> {
             default_lifetime: own.default_lifetime.or(own.maximum_lifetime),
             maximum_lifetime: own.maximum_lifetime,
             children: self.children(path, &own)?,
+            ..QueueDefinition::leaf(path.rsplit('.').next().unwrap_or(path), capacity)
         };
         self.check_sum(path, &queue)?;
         Ok(queue)
@@ -151,8 +150,9 @@ impl Reader<'_> {
     }
 
     fn check_sum(&self, path: &str, queue: &QueueDefinition) -> Result<(), Error> {
-        let sum: f64 = queue.children.iter().map(|child| child.capacity).sum();
-        let expected = if queue.capacity > 0.0 { 1.0 } else { 0.0 };
+        let capacity = |queue: &QueueDefinition| queue.capacity.as_share().unwrap_or(0.0);
+        let sum: f64 = queue.children.iter().map(capacity).sum();
+        let expected = if capacity(queue) > 0.0 { 1.0 } else { 0.0 };
         let is_near = |target: f64| (sum - target).abs() <= TOLERANCE;
         if queue.children.is_empty()
             || is_near(expected)
@@ -160,7 +160,8 @@ impl Reader<'_> {
         {
             return Ok(());
         }
-        let share = |child: &QueueDefinition| format!("{} {}", child.name, percent(child.capacity));
+        let share =
+            |child: &QueueDefinition| format!("{} {}", child.name, percent(capacity(child)));
         let problem = format!(
             "the capacities of its children ({}) add up to {}, not {}",
             Vec::from_iter(queue.children.iter().map(share)).join(", "),

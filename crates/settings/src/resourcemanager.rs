@@ -174,5 +174,6 @@ fn scheduling_rules(site: &Site) -> Result<SchedulingRules, Error> {
         rack_locality_additional_delay: site.get(&scheduler::RACK_LOCALITY_DELAY)?,
         heartbeat_interval: site.get(&keys::HEARTBEAT_INTERVAL)?,
         opportunistic: site.get(&scheduler::OPPORTUNISTIC)?,
+        ..SchedulingRules::default()
     })
 }

@@ -157,7 +157,7 @@ pub(super) fn parent(name: &str, capacity: f64, children: Vec<QueueDefinition>) 
 }
 
 pub(super) fn capped(maximum_capacity: f64, queue: QueueDefinition) -> QueueDefinition {
-    QueueDefinition { maximum_capacity, ..queue }
+    QueueDefinition { maximum_capacity: maximum_capacity.into(), ..queue }
 }
 
 /// So many containers of this many GB, anywhere.

@@ -51,7 +51,7 @@ fn a_queue_has_its_own_settings_and_else_the_general_ones() {
         user_limit_factor: None,
         minimum_user_share: 0.25,
         maximum_applications: Some(7),
-        maximum_capacity: 0.75,
+        maximum_capacity: 0.75.into(),
         default_priority: 3,
         submit_acl: Acl::parse(" ops"),
         ..QueueDefinition::leaf("etl", 1.0)
@@ -95,7 +95,7 @@ fn thirds_and_idle_branches_add_up() {
     assert_eq!(read(thirds).unwrap().0.children.len(), 4);
     assert_eq!(
         etl("root.Team.etl.capacity=0\nroot.Team.allow-zero-capacity-sum=true").capacity,
-        0.0
+        0.0.into()
     );
 }
 
