@@ -134,7 +134,7 @@ def check_container(cluster):
 def check_admin_calls_are_refused_by_name(cluster):
     """Apache's `rmadmin` is told at once which call is not served, and the audit log has it."""
     with cluster(nodes=0) as c:
-        printed = c.run("yarn", "rmadmin", "-refreshQueues", check=False, seconds=120)
-        expect('does not support "refreshQueues"' in printed, printed[-2000:])
-        line = "OPERATION=refreshQueues\tTARGET=AdminService\tRESULT=FAILURE"
+        printed = c.run("yarn", "rmadmin", "-refreshServiceAcl", check=False, seconds=120)
+        expect('does not support "refreshServiceAcls"' in printed, printed[-2000:])
+        line = "OPERATION=refreshServiceAcls\tTARGET=AdminService\tRESULT=FAILURE"
         expect(line in c.rm.log.read_text(), c.rm.log.read_text())

@@ -14,6 +14,7 @@ mod node;
 pub(crate) mod outcome;
 pub(crate) mod output;
 mod queue;
+mod rmadmin;
 pub(crate) mod session;
 mod top;
 mod version;
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Node(node::Args),
     Queue(queue::Args),
     Cluster(cluster::Args),
+    Rmadmin(Box<rmadmin::Args>),
     Logs(Box<logs::Args>),
     Top(top::Args),
     Classpath(java::ClasspathArgs),
@@ -55,6 +57,7 @@ pub(crate) fn run<Cli: clap::CommandFactory>(
         Command::Node(args) => with_cluster(args, conf_dir),
         Command::Queue(args) => with_cluster(args, conf_dir),
         Command::Cluster(args) => with_cluster(args, conf_dir),
+        Command::Rmadmin(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Logs(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Top(args) => with_cluster(args, conf_dir),
         Command::Classpath(args) => args.run(conf_dir),

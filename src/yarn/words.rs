@@ -40,7 +40,28 @@ const REFUSED: &[(&[&str], &[&str], &str)] = &[
         "Ironwool has no YARN services",
     ),
     (&["container"], &["shell"], "Ironwool opens no shells in containers"),
-    (&["queue"], &["subClusterId"], "Ironwool has no federation"),
+    (&["queue", "rmadmin"], &["subClusterId"], "Ironwool has no federation"),
+    (
+        &["rmadmin"],
+        &[
+            "refreshNodes",
+            "refreshNodesResources",
+            "updateNodeResource",
+            "refreshAdminAcls",
+            "refreshServiceAcl",
+            "refreshClusterMaxPriority",
+            "refreshSuperUserGroupsConfiguration",
+            "refreshUserToGroupsMappings",
+            "getGroups",
+        ],
+        "Ironwool's ResourceManager does not serve this call",
+    ),
+    (
+        &["rmadmin"],
+        &["addToClusterNodeLabels", "removeFromClusterNodeLabels", "replaceLabelsOnNode"],
+        "nodes have no labels",
+    ),
+    (&["rmadmin"], &["directlyAccessNodeLabelStore"], "only the ResourceManager changes labels"),
     (
         &["application", "applicationattempt", "container", "logs"],
         &["clusterId"],
@@ -69,8 +90,17 @@ const RENAMED: &[(&str, &str, &str)] = &[
     ("streaming", "jobconf", "define"),
 ];
 
-const WITH_GENERIC_OPTIONS: &[&str] =
-    &["application", "applicationattempt", "container", "node", "queue", "cluster", "logs", "top"];
+const WITH_GENERIC_OPTIONS: &[&str] = &[
+    "application",
+    "applicationattempt",
+    "container",
+    "node",
+    "queue",
+    "cluster",
+    "rmadmin",
+    "logs",
+    "top",
+];
 
 /// Parses the program's words. On a mistake or a call for help it prints, and gives the exit code.
 pub(crate) fn parse<Cli: Parser>() -> Result<Cli, ExitCode> {
@@ -159,7 +189,8 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
             complain(format_args!("{name} needs to be told what to do"));
             let _ = command.print_help();
             // Most of Apache's commands succeed when they are asked nothing.
-            return if matches!(name, "queue" | "logs" | "job") { FORESEEN } else { 0 }.into();
+            return if matches!(name, "queue" | "logs" | "job" | "rmadmin") { FORESEEN } else { 0 }
+                .into();
         }
         _ => {}
     }
@@ -170,7 +201,7 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
     complain(format_args!("{cause}; see `{outer}{name} -help`"));
     let is_stray_word = text.contains("unexpected argument '") && !text.contains("argument '-");
     match (name, error.kind()) {
-        ("logs" | "job", _) => FORESEEN,
+        ("logs" | "job" | "rmadmin", _) => FORESEEN,
         ("top" | "classpath" | "version" | "completions" | "streaming", _) => UNFORESEEN,
         (_, ErrorKind::UnknownArgument) if is_stray_word => FORESEEN,
         (_, ErrorKind::UnknownArgument | ErrorKind::ValueValidation) => UNFORESEEN,

@@ -51,8 +51,8 @@ impl Config {
         })
     }
 
-    /// The ResourceManager whose client port is at `host:port`, with no site files. A master looks
-    /// for it on the same host, at the default scheduler port.
+    /// The ResourceManager whose client port is at `host:port`, with no site files. Masters and
+    /// administrators look for it on the same host, at their default ports.
     pub fn for_address(address: &str) -> Result<Self> {
         if address.trim().is_empty() {
             return Err(Error::Invalid("the ResourceManager's address is empty".to_owned()));
@@ -61,6 +61,7 @@ impl Config {
         let mut config = Self::from_site(&site)?;
         for addresses in &mut config.settings.resource_managers {
             addresses.scheduler.host.clone_from(&addresses.client.host);
+            addresses.admin.host.clone_from(&addresses.client.host);
         }
         Ok(config)
     }

@@ -30,10 +30,18 @@ pub(crate) fn to_scheduler(config: &Config, token: &Token) -> Client {
     builder.token(to_rpc_token(token)).build()
 }
 
+pub(crate) fn to_admin_port(config: &Config) -> Client {
+    to_active(config, &config.user, |addresses| &addresses.admin).build()
+}
+
 /// Only one try: the history server is a second source, and often not running.
 pub(crate) fn to_history_server(config: &Config) -> Option<Client> {
-    let address = config.settings.history_server.as_ref()?;
-    Some(builder(config, [address.to_string()], &config.user).build())
+    Some(only_once(config, config.settings.history_server.as_ref()?))
+}
+
+/// Neither tries again nor fails over.
+pub(crate) fn only_once(config: &Config, address: &Address) -> Client {
+    builder(config, [address.to_string()], &config.user).build()
 }
 
 pub(crate) fn to_node(config: &Config, node: &NodeId, attempt: AttemptId, token: &Token) -> Client {

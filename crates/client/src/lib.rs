@@ -132,6 +132,7 @@
 
 #![warn(missing_docs)]
 
+mod admin;
 mod cluster;
 mod config;
 mod connect;
@@ -146,6 +147,7 @@ mod tokens;
 pub use bytes::Bytes;
 pub use ironwool_settings::Site;
 
+pub use admin::AdminClient;
 pub use cluster::ClusterClient;
 pub use config::Config;
 pub use error::{Error, Result};

@@ -10,7 +10,7 @@ pub use ironwool_model::{
     NodeAttributeKey, NodeId, NodeLabel, NodeReport, NodeState, NodeToken, NodeUpdate,
     PreemptionNotice, QueueAccess, QueueCapacities, QueueInfo, QueueQuery, QueueRights, QueueState,
     QueueStatistics, Refusal, RefusalKind, ReservationId, Resource, ResourceKind, ResourceRequest,
-    ResourceType, ResourceUsage, RetryContext, RetryPolicy, Secret, Signal, Submission, Timestamp,
-    Token, UnknownName, UpdateError, UpdateKind, UpdateRequest, UpdatedContainer, Url, Utilization,
-    Visibility,
+    ResourceType, ResourceUsage, RetryContext, RetryPolicy, Secret, ServiceState, ServiceStatus,
+    Signal, Submission, Timestamp, Token, UnknownName, UpdateError, UpdateKind, UpdateRequest,
+    UpdatedContainer, Url, Utilization, Visibility,
 };

@@ -8,6 +8,7 @@
 mod access;
 mod allocate;
 mod application;
+mod availability;
 mod capacity;
 mod container;
 mod ids;
@@ -30,6 +31,7 @@ mod tracker;
 pub use access::*;
 pub use allocate::*;
 pub use application::*;
+pub use availability::*;
 pub use capacity::*;
 pub use container::*;
 pub use ids::*;

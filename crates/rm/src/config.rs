@@ -42,7 +42,7 @@ pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
 }
 
 /// As in Apache, the user who runs the daemon is always an administrator.
-fn with_own_user(administrators: &Acl) -> Acl {
+pub(crate) fn with_own_user(administrators: &Acl) -> Acl {
     let own = User::named(ironwool_accounts::own_user_name());
     match administrators.admits(&own) {
         true => administrators.clone(),

@@ -203,7 +203,7 @@ impl Visit {
 }
 
 /// In a task of its own, so that a caller who hangs up cannot make a change without its line.
-async fn audited<T: Send + 'static>(
+pub(crate) async fn audited<T: Send + 'static>(
     audit: Audit,
     change: impl Future<Output = Result<T, Refusal>> + Send + 'static,
 ) -> Result<T, Refusal> {

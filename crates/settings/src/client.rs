@@ -5,7 +5,7 @@ use std::time::Duration;
 use ironwool_hadoop_conf::{Error, Variables};
 
 use crate::address::{resource_manager_ids, service_address, stated_rm_hosts};
-use crate::keys::{addresses, client as keys};
+use crate::keys::{addresses, client as keys, failover};
 use crate::{Address, Retry, RpcClientSettings, Site};
 
 /// The settings of the SDK and the commands. The default is that of an empty site.
@@ -15,6 +15,10 @@ pub struct ClientSettings {
     pub configured: bool,
     /// One or more, in the order in which to try them.
     pub resource_managers: Vec<RmAddresses>,
+    /// Their ids, in the site's order. There are none without high availability.
+    pub rm_ids: Vec<String>,
+    /// Whether several ResourceManagers choose the active one themselves.
+    pub automatic_failover: bool,
     /// How a ResourceManager is tried.
     pub connect: Retry,
     /// How several are tried in turn.
@@ -46,6 +50,8 @@ pub struct RmAddresses {
     pub client: Address,
     /// By masters.
     pub scheduler: Address,
+    /// By administrators.
+    pub admin: Address,
     /// Over HTTP.
     pub web: Address,
 }
@@ -66,7 +72,10 @@ impl ClientSettings {
     pub fn from_site(site: &Site) -> Result<Self, Error> {
         let ids = resource_manager_ids(site)?;
         let resource_managers = ids.into_iter().map(|id| RmAddresses::read(site, id));
+        let has_several = site.get(&addresses::HIGH_AVAILABILITY)?;
         Ok(Self {
+            rm_ids: if has_several { site.get(&addresses::RM_IDS)? } else { Vec::new() },
+            automatic_failover: has_several && site.get(&failover::AUTOMATIC)?,
             configured: !stated_rm_hosts(site).is_empty(),
             resource_managers: resource_managers.collect::<Result<_, _>>()?,
             connect: Retry::of_resource_manager(site)?,
@@ -99,8 +108,9 @@ impl RmAddresses {
         let address = |single, by_id| service_address(site, id.as_deref(), &single, &by_id);
         let client = address(addresses::RM_CLIENT, addresses::HA_CLIENT)?;
         let scheduler = address(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?;
+        let admin = address(addresses::RM_ADMIN, addresses::HA_ADMIN)?;
         let web = address(addresses::RM_WEB, addresses::HA_WEB)?;
-        Ok(Self { id, client, scheduler, web })
+        Ok(Self { id, client, scheduler, admin, web })
     }
 }
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
 use ironwool_wire::{
-    AdminService, ApplicationService, AvailabilityService, MasterService, NewsService,
-    OrdersService, TrackerService, WatchService,
+    AdminService, ApplicationService, MasterService, NewsService, OrdersService, TrackerService,
+    WatchService,
 };
 
 use crate::desk::Desk;
@@ -42,11 +42,8 @@ pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
 }
 
 pub(crate) fn admin_server(desk: &Desk) -> ServerBuilder {
-    let port = Arc::new(admin::AdminPort);
-    limited(desk)
-        .allow_simple()
-        .protocol(AdminService::into_protocol(port.clone()))
-        .protocol(AvailabilityService::into_protocol(port))
+    let port = Arc::new(admin::AdminPort(desk.clone()));
+    limited(desk).allow_simple().protocol(AdminService::into_protocol(port))
 }
 
 fn limited(desk: &Desk) -> ServerBuilder {

@@ -45,6 +45,9 @@ keys! {
     const HA_TRACKER: Endpoint = Endpoint(8031),
         "yarn.resourcemanager.resource-tracker.address.<id>"
         => "${yarn.resourcemanager.hostname.<id>}:8031";
+    /// Its address for administrators.
+    const HA_ADMIN: Endpoint = Endpoint(8033),
+        "yarn.resourcemanager.admin.address.<id>" => "${yarn.resourcemanager.hostname.<id>}:8033";
     /// Its REST API.
     const HA_WEB: Endpoint = Endpoint(8088),
         "yarn.resourcemanager.webapp.address.<id>" => "${yarn.resourcemanager.hostname.<id>}:8088";

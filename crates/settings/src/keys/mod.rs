@@ -42,6 +42,7 @@ macro_rules! keys {
 pub(crate) mod access;
 pub(crate) mod addresses;
 pub(crate) mod client;
+pub(crate) mod failover;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
 pub(crate) mod recovery;
@@ -57,6 +58,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Addresses", addresses::ROWS),
     ("ResourceManager", resourcemanager::ROWS),
     ("Recovery", recovery::ROWS),
+    ("Failover", failover::ROWS),
     ("Scheduler and queues", scheduler::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Auxiliary services", services::ROWS),

@@ -4,6 +4,7 @@
 //! model with a field of the message, and names the rule in [`presence`] that says what it means
 //! for that field to be absent. A field that is missing from a table does not compile.
 
+mod admin_calls;
 mod applications;
 mod basics;
 mod client_calls;

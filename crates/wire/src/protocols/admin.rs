@@ -1,10 +1,18 @@
-//! The protocols of `rmadmin`. They declare no method, so a server answers each call by name.
+//! The protocols of `rmadmin`. A server answers a call that is not declared here by its name.
+
+use ironwool_model::{ServiceStatus, TransitionSource};
+
+use crate::pb;
 
 ironwool_hadoop_rpc::protocol! {
     /// Changes to queues, nodes and ACLs, on the ResourceManager's admin port.
     pub protocol("org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB", version = 1) {
         client AdminClient;
         service AdminService;
+
+        /// Reads the queue file again.
+        refresh_queues = "refreshQueues"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
     }
 }
 
@@ -13,5 +21,18 @@ ironwool_hadoop_rpc::protocol! {
     pub protocol("org.apache.hadoop.ha.HAServiceProtocol", version = 1) {
         client AvailabilityClient;
         service AvailabilityService;
+
+        /// Tells which part this ResourceManager plays.
+        status = "getServiceStatus"(() as pb::Nothing)
+            -> ServiceStatus as pb::ServiceStatusReply, idempotent;
+        /// Fails if it cannot play that part.
+        check_health = "monitorHealth"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Makes it the active one.
+        become_active = "transitionToActive"(TransitionSource as pb::TransitionRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Makes it a standby.
+        become_standby = "transitionToStandby"(TransitionSource as pb::TransitionRequest)
+            -> () as pb::Nothing, idempotent;
     }
 }

@@ -1,0 +1,67 @@
+//! The port that `rmadmin` calls. Each file here holds one group of its calls. A call that is not
+//! served is refused by name and audited.
+
+mod queues;
+
+use ironwool_hadoop_rpc::{Caller, RemoteException};
+use ironwool_model::{Refusal, RefusalKind};
+use ironwool_wire::{AdminService, exception_of};
+
+use crate::audit::Audit;
+use crate::config::with_own_user;
+use crate::desk::{Desk, audited};
+
+type Reply<T> = Result<T, RemoteException>;
+
+pub(super) struct AdminPort(pub(super) Desk);
+
+impl AdminService for AdminPort {
+    async fn refresh_queues(&self, caller: &Caller, (): ()) -> Reply<()> {
+        self.administer(caller, "refreshQueues", queues::refresh).await
+    }
+
+    fn undeclared_method(&self, caller: &Caller, method: &str) -> RemoteException {
+        refuse(caller, method)
+    }
+}
+
+impl AdminPort {
+    /// Makes a change if the caller is an administrator, and audits it under Apache's name for it.
+    async fn administer<T, F>(
+        &self,
+        caller: &Caller,
+        operation: &str,
+        change: impl FnOnce(Desk) -> F,
+    ) -> Reply<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Refusal>> + Send + 'static,
+    {
+        let audit = audit(caller, operation);
+        match self.admit(caller, operation).await {
+            Ok(desk) => audited(audit, change(desk)).await,
+            Err(refusal) => audit.log(Err(refusal)),
+        }
+        .map_err(exception_of)
+    }
+
+    /// As in Apache, `yarn.admin.acl` holds here even where `yarn.acl.enable` is off.
+    async fn admit(&self, caller: &Caller, operation: &str) -> Result<Desk, Refusal> {
+        let user = self.0.visit(&caller.user, caller.address.ip()).await.user;
+        if !with_own_user(&self.0.settings.access.admin_acl).admits(&user) {
+            let why = format!("{} may not call {operation}: see yarn.admin.acl", user.name);
+            return Err(RefusalKind::AccessDenied.because(why));
+        }
+        Ok(self.0.clone())
+    }
+}
+
+fn audit(caller: &Caller, operation: &str) -> Audit {
+    Audit::new(&caller.user, Some(caller.address.ip()), operation).target("AdminService")
+}
+
+fn refuse(caller: &Caller, method: &str) -> RemoteException {
+    let why = format!("Ironwool's ResourceManager does not support {method:?}");
+    audit(caller, method).log_failure("The call was refused", &why);
+    exception_of(RefusalKind::General.because(why))
+}
