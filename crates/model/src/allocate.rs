@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::names::named_enum;
 use crate::{
-    Accounting, ApplicationAccess, Container, ContainerId, ContainerStatus, ExecutionType,
-    FinalStatus, NodeReport, NodeToken, Resource, ResourceType, Secret, Token,
+    Accounting, ApplicationAccess, Constraint, Container, ContainerId, ContainerStatus,
+    ExecutionType, FinalStatus, NodeReport, NodeToken, RejectedRequest, Resource, ResourceType,
+    SchedulingRequest, Secret, Token,
 };
 
 /// The location that stands for every node.
@@ -63,8 +64,8 @@ pub struct MasterRegistration {
     pub rpc_port: i32,
     /// The address of its page. May be empty.
     pub tracking_url: String,
-    /// How many placement constraints came with it. Their content is not read.
-    pub placement_constraints: usize,
+    /// Where the containers of each [`SchedulingRequest`] with exactly these tags may run.
+    pub constraints: BTreeMap<BTreeSet<String>, Constraint>,
 }
 
 /// What a master is told when it registers.
@@ -120,8 +121,8 @@ pub struct AllocateRequest {
     pub updates: Vec<UpdateRequest>,
     /// A new address for its page.
     pub tracking_url: Option<String>,
-    /// How many requests with placement constraints came with it. Their content is not read.
-    pub scheduling_requests: usize,
+    /// Requests with tags or placement constraints.
+    pub scheduling_requests: Vec<SchedulingRequest>,
 }
 
 /// All that has happened since a master's last heartbeat.
@@ -133,6 +134,8 @@ pub struct AllocateResponse {
     pub command: Option<MasterCommand>,
     /// New grants.
     pub allocated: Vec<Container>,
+    /// Requests with constraints that were given up.
+    pub rejected: Vec<RejectedRequest>,
     /// Containers that have ended.
     pub completed: Vec<ContainerStatus>,
     /// Containers that have changed.

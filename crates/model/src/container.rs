@@ -135,6 +135,8 @@ pub struct Container {
     pub version: i32,
     /// Its tags for placement constraints.
     pub allocation_tags: Vec<String>,
+    /// The partition that it was asked for in. It travels in its token only.
+    pub node_label: String,
     /// What the node asks for before it starts the container.
     pub token: Option<Token>,
 }

@@ -107,6 +107,10 @@ pub struct NodeWelcome {
     pub rm_identifier: i64,
     /// The ResourceManager's Hadoop version.
     pub rm_version: String,
+    /// The node has sent labels, and they hold.
+    pub labels_accepted: bool,
+    /// The node has sent attributes, and they hold.
+    pub attributes_accepted: bool,
     /// A capacity that an operator has set in place of the node's own.
     pub capacity: Option<Resource>,
 }
@@ -151,6 +155,10 @@ pub struct Heartbeat {
     pub node_utilization: Option<Utilization>,
     /// Its opportunistic containers.
     pub opportunistic: Option<OpportunisticLoad>,
+    /// The labels that it gives itself, if it has news of them.
+    pub labels: Option<Vec<NodeLabel>>,
+    /// The attributes that it gives itself, likewise.
+    pub attributes: Option<Vec<NodeAttribute>>,
     /// What is new of its uploads.
     pub log_reports: Vec<LogAggregationReport>,
 }
@@ -180,6 +188,10 @@ pub struct NodeOrders {
     pub signals: Vec<(ContainerId, Signal)>,
     /// Containers to change, each with a token that says how.
     pub updates: Vec<Container>,
+    /// The node has sent labels, and they hold.
+    pub labels_accepted: bool,
+    /// The node has sent attributes, and they hold.
+    pub attributes_accepted: bool,
     /// A capacity that an operator has set in place of the node's own.
     pub capacity: Option<Resource>,
 }

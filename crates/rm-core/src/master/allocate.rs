@@ -63,7 +63,7 @@ impl Cluster {
     }
 
     fn check(&self, live: &Live, request: &AllocateRequest) -> Result<(), Refusal> {
-        if request.scheduling_requests > 0 {
+        if !request.scheduling_requests.is_empty() {
             let unsupported = "Scheduling requests, which carry placement constraints, are not \
                                supported. Send resource requests";
             return Err(RefusalKind::General.because(unsupported));

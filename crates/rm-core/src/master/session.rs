@@ -47,7 +47,7 @@ impl Cluster {
         let id = attempt.application;
         check_address("host", &registration.host)?;
         check_address("tracking URL", &registration.tracking_url)?;
-        if registration.placement_constraints > 0 {
+        if !registration.constraints.is_empty() {
             return Err(RefusalKind::General.because("Placement constraints are not supported"));
         }
         let now = self.now;

@@ -48,18 +48,38 @@ pairs! {
 }
 
 // When Apache's node reports a container that has grown, it gives little but the id and the size.
-message!(Container = pb::Container {
-    id: required,
-    version: defaulted,
-    node: or_default,
-    node_http_address: defaulted,
-    resource: required,
-    priority: or_default,
-    request_id: defaulted,
-    execution_type: defaulted,
-    allocation_tags as tags: each,
-    token: optional,
-});
+impl Wire<pb::Container> for Container {
+    fn encode(self) -> pb::Container {
+        pb::Container {
+            id: put!(self.id => required),
+            version: Some(self.version),
+            node: put!(self.node => required),
+            node_http_address: Some(self.node_http_address),
+            resource: put!(self.resource => required),
+            priority: put!(self.priority => required),
+            request_id: Some(self.request_id),
+            execution_type: put!(self.execution_type => required),
+            tags: self.allocation_tags,
+            token: put!(self.token => optional),
+        }
+    }
+
+    fn decode(wire: pb::Container) -> Decoded<Self> {
+        Ok(Self {
+            version: wire.version(),
+            request_id: wire.request_id(),
+            id: take!(wire.id: required),
+            node: take!(wire.node: or_default),
+            node_http_address: take!(wire.node_http_address: or_default),
+            resource: take!(wire.resource: required),
+            priority: take!(wire.priority: or_default),
+            execution_type: take!(wire.execution_type: or_default),
+            allocation_tags: wire.tags,
+            node_label: String::new(),
+            token: take!(wire.token: optional),
+        })
+    }
+}
 
 enumeration!(ContainerState = pb::ContainerState { New, Running, Complete });
 enumeration!(

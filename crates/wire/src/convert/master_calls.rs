@@ -26,20 +26,9 @@ message!(
         host: defaulted,
         rpc_port: defaulted,
         tracking_url: defaulted,
-        placement_constraints: labelled,
+        constraints: each,
     }
 );
-
-/// How many messages of unread content there are.
-impl Wire<Vec<pb::Unread>> for usize {
-    fn encode(self) -> Vec<pb::Unread> {
-        vec![pb::Unread {}; self]
-    }
-
-    fn decode(wire: Vec<pb::Unread>) -> Decoded<Self> {
-        Ok(wire.len())
-    }
-}
 
 message!(MasterWelcome = pb::RegisterMasterReply {
     queue: defaulted,
@@ -77,7 +66,7 @@ impl Wire<pb::AllocateRequest> for AllocateRequest {
             progress: Some(self.progress),
             tracking_url: self.tracking_url,
             asks: put!(self.asks => each),
-            scheduling_requests: put!(self.scheduling_requests => labelled),
+            scheduling_requests: put!(self.scheduling_requests => each),
             releases: put!(self.releases => each),
             updates: put!(self.updates => each),
             blacklist: put!((self.blacklist_additions, self.blacklist_removals) => unless_empty),
@@ -92,7 +81,7 @@ impl Wire<pb::AllocateRequest> for AllocateRequest {
             progress,
             tracking_url: wire.tracking_url,
             asks: take!(wire.asks: each),
-            scheduling_requests: take!(wire.scheduling_requests: labelled),
+            scheduling_requests: take!(wire.scheduling_requests: each),
             releases: take!(wire.releases: each),
             updates: take!(wire.updates: each),
             blacklist_additions,
@@ -111,6 +100,7 @@ message!(AllocateResponse = pb::AllocateReply {
     allocated: each,
     node_tokens: each,
     previous_containers: each,
+    rejected: each,
     completed: each,
     updated as updated_containers: each,
     update_errors: each,

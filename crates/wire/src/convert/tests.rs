@@ -125,6 +125,8 @@ fn a_clients_calls_survive_the_trip() {
         BTreeSet<NodeAttributeKey> = AttributesReply,
         BTreeMap<String, Vec<NodeAttribute>> = AttributesByHostReply,
         HostsByAttribute = HostsByAttributeReply,
+        LabelChange = ReplaceLabelsRequest,
+        AttributeChange = MapAttributesRequest,
         WatchRequest = WatchApplicationRequest,
     }
 }

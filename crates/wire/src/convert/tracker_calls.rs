@@ -98,6 +98,8 @@ message!(NodeWelcome = pb::RegisterNodeReply {
     container_key as container_token_key: optional,
     node_key as node_token_key: optional,
     capacity as resource: optional,
+    labels_accepted: defaulted,
+    attributes_accepted: defaulted,
 });
 
 impl Wire<pb::HeartbeatRequest> for Heartbeat {
@@ -106,6 +108,8 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
             container_token_key: put!(self.container_key.take() => optional),
             node_token_key: put!(self.node_key.take() => optional),
             log_reports: put!(std::mem::take(&mut self.log_reports) => each),
+            labels: put!(self.labels.take() => optional),
+            attributes: put!(self.attributes.take() => optional),
             status: put!(self => required),
         }
     }
@@ -115,12 +119,14 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
             container_key: take!(wire.container_token_key: optional),
             node_key: take!(wire.node_token_key: optional),
             log_reports: take!(wire.log_reports: each),
+            labels: take!(wire.labels: optional),
+            attributes: take!(wire.attributes: optional),
             ..take!(wire.status: required)
         })
     }
 }
 
-/// All of a heartbeat but its keys and its reports on logs.
+/// All of a heartbeat but its keys, its labels and attributes, and its reports on logs.
 impl Wire<pb::NodeStatus> for Heartbeat {
     fn encode(self) -> pb::NodeStatus {
         pb::NodeStatus {
@@ -149,6 +155,8 @@ impl Wire<pb::NodeStatus> for Heartbeat {
             container_key: None,
             node_key: None,
             log_reports: Vec::new(),
+            labels: None,
+            attributes: None,
         })
     }
 }
@@ -179,6 +187,8 @@ message!(NodeOrders = pb::HeartbeatReply {
     signals: each,
     updates: each,
     capacity as resource: optional,
+    labels_accepted: defaulted,
+    attributes_accepted: defaulted,
     container_key as container_token_key: optional,
     node_key as node_token_key: optional,
 });
