@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::{Acl, Capacity, LabelCapacity, QueueState, Resource};
+use crate::{Acl, Capacity, LabelCapacity, PlanPolicy, QueueState, Resource};
 
 /// Among a queue's accessible labels, this stands for all.
 pub const ANY_LABEL: &str = "*";
@@ -81,8 +81,15 @@ pub struct QueueDefinition {
     pub preemption: QueuePreemption,
     /// The queues that are made below it when an application names them.
     pub on_demand: Option<Box<OnDemand>>,
+    /// Its room can be reserved. The reservations are its children.
+    pub reservable: Option<PlanPolicy>,
     /// It takes no applications of its own, even while it has no children.
     pub always_parent: bool,
+    /// It was made at run time, so it outlives a refresh that does not mention it.
+    pub dynamic: bool,
+    /// It has all of its guarantee or, if its parent has run out, none. Such queues are served in
+    /// the order in which they got applications, and hold any number of those.
+    pub rationed: bool,
     /// Empty for a leaf, which is where applications run.
     pub children: Vec<QueueDefinition>,
 }
@@ -116,7 +123,10 @@ impl QueueDefinition {
             maximum_lifetime: None,
             preemption: QueuePreemption::default(),
             on_demand: None,
+            reservable: None,
             always_parent: false,
+            dynamic: false,
+            rationed: false,
             children: Vec::new(),
         }
     }
@@ -129,7 +139,10 @@ impl QueueDefinition {
 
     /// Whether it holds queues, and not applications.
     pub fn is_parent(&self) -> bool {
-        self.always_parent || self.on_demand.is_some() || !self.children.is_empty()
+        self.always_parent
+            || self.on_demand.is_some()
+            || self.reservable.is_some()
+            || !self.children.is_empty()
     }
 
     /// Whether it may ask for this label. The default partition's is empty, and open to all.
