@@ -133,6 +133,11 @@ impl LocalCluster {
         for finding in &settings.findings {
             tracing::warn!(target: "settings", "{finding}");
         }
+        // Nothing would come back for the containers, so they must die with this process.
+        if settings.recovery.take().is_some() {
+            let key = "yarn.nodemanager.recovery.enabled";
+            tracing::warn!(target: "settings", "{key} is ignored by the nodes of a local cluster");
+        }
         settings.environment.extend(homes::missing_variables());
         let conf_dir = self.conf_dir.display().to_string();
         settings.environment.push(("HADOOP_CONF_DIR".to_owned(), conf_dir));

@@ -69,6 +69,7 @@ impl Properties {
             ("mapreduce.shuffle.port", "0"),
             ("yarn.nodemanager.aux-services", "mapreduce_shuffle"),
             ("yarn.nodemanager.env-whitelist", INHERITED_VARIABLES),
+            ("yarn.nodemanager.recovery.enabled", "false"),
             ("yarn.nodemanager.resource.cpu-vcores", &threads.max(LEAST_NODE_VCORES).to_string()),
             ("yarn.nodemanager.resource.memory-mb", &node_mb(machine_mb(), nodes).to_string()),
             ("yarn.resourcemanager.recovery.enabled", "false"),

@@ -43,7 +43,7 @@ pub use client::{ClientSettings, Failover, RmAddresses};
 pub use findings::Finding;
 pub use ironwool_hadoop_conf::{Error, Origin, Value, write_site};
 pub use logs::{AggregationSettings, ArchiveSettings};
-pub use nodemanager::NmSettings;
+pub use nodemanager::{NmSettings, NodeRecoverySettings};
 pub use recovery::RecoverySettings;
 pub use resourcemanager::{DelegationSettings, RmSettings};
 pub use rpc::{Retry, RpcClientSettings, RpcServerSettings};

@@ -91,8 +91,19 @@ pub struct NmSettings {
     pub stderr_pattern: String,
     /// How much of such a file goes there.
     pub stderr_tail_bytes: u64,
+    /// How the node outlives a restart. `None` where the site has recovery off.
+    pub recovery: Option<NodeRecoverySettings>,
     /// What the site asks for in vain.
     pub findings: Vec<Finding>,
+}
+
+/// The settings of a node that keeps its containers across a restart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeRecoverySettings {
+    /// The folder of its state, as an absolute path.
+    pub folder: PathBuf,
+    /// Whether a stop is only the first half of a restart, and so leaves the containers running.
+    pub is_supervised: bool,
 }
 
 impl NmSettings {
@@ -141,9 +152,19 @@ impl NmSettings {
             diagnostics_limit_chars: site.get(&keys::DIAGNOSTICS_LIMIT)?,
             stderr_pattern: site.get(&keys::STDERR_PATTERN)?,
             stderr_tail_bytes: site.get(&keys::STDERR_TAIL)?,
+            recovery: recovery(site)?,
             findings,
         })
     }
+}
+
+fn recovery(site: &Site) -> Result<Option<NodeRecoverySettings>, Error> {
+    if !site.get(&keys::RECOVERY)? {
+        return Ok(None);
+    }
+    let key = &keys::RECOVERY_DIR;
+    let [folder] = site.get(key)?.try_into().map_err(|_| site.error(key, "name one folder"))?;
+    Ok(Some(NodeRecoverySettings { folder, is_supervised: site.get(&keys::SUPERVISED)? }))
 }
 
 fn trackers(site: &Site) -> Result<Vec<Address>, Error> {

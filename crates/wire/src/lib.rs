@@ -23,5 +23,5 @@ pub use convert::InvalidMessage;
 pub use exceptions::{exception_of, refusal_of};
 pub use protocols::*;
 pub use requests::*;
-pub use stored::{submission_from_bytes, submission_to_bytes};
+pub use stored::{Stored, submission_from_bytes, submission_to_bytes};
 pub use tokens::*;

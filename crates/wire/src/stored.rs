@@ -1,6 +1,9 @@
-//! A submission as bytes, so that the ResourceManager can store it in the form in which it came.
+//! Values as bytes, so that the daemons can store them in the form in which they came.
 
-use ironwool_model::Submission;
+use ironwool_model::{
+    ContainerStatus, LaunchContext, LocalResource, LocalizationStatus, LogAggregationContext,
+    Submission,
+};
 use prost::Message;
 
 use crate::convert::Wire;
@@ -16,4 +19,38 @@ pub fn submission_from_bytes(bytes: &[u8]) -> Result<Submission, InvalidMessage>
     let wire = <pb::Submission as Message>::decode(bytes)
         .map_err(|error| InvalidMessage::new(format!("is not a submission: {error}")))?;
     Wire::decode(wire)
+}
+
+/// A value that a node stores as the message in which it travels.
+pub trait Stored: Sized {
+    /// The message's bytes.
+    fn into_stored(self) -> Vec<u8>;
+
+    /// Reads what [`Self::into_stored`] wrote.
+    fn from_stored(bytes: &[u8]) -> Result<Self, InvalidMessage>;
+}
+
+macro_rules! stored {
+    ($($model:ident = $message:ident,)+) => {$(
+        impl Stored for $model {
+            fn into_stored(self) -> Vec<u8> {
+                Wire::<pb::$message>::encode(self).encode_to_vec()
+            }
+
+            fn from_stored(bytes: &[u8]) -> Result<Self, InvalidMessage> {
+                let wire = <pb::$message as Message>::decode(bytes).map_err(|error| {
+                    InvalidMessage::new(format!("is not a {}: {error}", stringify!($model)))
+                })?;
+                Wire::decode(wire)
+            }
+        }
+    )+};
+}
+
+stored! {
+    ContainerStatus = ContainerStatus,
+    LaunchContext = LaunchContext,
+    LocalResource = LocalResource,
+    LocalizationStatus = Localization,
+    LogAggregationContext = LogAggregationContext,
 }

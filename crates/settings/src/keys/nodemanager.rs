@@ -92,6 +92,13 @@ keys! {
     /// version in `JAVA_HOME`, or of the `java` on `PATH`.
     const ADD_OPENS: OneOf<Option<bool>> = OneOf(AUTO_OR_FLAG),
         "ironwool.nodemanager.add-opens" => "auto";
+    /// Containers outlive the NodeManager, and its next start adopts them.
+    const RECOVERY: Flag = Flag, "yarn.nodemanager.recovery.enabled" => "true";
+    /// The folder of the node's state. Each node needs its own, on a local disk.
+    const RECOVERY_DIR: Folders = Folders,
+        "yarn.nodemanager.recovery.dir" => "${hadoop.tmp.dir}/yarn-nm-recovery";
+    /// Something starts the NodeManager again at once, so SIGTERM leaves its containers running.
+    const SUPERVISED: Flag = Flag, "yarn.nodemanager.recovery.supervised" => "false";
     /// The time between SIGTERM and SIGKILL when a container is stopped.
     const SIGKILL_DELAY: Delay = Delay(MILLISECONDS),
         "yarn.nodemanager.sleep-delay-before-sigkill.ms" => "250";

@@ -74,7 +74,6 @@ const NO_NODE_LISTS: &str = "every node may join";
 pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
         => "running containers outlive a restart";
-    NM "yarn.nodemanager.recovery.enabled" ["false"] => "a restart ends the node's containers";
     RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
     RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
@@ -181,7 +180,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.linux-container-executor.*",
             "yarn.nodemanager.node-attributes.*",
             "yarn.nodemanager.node-labels.*",
-            "yarn.nodemanager.recovery.*",
+            "yarn.nodemanager.recovery.compaction-interval-secs",
             "yarn.nodemanager.resource-plugins.*",
             "yarn.nodemanager.resource.memory.*",
             "yarn.nodemanager.runtime.linux.*",
