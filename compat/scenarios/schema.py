@@ -290,7 +290,8 @@ def compare(files):
     for name in RPC_FILES:
         read_derives(files[name], derived)
     # Ironwool's own protocols have no partner.
-    yarn = {name: text for name, text in files.items() if name.startswith("wire/") and "long_polls" not in name}
+    own = re.compile("long_polls|explanations")
+    yarn = {name: text for name, text in files.items() if name.startswith("wire/") and not own.search(name)}
     mapreduce = {name: text for name, text in files.items() if name.startswith("mapreduce/")}
     faults, counts = zip(compare_package(yarn, derived, ROOTS), compare_package(mapreduce, Schema(), {}), strict=True)
     return [*faults[0], *faults[1], *class_faults(files)], list(map(sum, zip(*counts, strict=True)))

@@ -18,6 +18,7 @@ mod rmadmin;
 pub(crate) mod session;
 mod top;
 mod version;
+mod why;
 mod words;
 
 use std::path::Path;
@@ -38,6 +39,7 @@ pub(crate) enum Command {
     Rmadmin(Box<rmadmin::Args>),
     Logs(Box<logs::Args>),
     Top(top::Args),
+    Why(why::Args),
     Classpath(java::ClasspathArgs),
     Jar(java::JarArgs),
     Version(version::Args),
@@ -60,6 +62,7 @@ pub(crate) fn run<Cli: clap::CommandFactory>(
         Command::Rmadmin(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Logs(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Top(args) => with_cluster(args, conf_dir),
+        Command::Why(args) => with_cluster(args, conf_dir),
         Command::Classpath(args) => args.run(conf_dir),
         Command::Jar(args) => args.run(conf_dir),
         Command::Version(args) => args.run(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use crate::names::named_enum;
-use crate::{ApplicationId, AttemptId, ContainerId, Resource, Timestamp, Token};
+use crate::{ApplicationId, AttemptId, ContainerId, Preempted, Resource, Timestamp, Token};
 
 named_enum! {
     /// Where an application is in its life. Later states compare as greater.
@@ -185,6 +185,8 @@ pub struct ResourceUsage {
     pub resource_seconds: BTreeMap<String, i64>,
     /// The same for containers that were preempted.
     pub preempted_resource_seconds: BTreeMap<String, i64>,
+    /// The containers that were preempted. Only REST tells of them.
+    pub preempted: Preempted,
     /// Its use, in percent of its queue's guaranteed capacity.
     pub queue_percent: f32,
     /// Its use, in percent of the cluster.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{Resource, ResourceType};
+use crate::{PreemptionRules, Resource, ResourceType};
 
 /// Which of Apache's schedulers the site's queues were written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,24 +91,5 @@ impl Default for SchedulingRules {
             node_choice: NodeChoice::Spread,
             preemption: None,
         }
-    }
-}
-
-/// How room is taken back from those who have more than their share.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PreemptionRules {
-    /// How often starved requests are looked for.
-    pub interval: Duration,
-    /// The time between the notice to a master and the kill.
-    pub notice: Duration,
-    /// Whether the applications of one queue take room from each other.
-    pub within_queues: bool,
-}
-
-/// Apache's defaults.
-impl Default for PreemptionRules {
-    fn default() -> Self {
-        let (interval, notice) = (Duration::from_secs(3), Duration::from_secs(15));
-        Self { interval, notice, within_queues: false }
     }
 }

@@ -24,6 +24,7 @@ mod kinds;
 mod logs;
 mod machine;
 mod nodemanager;
+mod preemption;
 mod profiles;
 mod queues;
 mod racks;

@@ -51,6 +51,8 @@ pub struct RmSettings {
     pub master_expiry: Duration,
     /// A granted container that is not started in this time is taken back.
     pub grant_expiry: Duration,
+    /// An application that waits for this long, with no work running, has failed.
+    pub max_wait: Option<Duration>,
     /// The attempts of an application that does not say.
     pub default_max_attempts: u32,
     /// The most attempts that an application may ask for.
@@ -114,7 +116,8 @@ impl RmSettings {
             return Err(site.error(&addresses::HIGH_AVAILABILITY, message));
         }
         let listener = |address| Listener::read(site, &address, &addresses::RM_BIND_HOST);
-        let scheduling = scheduling_rules(site)?;
+        let mut scheduling = scheduling_rules(site)?;
+        scheduling.preemption = crate::preemption::read(site, scheduling.kind, &mut findings)?;
         Ok(Self {
             client: listener(addresses::RM_CLIENT)?,
             scheduler: listener(addresses::RM_SCHEDULER)?,
@@ -134,6 +137,7 @@ impl RmSettings {
             node_expiry: site.get(&keys::NODE_EXPIRY)?,
             master_expiry: site.get(&keys::MASTER_EXPIRY)?,
             grant_expiry: site.get(&keys::GRANT_EXPIRY)?,
+            max_wait: site.get(&crate::keys::preemption::MAX_WAIT)?,
             default_max_attempts: site.get(&keys::DEFAULT_MAX_ATTEMPTS)?,
             global_max_attempts: site.get(&keys::GLOBAL_MAX_ATTEMPTS)?,
             master_blacklist_threshold: site

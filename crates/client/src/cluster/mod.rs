@@ -5,6 +5,7 @@ mod inventory;
 mod reports;
 mod submit;
 mod watch;
+mod why;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -45,6 +45,7 @@ pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
+pub(crate) mod preemption;
 pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
 pub(crate) mod rpc;
@@ -60,6 +61,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Recovery", recovery::ROWS),
     ("Failover", failover::ROWS),
     ("Scheduler and queues", scheduler::ROWS),
+    ("Preemption and waiting", preemption::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Auxiliary services", services::ROWS),
     ("Log aggregation", logs::ROWS),

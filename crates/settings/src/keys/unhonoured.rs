@@ -91,7 +91,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
         "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
     ] => "groups come from the operating system";
 
-    RM "yarn.resourcemanager.scheduler.monitor.enable" ["false"] => "no container is preempted";
     RM "yarn.resourcemanager.reservation-system.enable" ["false"] => "reservations are refused";
     RM "yarn.resourcemanager.placement-constraints.handler" ["disabled"]
         => "placement constraints are refused";
@@ -157,6 +156,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.log.deletion-threads-count",
             "yarn.nodemanager.process-kill-wait.ms",
             "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.resourcemanager.monitor.capacity.preemption.*_reserved_containers",
             "yarn.scheduler.capacity.application.fail-fast",
             "yarn.scheduler.capacity.multi-node-*",
             "yarn.scheduler.capacity.per-node-heartbeat.*",
@@ -188,7 +188,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.resourcemanager.admin.address.*",
             "yarn.resourcemanager.cluster-id",
             "yarn.resourcemanager.ha.*",
-            "yarn.resourcemanager.monitor.capacity.*",
             "yarn.resourcemanager.system-metrics-publisher.*",
             "yarn.scheduler.capacity.*-override.enable",
             "yarn.scheduler.capacity.*.auto-queue-creation-v2.*",

@@ -14,7 +14,7 @@ fn findings(yarn_site: &str) -> [Vec<String>; 2] {
 fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     let [rm, nm] = findings(
         "yarn.resourcemanager.scheduler.monitor.enable=true
-         yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval=1000
+         yarn.resourcemanager.scheduler.monitor.policies=com.example.Policy
          yarn.nodemanager.container-log-monitor.enable=true
          yarn.nodemanager.aux-sercices=mapreduce_shuffle
          yarn.nodemanager.aux-services.manifest.enabled=true",
@@ -22,7 +22,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     assert_eq!(
         rm,
         [
-            "yarn-site.xml:3: yarn.resourcemanager.scheduler.monitor.enable: not honoured: no container is preempted"
+            "yarn-site.xml:4: yarn.resourcemanager.scheduler.monitor.policies: not honoured: com.example.Policy does not run"
         ]
     );
     assert_eq!(

@@ -132,6 +132,7 @@ impl Wire<pb::Usage> for ResourceUsage {
                 take!(wire.preempted_seconds: each),
                 old_preempted,
             ),
+            ..Self::default()
         })
     }
 }

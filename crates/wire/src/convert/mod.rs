@@ -11,6 +11,7 @@ mod client_calls;
 mod constraints;
 mod container_calls;
 mod containers;
+mod explanations;
 mod label_calls;
 mod launch;
 mod long_polls;

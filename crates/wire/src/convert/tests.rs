@@ -128,6 +128,7 @@ fn a_clients_calls_survive_the_trip() {
         LabelChange = ReplaceLabelsRequest,
         AttributeChange = MapAttributesRequest,
         WatchRequest = WatchApplicationRequest,
+        Explanation = Explanation,
     }
 }
 

@@ -6,6 +6,7 @@
 mod admin;
 mod client;
 mod containers;
+mod explanations;
 mod history;
 mod long_polls;
 mod master;
@@ -14,6 +15,7 @@ mod tracker;
 pub use admin::*;
 pub use client::*;
 pub use containers::*;
+pub use explanations::*;
 pub use history::*;
 pub use long_polls::*;
 pub use master::*;

@@ -159,8 +159,7 @@ struct UsageInfo {
     preempted: PreemptionCounts,
 }
 
-/// All zero, since the scheduler takes no container back.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct PreemptionCounts {
     preempted_resource_m_b: i64,
@@ -191,7 +190,12 @@ impl From<ResourceUsage> for UsageInfo {
             preempted_memory_seconds: of(&usage.preempted_resource_seconds, MEMORY),
             preempted_vcore_seconds: of(&usage.preempted_resource_seconds, VCORES),
             preempted_resource_seconds_map: entries(usage.preempted_resource_seconds),
-            preempted: PreemptionCounts::default(),
+            preempted: PreemptionCounts {
+                preempted_resource_m_b: usage.preempted.resource.memory_mb,
+                preempted_resource_v_cores: usage.preempted.resource.vcores,
+                masters: usage.preempted.masters,
+                others: usage.preempted.others,
+            },
         }
     }
 }

@@ -5,12 +5,14 @@
 
 mod applications;
 mod cluster;
+mod explanations;
 mod node_manager;
 mod notation;
 mod submission;
 
 pub use applications::*;
 pub use cluster::*;
+pub use explanations::*;
 pub use node_manager::*;
 pub use notation::*;
 pub use submission::*;
