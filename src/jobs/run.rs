@@ -64,6 +64,9 @@ pub(crate) struct Args {
     /// How often an index that fails is run again
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u32,
+    /// Start all containers together, or none
+    #[arg(long)]
+    gang: bool,
     /// The program and its arguments, which no shell expands
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -176,7 +179,7 @@ impl Args {
             attachments,
             count: self.count,
             size: Resource::new(self.memory, self.vcores.into()),
-            placement: Placement::default(),
+            placement: Placement { gang: self.gang, ..Placement::default() },
             retries: self.retries,
             restarts: None,
         })

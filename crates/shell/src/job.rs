@@ -73,4 +73,6 @@ pub struct Placement {
     pub opportunistic: bool,
     /// Once started, an opportunistic container is promoted to a guaranteed one.
     pub promote: bool,
+    /// All are granted together, or none.
+    pub gang: bool,
 }

@@ -63,6 +63,7 @@ pub(super) async fn describe(flags: &Flags, cluster: &ClusterClient) -> anyhow::
             priority: containers.shell_cmd_priority,
             opportunistic: containers.container_type.as_deref() == Some("OPPORTUNISTIC"),
             promote: containers.promote_opportunistic_after_start,
+            gang: false,
         },
         retries: 0,
         restarts: Some(restarts(&flags.restarts)),

@@ -137,7 +137,7 @@ fn a_job_that_waits_says_why_and_runs_when_there_is_room() {
     let mut job = Running::start(&mut sandbox.command("run -- echo at last"));
     let line = job.error_line();
     let diagnostics = sandbox.last_application().diagnostics;
-    let reason = diagnostics.split_whitespace().last().expect("the report explains the wait");
+    let reason = diagnostics.lines().next().expect("the report explains the wait");
     assert!(line.contains("_0002 waits: ") && line.ends_with(reason), "{line}");
     sandbox.write("go", "");
     assert_eq!(job.finish().with_code(0).stdout, "at last\n");

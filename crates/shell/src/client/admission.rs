@@ -1,8 +1,11 @@
 //! Asks the cluster whether a job can ever run: before it is submitted, and again, with more to go
 //! by, if its master gets no container.
 
+use std::num::NonZeroU32;
+
 use ironwool_client::model::{
-    ApplicationReport, ContainerId, NodeState, QueueInfo, QueueQuery, Resource,
+    ApplicationId, ApplicationReport, Cause, ContainerId, Gang, NodeState, QueueInfo, QueueQuery,
+    Resource,
 };
 use ironwool_client::{ClusterClient, Site};
 
@@ -36,6 +39,33 @@ pub(super) async fn check_before_submit(
         true => Ok(()),
         false => Err(Room { step_mb: step.unwrap_or(1).max(1), ..room }.refusal(&job.size)),
     }
+}
+
+/// The tag that makes the job a gang, if it is to be one.
+pub(super) async fn gang_tag(cluster: &ClusterClient, job: &Job) -> Result<Option<String>, Error> {
+    let refuse = |why: String| Err(Error::Refused(why));
+    if !job.placement.gang {
+        Ok(None)
+    } else if job.count > Gang::MAX_SIZE {
+        refuse(format!("a gang has at most {} containers, not {}", Gang::MAX_SIZE, job.count))
+    } else if !cluster.has_gangs().await? {
+        refuse(format!(
+            "the ResourceManager at {} has no gangs; Ironwool's does",
+            cluster.address()
+        ))
+    } else {
+        Ok(Some(Gang { size: NonZeroU32::new(job.count) }.to_string()))
+    }
+}
+
+/// Refuses a gang that the ResourceManager finds too large for the cluster.
+pub(super) async fn check_gang(cluster: &ClusterClient, id: ApplicationId) -> Result<(), Error> {
+    let reasons = cluster.why(id).await.map(|why| why.reasons).unwrap_or_default();
+    let Some(reason) = reasons.iter().find(|it| it.cause == Cause::GangTooLarge) else {
+        return Ok(());
+    };
+    let setting = reason.setting.as_ref().map(|key| format!(" ({key})")).unwrap_or_default();
+    Err(Error::Refused(one_line(&format!("{}{setting}", reason.summary))))
 }
 
 /// Now the master's node and real size are known, and the queue that the job was placed in.

@@ -16,7 +16,7 @@ use super::output::Output;
 use super::waiting::Waiting;
 use crate::console::Progress;
 use crate::journal::{self, Ending, Entry};
-use crate::text::one_line;
+use crate::text::parts;
 use crate::{Console, Error, Job};
 
 /// Further retries and replacements go unmentioned.
@@ -197,6 +197,9 @@ impl Follower<'_> {
             admission::check_beside_master(cluster, job, &self.maximum, placed, counts_vcores)
                 .await?;
         }
+        if self.job.placement.gang {
+            admission::check_gang(self.cluster, report.id).await?;
+        }
         if let Some(news) = state.waiting.news(report) {
             self.console.say(news).await;
         }
@@ -222,9 +225,9 @@ impl Follower<'_> {
                 failures
             }
             Some((_, Journal::BrokenOff(Some(error)))) => {
-                vec![ending(&reports.borrow()), error.to_string()]
+                [ending(&reports.borrow()), vec![error.to_string()]].concat()
             }
-            _ => vec![ending(&reports.borrow())],
+            _ => ending(&reports.borrow()),
         };
         problems.extend(output.gaps());
         Ok(problems)
@@ -240,14 +243,16 @@ impl Follower<'_> {
 }
 
 /// How an application ended whose master gave no verdict.
-fn ending(report: &ApplicationReport) -> String {
+fn ending(report: &ApplicationReport) -> Vec<String> {
     let how = match (report.state, report.final_status) {
         (ApplicationState::Killed, _) => "was killed",
         (_, FinalStatus::Succeeded) => "succeeded, but its output could not be read",
         _ => "failed",
     };
-    match one_line(&report.diagnostics) {
-        why if why.is_empty() => format!("{} {how}", report.id),
-        why => format!("{} {how}: {why}", report.id),
+    let mut lines = parts(&report.diagnostics);
+    match lines.first_mut() {
+        Some(why) => *why = format!("{} {how}: {why}", report.id),
+        None => lines.push(format!("{} {how}", report.id)),
     }
+    lines
 }

@@ -84,14 +84,13 @@ async fn submit_and_follow<T>(
     let mut submit = pin!(async {
         let new = cluster.new_application().await?;
         admission::check_before_submit(&cluster, site, job, &new.maximum_resource).await?;
+        let mut application = job.application.clone();
+        application.tags.extend(admission::gang_tag(&cluster, job).await?);
         staging.open(site, &cluster, new.id, console).await?;
         let master = package.publish(job, site, staging).await?;
         let id = Some(*submitted.get_or_init(|| new.id));
         let master_resource = Some(job.master_size.clone());
-        match cluster
-            .submit(&Submission { id, master, master_resource, ..job.application.clone() })
-            .await
-        {
+        match cluster.submit(&Submission { id, master, master_resource, ..application }).await {
             Ok(report) => Ok((report, new.maximum_resource)),
             Err(error) => Err(admission::explain(&cluster, job, error).await),
         }

@@ -34,7 +34,8 @@ impl Waiting {
 
     pub(super) fn news(&mut self, report: &ApplicationReport) -> Option<String> {
         let queue = one_line(&report.queue);
-        let reason = match one_line(&report.diagnostics) {
+        // The first line is the reason. `ironwool why` has the rest.
+        let reason = match one_line(report.diagnostics.lines().next().unwrap_or_default()) {
             diagnostics if !diagnostics.is_empty() => diagnostics,
             _ if report.state == ApplicationState::Running => format!("for containers in {queue}"),
             _ => format!("for its master to start in {queue}"),

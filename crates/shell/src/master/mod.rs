@@ -135,7 +135,8 @@ impl Master {
     }
 
     fn ask(&mut self) -> ironwool_client::Result<()> {
-        let room = WINDOW.saturating_sub(self.starts.len() as u32);
+        let window = if self.plan.placement.gang { self.plan.count } else { WINDOW };
+        let room = window.saturating_sub(self.starts.len() as u32);
         let missing = self.tasks.waiting().min(room).saturating_sub(self.asked);
         // Each change of the ask costs a call, so a long one is topped up in large steps.
         if missing > 0 && self.asked < WINDOW / 2 {
