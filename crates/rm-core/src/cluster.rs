@@ -45,7 +45,7 @@ impl Core {
     /// A cluster that goes on from what a store holds.
     pub fn new(config: Config, stored: Snapshot, secrets: SecretSource, now: Now) -> Self {
         // No id may come twice, even if the clock has gone back.
-        let run = stored.run.map_or(Run { epoch: 0, timestamp: now.wall.0 }, |last| Run {
+        let run = stored.last_run().map_or(Run { epoch: 0, timestamp: now.wall.0 }, |last| Run {
             epoch: last.epoch.saturating_add(1),
             timestamp: now.wall.0.max(last.timestamp.saturating_add(1)),
         });

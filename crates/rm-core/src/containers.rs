@@ -27,6 +27,8 @@ pub(crate) struct Holding {
     pub(crate) version: i32,
     pub(crate) stage: Stage,
     pub(crate) increase: Option<Box<Increase>>,
+    /// Whether a record names it.
+    pub(crate) is_stored: bool,
     pub(crate) priority: i32,
     pub(crate) request_id: i64,
     pub(crate) created: Timestamp,
@@ -149,6 +151,7 @@ impl Cluster {
             version: 0,
             stage: Stage::Granted,
             increase: None,
+            is_stored: false,
             priority: grant.priority,
             request_id: grant.request_id,
             created: self.now.wall,
@@ -173,14 +176,18 @@ impl Cluster {
     pub(crate) fn abort(&mut self, id: ContainerId, diagnostics: &str) {
         let Some(holding) = self.take_container(id, true) else { return };
         if holding.is_delivered() {
-            self.tell_of_end(ContainerStatus {
+            let status = ContainerStatus {
                 id,
                 state: ContainerState::Complete,
                 exit_status: ExitStatus::ABORTED,
                 diagnostics: diagnostics.to_owned(),
                 execution_type: holding.execution_type,
                 ..ContainerStatus::default()
-            });
+            };
+            if holding.stage == Stage::Started {
+                self.store_end(&holding.node, &status);
+            }
+            self.tell_of_end(status);
         }
     }
 

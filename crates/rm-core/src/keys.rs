@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ironwool_model::{MasterKey, Secret};
+use ironwool_model::{MasterKey, Secret, Timestamp};
 
 use crate::timers::Timer;
 use crate::{Batch, Cluster, KeyKind, KeyRing, Record};
@@ -39,7 +39,7 @@ impl Keys {
     pub(crate) fn new(mut secrets: SecretSource) -> Self {
         // A node keeps its old key if a new one has the same id, so ids differ between runs.
         let [a, b, c, ..] = secrets();
-        let unset = || KeyRing { current: MasterKey::default(), next: None };
+        let unset = || KeyRing { current: MasterKey::default(), next: None, due: Timestamp(0) };
         let mut keys = Self {
             container: unset(),
             node: unset(),
@@ -79,11 +79,15 @@ impl Cluster {
     pub(crate) fn start_keys(&mut self, mut stored: BTreeMap<KeyKind, KeyRing>) {
         for kind in KeyKind::ALL {
             let (interval, handover) = self.key_periods(kind);
-            let ring = self.keys.ring(kind);
+            let mut next_step_in = interval;
             if let Some(stored) = stored.remove(&kind) {
-                *ring = stored;
+                // A handover begins anew, since nobody could fetch the key while we were away.
+                next_step_in = match stored.next {
+                    Some(_) => handover,
+                    None => stored.due.since(self.now.wall).min(interval),
+                };
+                *self.keys.ring(kind) = stored;
             }
-            let next_step_in = if ring.next.is_some() { handover } else { interval };
             self.store_keys(kind, next_step_in);
         }
     }
@@ -105,6 +109,7 @@ impl Cluster {
     }
 
     fn store_keys(&mut self, kind: KeyKind, next_step_in: Duration) {
+        self.keys.ring(kind).due = self.now.wall + next_step_in;
         let ring = self.keys.ring(kind).clone();
         self.keys.stored_in = self.journal.write(Record::Keys(kind, ring));
         self.set_timer(Timer::Key(kind), next_step_in);

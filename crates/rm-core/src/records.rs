@@ -1,12 +1,12 @@
-//! What must outlive the ResourceManager. Asks and grants are not here: after a restart, masters
-//! resend their asks and nodes report what runs.
+//! What must outlive the ResourceManager. Asks and fresh grants are not here: after a restart,
+//! masters resend their asks and nodes report what runs.
 
 use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
-    DelegationTokenIdentifier, FinalStatus, LogAggregationStatus, MasterKey, NodeId, Resource,
-    Submission, Timestamp,
+    DelegationTokenIdentifier, ExitStatus, FinalStatus, LogAggregationStatus, MasterKey, NodeId,
+    Resource, Submission, Timestamp,
 };
 
 /// One change to the store. A record replaces the earlier one of its kind and id.
@@ -19,6 +19,8 @@ pub enum Record {
     Application(Box<ApplicationRecord>),
     Attempt(Box<AttemptRecord>),
     AttemptForgotten(AttemptId),
+    Container(Box<ContainerRecord>),
+    ContainerForgotten(ContainerId),
     /// Replaces all records of an ended application with one that a restart does not load.
     Archived(Box<Archived>),
     Node(NodeRecord),
@@ -80,6 +82,31 @@ pub struct ApplicationRecord {
     pub outcome: Option<Outcome>,
     /// How the upload of its logs has ended.
     pub log_aggregation: Option<LogAggregationStatus>,
+    /// Set only on its way to and from the store.
+    pub backup: Option<Box<Backup>>,
+}
+
+/// What a live application's record repeats of other records, so that the loss of one of those
+/// makes no id come twice and starts no second master.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Backup {
+    /// The run that wrote it. No later one has granted the application anything.
+    pub run: Run,
+    /// The number of its open attempt.
+    pub attempt: i32,
+    pub master: Option<MasterPlace>,
+}
+
+/// A container of which its node's word would not be enough after a restart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContainerRecord {
+    pub id: ContainerId,
+    pub node: NodeId,
+    pub version: i32,
+    /// Its size at that version.
+    pub resource: Resource,
+    /// Set if the ResourceManager has ended it, with the diagnostics.
+    pub end: Option<(ExitStatus, String)>,
 }
 
 /// How an application ended.
@@ -137,6 +164,8 @@ pub enum KeyKind {
 pub struct KeyRing {
     pub current: MasterKey,
     pub next: Option<MasterKey>,
+    /// When the successor is to be made, or to come into use.
+    pub due: Timestamp,
 }
 
 /// A key of delegation tokens.

@@ -88,6 +88,7 @@ impl Cluster {
             node_http_address: container.node_http_address.clone(),
         });
         self.store_attempt(id);
+        self.store_application(id);
         self.set_timer(Timer::Attempt(id), self.config.master_expiry);
         let Some(live) = self.applications.live(id) else { return };
         let launch = MasterLaunch {
@@ -236,7 +237,6 @@ impl Cluster {
         live.attempt.end =
             Some(AttemptEnd { state: AttemptState::Failed, finished: self.now.wall });
         self.store_attempt(id);
-        self.store_application(id);
         self.dismiss_master(id, keep);
 
         let Some(live) = self.applications.live_mut(id) else { return };
@@ -244,6 +244,7 @@ impl Cluster {
         if let Some(dropped) = live.open_next_attempt(self.now.wall) {
             self.journal.write(Record::AttemptForgotten(dropped));
         }
+        self.store_application(id);
         match backoff {
             Some(backoff) => self.set_timer(Timer::Attempt(id), backoff),
             None => self.begin_attempt(id),

@@ -84,5 +84,8 @@ impl Cluster {
             let ended = live.news.clear_for_next_master(keep);
             self.let_nodes_forget(ended);
         }
+        if !keep {
+            self.forget_containers(id);
+        }
     }
 }

@@ -22,7 +22,8 @@ pub use report::{ApplicationView, AttemptView, Page};
 
 use crate::containers::{Holding, Meter};
 use crate::master::{News, Session, Waiting};
-use crate::{ApplicationRecord, AttemptRecord, Batch, Cluster, Effect, Record, Topic};
+use crate::recovery::Ledger;
+use crate::{ApplicationRecord, AttemptRecord, Backup, Batch, Cluster, Effect, Record, Topic};
 
 #[derive(Default)]
 pub(crate) struct Applications {
@@ -69,8 +70,7 @@ pub(crate) struct Live {
     /// Every node that has had one of its containers, and so has folders to clean.
     pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) retries: Retries,
-    /// Containers of an earlier run that were released before their nodes were back.
-    pub(crate) early_releases: BTreeSet<ContainerId>,
+    pub(crate) ledger: Ledger,
 }
 
 /// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
@@ -147,6 +147,15 @@ impl Live {
     pub(crate) fn master_container(&self) -> Option<ContainerId> {
         self.attempt.master.as_ref().map(|master| master.container)
     }
+
+    /// Whether the container's end is on its way to the master.
+    pub(crate) fn has_unheard_end(&self, id: ContainerId) -> bool {
+        let told = match &self.phase {
+            Phase::Running(session) | Phase::Finishing(session) => session.ends_last_told(),
+            _ => &[],
+        };
+        self.news.completed.iter().chain(told).any(|end| end.id == id)
+    }
 }
 
 impl Applications {
@@ -215,7 +224,7 @@ impl Cluster {
             news: News::since(self.nodes.latest_change()),
             nodes: BTreeSet::new(),
             retries: Retries::default(),
-            early_releases: BTreeSet::new(),
+            ledger: Ledger::default(),
         };
         self.applications.all.insert(id, Application::Live(Box::new(live)));
         self.watch_lifetime(id);
@@ -224,7 +233,9 @@ impl Cluster {
     /// Stores a live application's own record as it now is.
     pub(crate) fn store_application(&mut self, id: ApplicationId) {
         let Some(live) = self.applications.live_mut(id) else { return };
-        let record = Box::new(live.history.record.clone());
+        let (attempt, master) = (live.attempt.id.number, live.attempt.master.clone());
+        let backup = Some(Box::new(Backup { run: self.run, attempt, master }));
+        let record = Box::new(ApplicationRecord { backup, ..live.history.record.clone() });
         live.history.stored_in = self.journal.write(Record::Application(record));
         self.effects.push_back(Effect::Wake(Topic::Application(id)));
     }

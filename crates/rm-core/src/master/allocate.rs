@@ -102,6 +102,7 @@ impl Cluster {
             live.attempt.progress =
                 if request.progress > 0.0 { request.progress.min(1.0) } else { 0.0 };
         }
+        let heard = live.phase.session().and_then(|session| session.last_response.clone());
         let heard_ends = live.phase.session().map(|session| mem::take(&mut session.told_ends));
         let new_url =
             request.tracking_url.filter(|url| is_running && *url != live.attempt.tracking_url);
@@ -110,6 +111,7 @@ impl Cluster {
             self.store_attempt(id);
         }
         self.let_nodes_forget(heard_ends.unwrap_or_default());
+        heard.inspect(|heard| self.note_ends_heard(&heard.response.completed));
         let update_errors = match is_running {
             true => self.update_containers(id, request.updates),
             false => Vec::new(),

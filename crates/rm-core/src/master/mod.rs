@@ -31,6 +31,11 @@ impl Session {
         let (node_tokens, told_ends) = Default::default();
         Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends })
     }
+
+    /// The ends in the last response, which the master may or may not have.
+    pub(crate) fn ends_last_told(&self) -> &[ContainerStatus] {
+        self.last_response.as_ref().map_or(&[], |last| &last.response.completed)
+    }
 }
 
 /// What a master has yet to hear.
@@ -64,8 +69,7 @@ impl News {
 
     /// A master that is gone may not have acted on its last response.
     pub(crate) fn take_back(&mut self, session: Session) {
-        let told = session.last_response.iter().flat_map(|last| &last.response.completed);
-        self.completed.splice(..0, told.cloned());
+        self.completed.splice(..0, session.ends_last_told().iter().cloned());
         self.kept_ends.extend(session.told_ends);
     }
 

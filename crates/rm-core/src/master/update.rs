@@ -163,6 +163,9 @@ impl Cluster {
         live.meter_change(self.now.steady, &new, &old);
         live.news.updated.insert(id, kind);
         self.effects.push_back(Effect::Wake(Topic::Master(application)));
+        if kind == UpdateKind::Decrease {
+            self.store_decrease(id);
+        }
         if tell_node {
             self.order(&node, Batch::default(), |orders| orders.updates.insert(id));
         }

@@ -10,8 +10,10 @@ use ironwool_model::{
 };
 
 use super::Orders;
+use crate::application::Live;
 use crate::containers::{Holding, Stage};
 use crate::master::next_response_id;
+use crate::recovery::HEARTBEATS_UNSTORED;
 use crate::{Batch, Cluster, KeyRing};
 
 impl Cluster {
@@ -83,6 +85,7 @@ impl Cluster {
                 }
             }
         }
+        self.review_dying(node, &running);
     }
 
     /// The node has folders of this application. It must hear of the application's end.
@@ -101,7 +104,8 @@ impl Cluster {
 
     /// Whether the container should be running there. If not, the node is told to kill it.
     fn note_running(&mut self, node: &NodeId, status: &ContainerStatus) -> bool {
-        let id = status.id;
+        let (id, now, auto_update) = (status.id, self.now.wall, self.config.auto_update_containers);
+        let lasting = self.config.scheduling.heartbeat_interval.saturating_mul(HEARTBEATS_UNSTORED);
         let Some(holding) = self.holding_on(node, id) else {
             let _relied_on = self.application(id.application());
             self.order(node, Batch::default(), |orders| orders.kill.insert(id));
@@ -110,8 +114,22 @@ impl Cluster {
             return false;
         };
         let is_new = std::mem::replace(&mut holding.stage, Stage::Started) != Stage::Started;
+        let is_due_record = !holding.is_stored && now.since(holding.created) >= lasting;
+        let has_missed_update = holding.version > 0
+            && status.resource.as_ref().is_some_and(|size| match auto_update {
+                true => {
+                    *size != holding.resource || status.execution_type != holding.execution_type
+                }
+                false => !size.fits_in(&holding.resource),
+            });
         if let Some(size) = status.resource.as_ref().filter(|_| holding.increase.is_some()) {
             self.note_size(node, id, size);
+        }
+        if has_missed_update {
+            self.order(node, Batch::default(), |orders| orders.updates.insert(id));
+        }
+        if is_due_record {
+            self.store_lasting(id);
         }
         if let Some(link) = self.nodes.link(node).filter(|_| is_new) {
             link.started += 1;
@@ -122,18 +140,27 @@ impl Cluster {
     fn note_end(&mut self, node: &NodeId, mut status: ContainerStatus) {
         let id = status.id;
         let is_held = self.holding_on(node, id).is_some();
-        let live = self.applications.live_mut(id.application());
-        match live.filter(|live| is_held && live.master_container() != Some(id)) {
-            Some(live) => live.news.kept_ends.push((node.clone(), id)),
-            None => self.let_nodes_forget([(node.clone(), id)]),
-        }
         if is_held {
             self.take_container(id, false);
-            status.diagnostics = self.bounded(status.diagnostics);
-            self.tell_of_end(status);
+            self.note_ended_on_node(id);
         } else {
             self.note_application(node, id.application());
             self.note_stray(node, &status);
+        }
+        let is_due_to_master = |live: &&mut Live| match is_held {
+            true => live.master_container() != Some(id),
+            false => live.has_unheard_end(id),
+        };
+        let keeper = self.applications.live_mut(id.application()).filter(is_due_to_master);
+        let is_kept = keeper.map(|live| live.news.kept_ends.push((node.clone(), id))).is_some();
+        if is_held {
+            status.diagnostics = self.bounded(status.diagnostics);
+            self.tell_of_end(status);
+        }
+        if !is_kept {
+            // A restart must not find that the node has forgotten what the store never learnt.
+            let _relied_on = self.application(id.application());
+            self.let_nodes_forget([(node.clone(), id)]);
         }
     }
 

@@ -62,7 +62,8 @@ impl Cluster {
         let running = BTreeSet::from_iter(running.map(|status| status.id));
         self.note_containers(&id, statuses);
         let held = self.nodes.link(&id).map(|link| &link.containers - &running);
-        for lost in held.unwrap_or_default() {
+        // As in Apache, a node that still has applications keeps the grants that it has yet to start.
+        for lost in held.filter(|_| applications.is_empty()).unwrap_or_default() {
             self.abort(lost, &format!("Its node, {id}, registered again without it"));
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
@@ -166,6 +167,7 @@ impl Cluster {
 
     fn unlink(&mut self, id: &NodeId) {
         self.timers.cancel(Timer::Node(id.clone()));
+        self.review_dying(id, &[]);
         self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
         let nodes = &mut self.nodes;
         nodes.all.entry(id.clone()).and_modify(|node| node.link = None);

@@ -6,13 +6,13 @@ use ironwool_model::{
 };
 use ironwool_scheduler::NodeKey;
 
+use super::Recovery;
+use super::containers::ended;
 use crate::application::{Live, Phase};
 use crate::containers::{Holding, RELEASED, Stage};
-use crate::{Cluster, Effect, Topic};
+use crate::{Cluster, ContainerRecord, Effect, Topic};
 
-/// Of one application, while the containers' nodes are not back.
 const MAX_EARLY_RELEASES: usize = 1_000_000;
-const MAX_NAMED_BY_ONE_NODE: usize = 100_000;
 
 impl Cluster {
     /// Books the containers of a node of the last run, on its first registration in this one. Those
@@ -26,8 +26,22 @@ impl Cluster {
     ) {
         let Some(awaited) = self.recovery.awaited.remove(node) else { return };
         for container in containers {
-            self.adopt(node, key, container);
+            let has_missed_decrease = |stored: &&ContainerRecord| {
+                stored.version > container.version && stored.resource.fits_in(&container.resource)
+            };
+            match awaited.containers.get(&container.id).filter(has_missed_decrease).cloned() {
+                Some(ContainerRecord { version, resource, .. }) => {
+                    self.adopt(
+                        node,
+                        key,
+                        &KnownContainer { version, resource, ..container.clone() },
+                    );
+                }
+                None => self.adopt(node, key, container),
+            }
         }
+        let why = format!("Its node, {node}, came back without it");
+        self.settle(node, awaited.containers.into_keys(), &why);
         for id in awaited.masters {
             let Some(live) =
                 self.applications.live_mut(id).filter(|live| live.awaits_master_on(node))
@@ -35,11 +49,12 @@ impl Cluster {
                 continue;
             };
             if live.attempt.launched || applications.contains(&id) {
-                self.lose_master(id, &format!("Its node, {node}, came back without it"));
+                self.lose_master(id, &why);
             } else {
                 // The start never reached the node, which now refuses tokens of the last run.
                 live.attempt.master = None;
                 self.store_attempt(id);
+                self.store_application(id);
                 self.begin_attempt(id);
             }
         }
@@ -50,6 +65,7 @@ impl Cluster {
         let Some(awaited) = self.recovery.awaited.remove(node) else { return };
         let why = format!("Its node, {node}, is {state}: {reason}");
         self.list_as_gone(awaited.record, state, reason);
+        self.settle(node, awaited.containers.into_keys(), &why);
         for id in awaited.masters {
             if self.applications.live(id).is_some_and(|live| live.awaits_master_on(node)) {
                 self.lose_master(id, &why);
@@ -57,52 +73,60 @@ impl Cluster {
         }
     }
 
-    /// A master releases a container that is not known. Its node may yet come back with it.
+    /// A master releases a container that is not known. If it is of an earlier run, the master is
+    /// told of its end, once no node is missing that could come back with it.
     pub(crate) fn release_unknown(&mut self, id: ContainerId) {
-        let live = self.applications.live_mut(id.application());
-        if let Some(live) = live.filter(|_| !self.recovery.awaited.is_empty())
-            && live.early_releases.len() < MAX_EARLY_RELEASES
-        {
-            live.early_releases.insert(id);
+        let Recovery { awaited, early_releases, .. } = &mut self.recovery;
+        if awaited.is_empty() {
+            if self.claim(id) {
+                self.tell_of_end(ended(id, ExitStatus::ABORTED, RELEASED.to_owned()));
+            }
+        } else if early_releases.len() < MAX_EARLY_RELEASES {
+            early_releases.insert(id);
         }
     }
 
     /// A node names a container that is not booked. If it is of an earlier run and has missed its
     /// adoption, its master still counts on it, and so is told of its end.
     pub(crate) fn note_stray(&mut self, node: &NodeId, status: &ContainerStatus) {
-        if !self.claim(node, status.id) {
-            return;
-        }
-        let (exit_status, diagnostics) = match status.state {
-            ContainerState::Complete => {
-                (status.exit_status, self.bounded(status.diagnostics.clone()))
-            }
-            _ => {
+        let (id, execution_type) = (status.id, status.execution_type);
+        let has_ended = status.state == ContainerState::Complete;
+        if self.claim(id) {
+            let end = if has_ended {
+                ended(id, status.exit_status, self.bounded(status.diagnostics.clone()))
+            } else {
                 let why = format!("{node} named it too late after the ResourceManager's restart");
-                (ExitStatus::ABORTED, why)
-            }
-        };
-        self.tell_of_end(ContainerStatus {
-            id: status.id,
-            state: ContainerState::Complete,
-            exit_status,
-            diagnostics,
-            execution_type: status.execution_type,
-            ..ContainerStatus::default()
-        });
+                ended(id, ExitStatus::ABORTED, why)
+            };
+            self.tell_of_end(ContainerStatus { execution_type, ..end });
+        }
+        if !has_ended {
+            self.store_stray(node, id, format!("It had been given up when {node} named it"));
+        }
     }
 
-    /// Whether a node of the last run names, for the first time, a container that a master misses.
-    fn claim(&mut self, node: &NodeId, id: ContainerId) -> bool {
-        let named = self.recovery.named.get_mut(node);
+    /// Whether this is the first word of a container of an earlier run that a master misses.
+    pub(super) fn claim(&mut self, id: ContainerId) -> bool {
+        let live = self.applications.live_mut(id.application());
         id.epoch() < i64::from(self.run.epoch)
-            && self.applications.live(id.application()).is_some_and(|live| live.misses(id))
-            && named.is_some_and(|named| named.len() < MAX_NAMED_BY_ONE_NODE && named.insert(id))
+            && live.is_some_and(|live| live.misses(id) && live.ledger.account_for(id))
+    }
+
+    /// A node is no longer waited for. What it should have had and has not named is lost.
+    fn settle(&mut self, node: &NodeId, stored: impl IntoIterator<Item = ContainerId>, why: &str) {
+        for id in stored {
+            self.lose_container(node, id, why);
+        }
+        if self.recovery.awaited.is_empty() {
+            for id in std::mem::take(&mut self.recovery.early_releases) {
+                self.release_unknown(id);
+            }
+        }
     }
 
     fn adopt(&mut self, node: &NodeId, key: NodeKey, known: &KnownContainer) {
         let id = known.id;
-        if !self.claim(node, id) {
+        if !self.claim(id) {
             return;
         }
         let Some(live) = self.applications.live_mut(id.application()) else { return };
@@ -128,6 +152,7 @@ impl Cluster {
             // The node's list, which is read next, makes it started or ended.
             stage: Stage::Delivered { deadline: self.now.steady + self.config.grant_expiry },
             increase: None,
+            is_stored: live.ledger.has(id),
             priority,
             request_id,
             created: known.created,
@@ -140,7 +165,7 @@ impl Cluster {
             self.effects.push_back(Effect::Wake(Topic::Master(id.application())));
         }
         self.nodes.place(node, id);
-        if live.early_releases.remove(&id) {
+        if self.recovery.early_releases.remove(&id) {
             self.abort(id, RELEASED);
         }
     }
@@ -153,13 +178,17 @@ impl Cluster {
 }
 
 impl Live {
-    /// Whether this container of an earlier run would be its open attempt's, and is not booked.
-    fn misses(&self, id: ContainerId) -> bool {
+    /// Whether this container of an earlier run is its open attempt's, and has yet to be found.
+    pub(super) fn misses(&self, id: ContainerId) -> bool {
+        self.would_own(id) && !self.containers.contains_key(&id) && !self.ledger.has_end(id)
+    }
+
+    /// Whether its open attempt would get this container, if a node came back with it.
+    pub(super) fn would_own(&self, id: ContainerId) -> bool {
         let mut earlier_masters =
             self.history.attempts.iter().filter_map(|ended| ended.master.as_ref());
         (id.attempt == self.attempt.id || self.submission.keep_containers)
             && !earlier_masters.any(|master| master.container == id)
-            && !self.containers.contains_key(&id)
     }
 
     /// Whether its master, started in an earlier run, should be on this node and has not been found.

@@ -8,14 +8,21 @@ use super::snapshot::StoredApplication;
 use crate::application::{History, Phase};
 use crate::master::Session;
 use crate::timers::Timer;
-use crate::{AttemptEnd, Batch, Cluster, NodeRecord, Outcome, Record};
+use crate::{
+    ApplicationRecord, AttemptEnd, AttemptRecord, Backup, Batch, Cluster, NodeRecord, Outcome,
+    Record,
+};
 
 impl Cluster {
     pub(super) fn restore_applications(
         &mut self,
-        stored: BTreeMap<ApplicationId, StoredApplication>,
+        mut stored: BTreeMap<ApplicationId, StoredApplication>,
     ) {
-        let mut ended = Vec::from_iter(stored.into_values().filter_map(|one| self.restore(one)));
+        let containers = stored.values_mut().flat_map(|one| std::mem::take(&mut one.containers));
+        let containers = Vec::from_iter(containers);
+        let mut ended =
+            Vec::from_iter(stored.into_iter().filter_map(|(id, one)| self.restore(id, one)));
+        containers.into_iter().for_each(|(_, record)| self.restore_container(record));
         ended
             .sort_by_key(|history| history.record.outcome.as_ref().map(|outcome| outcome.finished));
         for history in ended {
@@ -27,10 +34,19 @@ impl Cluster {
     }
 
     /// Revives the application, or gives its history if it has ended or cannot go on.
-    fn restore(&mut self, stored: StoredApplication) -> Option<History> {
-        let attempts = VecDeque::from(stored.attempts);
-        let mut history =
-            History { record: *stored.record?, attempts, stored_in: Batch::default() };
+    fn restore(&mut self, id: ApplicationId, stored: StoredApplication) -> Option<History> {
+        let (attempts, stored_in) = (VecDeque::from(stored.attempts), Batch::default());
+        let Some(record) = stored.record else {
+            // Its id stays taken while its master may live, or a repeated submission would run too.
+            stored.submission?;
+            let record = ApplicationRecord { id, ..ApplicationRecord::default() };
+            let history = History { record, attempts, stored_in };
+            return Some(self.give_up(history, "its stored record cannot be read"));
+        };
+        let mut history = History { record: *record, attempts, stored_in };
+        if let Some(backup) = history.record.backup.take().filter(|_| stored.submission.is_some()) {
+            self.rebuild_attempt(&mut history, *backup);
+        }
         let is_open = history.attempts.back().is_some_and(|last| last.end.is_none());
         if history.record.outcome.is_some() && !is_open {
             return Some(history);
@@ -43,7 +59,6 @@ impl Cluster {
             Err(why) => return Some(self.give_up(history, &why.to_string())),
         };
         let record = &history.record;
-        let id = record.id;
         let key = self.scheduler.restore_application(id, &record.user, leaf, record.priority);
         self.tally(leaf, |tally| tally.submitted += 1);
         self.tally_outcome(leaf, record);
@@ -51,6 +66,21 @@ impl Cluster {
         self.go_live(key, history, submission, open_attempt);
         self.resume_attempt(id);
         None
+    }
+
+    /// Makes up for the open attempt's record, which is not written before it has a master, and may
+    /// have been set aside since.
+    fn rebuild_attempt(&mut self, history: &mut History, Backup { attempt, master, .. }: Backup) {
+        if history.attempts.back().is_none_or(|last| last.id.number < attempt) {
+            history.attempts.reserve_exact(1);
+            history.attempts.push_back(AttemptRecord {
+                id: history.record.id.attempt(attempt),
+                started: self.now.wall,
+                launched: master.is_some(),
+                master,
+                ..AttemptRecord::default()
+            });
+        }
     }
 
     /// A master that was started is taken to be running until its node says otherwise.

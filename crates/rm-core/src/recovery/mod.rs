@@ -6,23 +6,27 @@
 
 mod adoption;
 mod applications;
+mod containers;
 mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::{ApplicationId, ContainerId, NodeId};
 
+pub(crate) use containers::{HEARTBEATS_UNSTORED, Ledger};
 pub use snapshot::Snapshot;
 
 use crate::timers::Timer;
-use crate::{Cluster, NodeRecord};
+use crate::{Cluster, ContainerRecord, NodeRecord};
 
 #[derive(Default)]
 pub(crate) struct Recovery {
     /// The nodes of the last run that have not registered in this one.
     awaited: BTreeMap<NodeId, AwaitedNode>,
-    /// For each node of the last run, the containers of earlier runs that it has named in this one.
-    named: BTreeMap<NodeId, BTreeSet<ContainerId>>,
+    /// Containers of earlier runs that were released while nodes were missing.
+    early_releases: BTreeSet<ContainerId>,
+    /// By node, the containers that are stored as ended and may still run there.
+    dying: BTreeMap<NodeId, BTreeSet<ContainerId>>,
     /// The wait for the nodes is over, although some may be missing.
     is_out_of_patience: bool,
 }
@@ -31,6 +35,8 @@ struct AwaitedNode {
     record: NodeRecord,
     /// The applications whose masters should be on it.
     masters: Vec<ApplicationId>,
+    /// Its containers that are stored as running.
+    containers: BTreeMap<ContainerId, ContainerRecord>,
 }
 
 impl Recovery {
@@ -59,8 +65,7 @@ impl Cluster {
 
     fn await_node(&mut self, record: NodeRecord) -> &mut AwaitedNode {
         self.set_timer(Timer::Node(record.id.clone()), self.config.node_expiry);
-        self.recovery.named.entry(record.id.clone()).or_default();
         let awaited = self.recovery.awaited.entry(record.id.clone());
-        awaited.or_insert(AwaitedNode { record, masters: Vec::new() })
+        awaited.or_insert(AwaitedNode { record, masters: Vec::new(), containers: BTreeMap::new() })
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ironwool_model::{ApplicationId, NodeId, Submission};
+use ironwool_model::{ApplicationId, ContainerId, NodeId, Submission};
 
 use crate::{
-    ApplicationRecord, AttemptRecord, DelegationKey, DelegationRecord, KeyKind, KeyRing,
-    NodeRecord, Record, Run,
+    ApplicationRecord, AttemptRecord, ContainerRecord, DelegationKey, DelegationRecord, KeyKind,
+    KeyRing, NodeRecord, Record, Run,
 };
 
 /// What a store holds. The default is a store that has never been used.
@@ -28,6 +28,7 @@ pub(crate) struct StoredApplication {
     pub(crate) submission: Option<Arc<Submission>>,
     /// Oldest first.
     pub(crate) attempts: Vec<AttemptRecord>,
+    pub(crate) containers: BTreeMap<ContainerId, ContainerRecord>,
 }
 
 impl Snapshot {
@@ -53,6 +54,12 @@ impl Snapshot {
             Record::AttemptForgotten(id) => {
                 self.application(id.application).attempts.retain(|attempt| attempt.id != id);
             }
+            Record::Container(record) => {
+                self.application(record.id.application()).containers.insert(record.id, *record);
+            }
+            Record::ContainerForgotten(id) => {
+                self.application(id.application()).containers.remove(&id);
+            }
             Record::Archived(archived) => drop(self.applications.remove(&archived.record.id)),
             Record::Node(node) => drop(self.nodes.insert(node.id.clone(), node)),
             Record::NodeForgotten(id) => drop(self.nodes.remove(&id)),
@@ -65,6 +72,13 @@ impl Snapshot {
                 drop(self.delegation_tokens.remove(&number))
             }
         }
+    }
+
+    /// The run before this one, or, if its record is lost, the last that an application knows of.
+    pub(crate) fn last_run(&self) -> Option<Run> {
+        let records = self.applications.values().filter_map(|stored| stored.record.as_ref());
+        let runs = records.filter_map(|record| Some(record.backup.as_ref()?.run));
+        self.run.or_else(|| runs.max_by_key(|run| run.epoch))
     }
 
     fn application(&mut self, id: ApplicationId) -> &mut StoredApplication {

@@ -18,6 +18,7 @@ fn ended(number: i32, finished: Timestamp) -> Archived {
     let attempt = id(number).attempt(2);
     let record = ApplicationRecord {
         log_aggregation: None,
+        backup: None,
         id: id(number),
         user: "alice".into(),
         name: "zoë's\njob".into(),
@@ -81,7 +82,10 @@ fn samples() -> Vec<Record> {
             id: NodeId::new("worker", 8041),
             http_address: "worker:8042".into(),
         }),
-        Record::Keys(KeyKind::Node, KeyRing { current: key(1), next: Some(key(2)) }),
+        Record::Keys(
+            KeyKind::Node,
+            KeyRing { current: key(1), next: Some(key(2)), due: Timestamp(0) },
+        ),
         Record::DelegationKeys(vec![DelegationKey { key: key(3), created: Timestamp(12) }]),
         Record::DelegationToken(DelegationRecord { identifier, expiry: Timestamp(13) }),
     ]

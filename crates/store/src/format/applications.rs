@@ -1,8 +1,9 @@
-//! Applications and attempts, to and from their messages.
+//! Applications, attempts and containers, to and from their messages.
 
-use ironwool_model::{Resource, Timestamp};
+use ironwool_model::{ExitStatus, Resource, Timestamp};
 use ironwool_rm_core::{
-    ApplicationRecord, Archived, AttemptEnd, AttemptRecord, MasterPlace, Outcome,
+    ApplicationRecord, Archived, AttemptEnd, AttemptRecord, Backup, ContainerRecord, MasterPlace,
+    Outcome, Run,
 };
 
 use super::{Unreadable, messages, parse};
@@ -28,6 +29,11 @@ impl From<ApplicationRecord> for messages::Application {
             expiry: record.expiry.map(|time| time.0),
             failures: record.failures.iter().map(|time| time.0).collect(),
             log_aggregation: record.log_aggregation.map(|status| status.to_string()),
+            backup: record.backup.map(|backup| messages::Backup {
+                run: messages::Run { epoch: backup.run.epoch, timestamp: backup.run.timestamp },
+                attempt: backup.attempt,
+                master: backup.master.map(Into::into),
+            }),
             outcome: record.outcome.map(|outcome| messages::Outcome {
                 state: outcome.state.to_string(),
                 status: outcome.status.to_string(),
@@ -50,6 +56,11 @@ impl TryFrom<messages::Application> for ApplicationRecord {
                 finished: Timestamp(outcome.finished),
             })
         };
+        let backup = |messages::Backup { run, attempt, master }| {
+            let run = Run { epoch: run.epoch, timestamp: run.timestamp };
+            let master = master.map(MasterPlace::try_from).transpose()?;
+            Ok(Box::new(Backup { run, attempt, master }))
+        };
         let used = message.resource_ms.iter();
         Ok(Self {
             id: parse(&message.id)?,
@@ -70,6 +81,7 @@ impl TryFrom<messages::Application> for ApplicationRecord {
             resource_ms: used.fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount)),
             log_aggregation: message.log_aggregation.as_deref().map(parse).transpose()?,
             outcome: message.outcome.map(outcome).transpose()?,
+            backup: message.backup.map(backup).transpose()?,
         })
     }
 }
@@ -80,11 +92,7 @@ impl From<AttemptRecord> for messages::Attempt {
         Self {
             id: record.id.to_string(),
             started: record.started.0,
-            master: record.master.map(|master| messages::MasterPlace {
-                container: master.container.to_string(),
-                node: master.node.to_string(),
-                node_http_address: master.node_http_address,
-            }),
+            master: record.master.map(Into::into),
             launched: record.launched,
             host,
             rpc_port: rpc_port.unwrap_or_default(),
@@ -101,25 +109,63 @@ impl TryFrom<messages::Attempt> for AttemptRecord {
     type Error = Unreadable;
 
     fn try_from(message: messages::Attempt) -> Result<Self, Unreadable> {
-        let master = |master: messages::MasterPlace| {
-            Ok(MasterPlace {
-                container: parse(&master.container)?,
-                node: parse(&master.node)?,
-                node_http_address: master.node_http_address,
-            })
-        };
         let finished = Timestamp(message.finished);
         let end = |state: String| Ok(AttemptEnd { state: parse(&state)?, finished });
         Ok(Self {
             id: parse(&message.id)?,
             started: Timestamp(message.started),
-            master: message.master.map(master).transpose()?,
+            master: message.master.map(TryInto::try_into).transpose()?,
             launched: message.launched,
             contact: message.host.map(|host| (host, message.rpc_port)),
             progress: message.progress,
             tracking_url: message.tracking_url,
             diagnostics: message.diagnostics,
             end: message.end_state.map(end).transpose()?,
+        })
+    }
+}
+
+impl From<MasterPlace> for messages::MasterPlace {
+    fn from(MasterPlace { container, node, node_http_address }: MasterPlace) -> Self {
+        Self { container: container.to_string(), node: node.to_string(), node_http_address }
+    }
+}
+
+impl TryFrom<messages::MasterPlace> for MasterPlace {
+    type Error = Unreadable;
+
+    fn try_from(message: messages::MasterPlace) -> Result<Self, Unreadable> {
+        let messages::MasterPlace { container, node, node_http_address } = message;
+        Ok(Self { container: parse(&container)?, node: parse(&node)?, node_http_address })
+    }
+}
+
+impl From<ContainerRecord> for messages::Container {
+    fn from(record: ContainerRecord) -> Self {
+        let amounts = record.resource.amounts().filter(|(_, amount)| *amount != 0);
+        let (exit_status, diagnostics) = record.end.unzip();
+        Self {
+            id: record.id.to_string(),
+            node: record.node.to_string(),
+            version: record.version,
+            resource: amounts.map(|(name, amount)| (name.to_owned(), amount)).collect(),
+            exit_status: exit_status.map(|status| status.0),
+            diagnostics: diagnostics.unwrap_or_default(),
+        }
+    }
+}
+
+impl TryFrom<messages::Container> for ContainerRecord {
+    type Error = Unreadable;
+
+    fn try_from(message: messages::Container) -> Result<Self, Unreadable> {
+        let amounts = message.resource.iter();
+        Ok(Self {
+            id: parse(&message.id)?,
+            node: parse(&message.node)?,
+            version: message.version,
+            resource: amounts.fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount)),
+            end: message.exit_status.map(|status| (ExitStatus(status), message.diagnostics)),
         })
     }
 }

@@ -8,7 +8,7 @@ use prost::{Message, Oneof};
 
 #[derive(Message)]
 pub(super) struct Entry {
-    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8")]
+    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 15")]
     pub(super) content: Option<Content>,
 }
 
@@ -31,6 +31,8 @@ pub(super) enum Content {
     Keys(Keys),
     #[prost(message, tag = "8")]
     Token(Token),
+    #[prost(message, tag = "15")]
+    Container(Container),
 }
 
 #[derive(Message)]
@@ -79,6 +81,34 @@ pub(super) struct Application {
     pub(super) outcome: Option<Outcome>,
     #[prost(string, optional, tag = "18")]
     pub(super) log_aggregation: Option<String>,
+    #[prost(message, optional, tag = "30")]
+    pub(super) backup: Option<Backup>,
+}
+
+#[derive(Message)]
+pub(super) struct Backup {
+    #[prost(message, required, tag = "1")]
+    pub(super) run: Run,
+    #[prost(int32, tag = "2")]
+    pub(super) attempt: i32,
+    #[prost(message, optional, tag = "3")]
+    pub(super) master: Option<MasterPlace>,
+}
+
+#[derive(Message)]
+pub(super) struct Container {
+    #[prost(string, tag = "1")]
+    pub(super) id: String,
+    #[prost(string, tag = "2")]
+    pub(super) node: String,
+    #[prost(int32, tag = "3")]
+    pub(super) version: i32,
+    #[prost(btree_map = "string, int64", tag = "4")]
+    pub(super) resource: BTreeMap<String, i64>,
+    #[prost(sint32, optional, tag = "5")]
+    pub(super) exit_status: Option<i32>,
+    #[prost(string, tag = "6")]
+    pub(super) diagnostics: String,
 }
 
 #[derive(Message)]
@@ -152,6 +182,9 @@ pub(super) struct Keys {
     /// Oldest first.
     #[prost(message, repeated, tag = "2")]
     pub(super) keys: Vec<Key>,
+    /// When the next step of their rolling is due.
+    #[prost(int64, tag = "3")]
+    pub(super) due: i64,
 }
 
 #[derive(Message)]

@@ -62,6 +62,10 @@ pub(crate) fn encode(record: Record) -> Change {
         }
         Record::Attempt(record) => put(attempt_key(record.id), Content::Attempt((*record).into())),
         Record::AttemptForgotten(id) => Change::Remove(attempt_key(id)),
+        Record::Container(record) => {
+            put(container_key(record.id), Content::Container((*record).into()))
+        }
+        Record::ContainerForgotten(id) => Change::Remove(container_key(id)),
         Record::Archived(archived) => Change::Archive {
             application: archived.record.id.to_string(),
             finished: archived.record.outcome.as_ref().map(|end| end.finished).unwrap_or_default(),
@@ -72,14 +76,19 @@ pub(crate) fn encode(record: Record) -> Change {
             put(format!("node/{id}"), Content::Node(node))
         }
         Record::NodeForgotten(id) => Change::Remove(format!("node/{id}")),
-        Record::Keys(kind, KeyRing { current, next }) => {
+        Record::Keys(kind, KeyRing { current, next, due }) => {
             let keys = [current].into_iter().chain(next).map(|key| encode_key(key, Timestamp(0)));
-            let ring = messages::Keys { purpose: purpose(kind).to_owned(), keys: keys.collect() };
+            let ring = messages::Keys {
+                purpose: purpose(kind).to_owned(),
+                keys: keys.collect(),
+                due: due.0,
+            };
             put(format!("keys/{}", purpose(kind)), Content::Keys(ring))
         }
         Record::DelegationKeys(keys) => {
             let keys = keys.into_iter().map(|known| encode_key(known.key, known.created));
-            let ring = messages::Keys { purpose: DELEGATION.to_owned(), keys: keys.collect() };
+            let ring =
+                messages::Keys { purpose: DELEGATION.to_owned(), keys: keys.collect(), due: 0 };
             put(format!("keys/{DELEGATION}"), Content::Keys(ring))
         }
         Record::DelegationToken(DelegationRecord { identifier, expiry }) => {
@@ -106,6 +115,7 @@ pub(crate) fn decode(value: &[u8]) -> Result<Record, Unreadable> {
         }
         Content::Application(record) => Record::Application(Box::new(record.try_into()?)),
         Content::Attempt(record) => Record::Attempt(Box::new(record.try_into()?)),
+        Content::Container(record) => Record::Container(Box::new(record.try_into()?)),
         Content::Archived(archived) => Record::Archived(Box::new(Archived::try_from(archived)?)),
         Content::Node(messages::Node { id, http_address }) => {
             Record::Node(NodeRecord { id: parse(&id)?, http_address })
@@ -129,6 +139,10 @@ fn value(content: Content) -> Vec<u8> {
 
 fn attempt_key(id: ironwool_model::AttemptId) -> String {
     format!("{}/attempt/{}", id.application, id.number)
+}
+
+fn container_key(id: ironwool_model::ContainerId) -> String {
+    format!("{}/container/{}/{}", id.application(), id.attempt.number, id.number)
 }
 
 fn parse<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<T, Unreadable> {
@@ -160,5 +174,6 @@ fn decode_keys(ring: messages::Keys) -> Result<Record, Unreadable> {
     let kind = KeyKind::ALL.into_iter().find(|kind| purpose(*kind) == ring.purpose);
     let (kind, current) =
         kind.zip(keys.next()).ok_or_else(|| Unreadable::damaged("it has no key"))?;
-    Ok(Record::Keys(kind, KeyRing { current: current.key, next: keys.next().map(|next| next.key) }))
+    let (next, due) = (keys.next().map(|next| next.key), Timestamp(ring.due));
+    Ok(Record::Keys(kind, KeyRing { current: current.key, next, due }))
 }
