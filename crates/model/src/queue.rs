@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::names::named_enum;
-use crate::{ApplicationReport, QueueAccess, Resource};
+use crate::{ApplicationReport, QueueAccess, QueueDefinition, Resource};
 
 named_enum! {
     /// Whether a queue takes applications.
@@ -35,7 +35,7 @@ pub struct QueueQuery {
 /// The state of a queue. Shares run from 0 to 1.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct QueueInfo {
-    /// The last part of its path.
+    /// The last part of its path. The fair scheduler gives the whole path.
     pub name: String,
     /// Its path from `root`.
     pub path: String,
@@ -61,6 +61,8 @@ pub struct QueueInfo {
     pub intra_queue_preemption_disabled: Option<bool>,
     /// `CapacityScheduler` or `FairScheduler`.
     pub scheduler_type: Option<String>,
+    /// What only the fair scheduler reports.
+    pub fair: Option<FairShares>,
     /// Its counters.
     pub statistics: QueueStatistics,
     /// Its capacities by partition. The default partition's name is empty.
@@ -69,6 +71,69 @@ pub struct QueueInfo {
     pub children: Vec<QueueInfo>,
     /// Its applications, if asked for.
     pub applications: Vec<ApplicationReport>,
+}
+
+/// A queue's bounds under the fair scheduler.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FairShares {
+    /// What it gets before weights count.
+    pub minimum: Resource,
+    /// The most that it may take.
+    pub maximum: Resource,
+    /// Its share if every queue had applications.
+    pub steady: Resource,
+}
+
+/// All that the REST API says of a queue. Amounts are those of the default partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct QueueDetail {
+    /// Its state, without children.
+    pub info: QueueInfo,
+    /// Its settings, without children.
+    pub definition: QueueDefinition,
+    /// What it has in each partition.
+    pub used: BTreeMap<String, Resource>,
+    /// Its largest container.
+    pub maximum_allocation: Resource,
+    /// What its masters have.
+    pub masters: Resource,
+    /// What they may have.
+    pub masters_limit: Resource,
+    /// What one user's may have.
+    pub user_masters_limit: Resource,
+    /// The applications in it and below it.
+    pub applications: u32,
+    /// Those of them whose masters were admitted.
+    pub active_applications: u32,
+    /// How many it holds.
+    pub maximum_applications: u32,
+    /// How many of one user's it holds.
+    pub maximum_applications_per_user: u32,
+    /// The users who have applications in it.
+    pub users: Vec<QueueUser>,
+    /// The queues right below it.
+    pub children: Vec<QueueDetail>,
+}
+
+/// A user of a leaf queue.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueUser {
+    /// The user's name.
+    pub name: String,
+    /// The multiple of the user limit that applies.
+    pub weight: f64,
+    /// What the user has.
+    pub used: Resource,
+    /// The user limit.
+    pub limit: Resource,
+    /// What the user's masters have.
+    pub masters: Resource,
+    /// The user's applications.
+    pub applications: u32,
+    /// Those of them whose masters were admitted.
+    pub active_applications: u32,
+    /// The user waits for containers.
+    pub is_asking: bool,
 }
 
 /// A queue's capacities in one partition.

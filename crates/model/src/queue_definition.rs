@@ -1,6 +1,7 @@
 //! Queues as a site defines them, in either of Apache's file formats.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{Acl, Capacity, LabelCapacity, PlanPolicy, QueueState, Resource};
@@ -80,7 +81,7 @@ pub struct QueueDefinition {
     /// When it takes room back, and whether it gives any up.
     pub preemption: QueuePreemption,
     /// The queues that are made below it when an application names them.
-    pub on_demand: Option<Box<OnDemand>>,
+    pub on_demand: Option<Arc<OnDemand>>,
     /// Its room can be reserved. The reservations are its children.
     pub reservable: Option<PlanPolicy>,
     /// It takes no applications of its own, even while it has no children.
@@ -191,25 +192,35 @@ impl Default for QueuePreemption {
     }
 }
 
-/// The templates of the queues that are made below a parent. Their names do not count.
+/// How queues are made below a parent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OnDemand {
-    /// A leaf.
-    pub leaf: QueueDefinition,
-    /// A parent. Its own `on_demand` describes the next level. `None` makes leaves only.
-    pub parent: Option<QueueDefinition>,
+    /// What they are like.
+    pub templates: Templates,
+    /// The names that have settings of their own.
+    pub named: BTreeMap<String, Templates>,
     /// The parent makes no more once it has this many children.
     pub maximum_queues: u32,
-    /// A leaf is refused if the parent has no guarantee left for it. Otherwise it has none until
-    /// a sibling falls idle. Weights never run out.
+    /// A leaf is refused if the parent has no guarantee left for it.
     pub refuse_excess: bool,
     /// A queue that was made here is removed when it has been empty for this long.
     pub idle_lifetime: Option<Duration>,
 }
 
+/// What a queue that is made on demand is like. The names do not count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Templates {
+    /// If it is a leaf.
+    pub leaf: QueueDefinition,
+    /// If it is a parent. `None` makes leaves only.
+    pub parent: Option<QueueDefinition>,
+}
+
 impl OnDemand {
-    /// Leaves like this one, with Apache's limit on their number. They stay when they are idle.
-    pub fn leaves(leaf: QueueDefinition) -> Self {
-        Self { leaf, parent: None, maximum_queues: 1000, refuse_excess: false, idle_lifetime: None }
+    /// The child with this name, unless it would be a parent and none are made here.
+    pub fn child(&self, name: &str, is_parent: bool) -> Option<QueueDefinition> {
+        let templates = self.named.get(name).unwrap_or(&self.templates);
+        let template = if is_parent { templates.parent.as_ref()? } else { &templates.leaf };
+        Some(QueueDefinition { name: name.to_owned(), dynamic: true, ..template.clone() })
     }
 }

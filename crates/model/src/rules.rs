@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{PreemptionRules, Resource, ResourceType};
+use crate::{PreemptionRules, QueueMapping, Resource, ResourceType, WorkflowPriorities};
 
 /// Which of Apache's schedulers the site's queues were written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +57,10 @@ pub struct SchedulingRules {
     pub maximum_running_per_user: Option<u32>,
     /// The users for whom that limit is another.
     pub maximum_running_by_user: BTreeMap<String, u32>,
+    /// How a submission finds its queue.
+    pub mapping: QueueMapping,
+    /// The priorities of workflows.
+    pub workflow_priorities: WorkflowPriorities,
     /// How many nodes' heartbeats a request waits for its host, before its rack will do.
     pub node_locality_delay: u32,
     /// How many more it waits for its rack. `None` works that out from the request.
@@ -84,6 +88,8 @@ impl Default for SchedulingRules {
             maximum_applications: 10_000,
             maximum_running_per_user: None,
             maximum_running_by_user: BTreeMap::new(),
+            mapping: QueueMapping::default(),
+            workflow_priorities: WorkflowPriorities::default(),
             node_locality_delay: 40,
             rack_locality_additional_delay: None,
             heartbeat_interval: Duration::from_secs(1),

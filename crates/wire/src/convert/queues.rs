@@ -1,35 +1,80 @@
 //! Queues as clients see them.
 
 use ironwool_model::{
-    QueueAccess, QueueCapacities, QueueInfo, QueueRights, QueueState, QueueStatistics, Resource,
+    FairShares, QueueAccess, QueueCapacities, QueueInfo, QueueRights, QueueState, QueueStatistics,
+    Resource,
 };
 
-use super::{Decoded, Wire, enumeration, message, pairs};
+use super::{Decoded, Wire, enumeration, message, pairs, put, take};
 use crate::pb;
 
 enumeration!(QueueState = pb::QueueState { Running, Draining, Stopped });
 enumeration!(QueueAccess = pb::QueueRight { Submit, Administer });
 
-// prost refuses messages nested more than 100 deep, which bounds the recursion into children.
-message!(QueueInfo = pb::QueueInfo {
-    name: defaulted,
-    path: defaulted,
-    state: or_default,
-    scheduler_type as scheduler: optional,
-    capacity: defaulted,
-    maximum_capacity: defaulted,
-    current_capacity: defaulted,
-    weight: defaulted,
-    maximum_parallel_applications as max_parallel_apps: defaulted,
-    capacities as partitions: each,
-    accessible_node_labels as labels: each,
-    default_node_label as default_label_expression: optional,
-    preemption_disabled: optional,
-    intra_queue_preemption_disabled: optional,
-    statistics: or_default,
-    children: each,
-    applications: each,
-});
+/// Under the fair scheduler, Apache's field `preemption_disabled` says that it is enabled.
+impl Wire<pb::QueueInfo> for QueueInfo {
+    fn encode(self) -> pb::QueueInfo {
+        let fair = self.fair.as_ref();
+        let cores = |resource: &Resource| resource.vcores.try_into().unwrap_or(i32::MAX);
+        pb::QueueInfo {
+            name: Some(self.name),
+            path: Some(self.path),
+            state: put!(self.state => or_default),
+            scheduler: self.scheduler_type,
+            capacity: Some(self.capacity),
+            maximum_capacity: Some(self.maximum_capacity),
+            current_capacity: Some(self.current_capacity),
+            weight: Some(self.weight),
+            max_parallel_apps: Some(self.maximum_parallel_applications),
+            partitions: put!(self.capacities => each),
+            labels: self.accessible_node_labels.into_iter().collect(),
+            default_label_expression: self.default_node_label,
+            preemption_disabled: self.preemption_disabled.map(|flag| flag != fair.is_some()),
+            intra_queue_preemption_disabled: self.intra_queue_preemption_disabled,
+            minimum_memory: fair.map(|fair| fair.minimum.memory_mb),
+            minimum_cores: fair.map(|fair| cores(&fair.minimum)),
+            maximum_memory: fair.map(|fair| fair.maximum.memory_mb),
+            maximum_cores: fair.map(|fair| cores(&fair.maximum)),
+            steady_memory: fair.map(|fair| fair.steady.memory_mb),
+            steady_cores: fair.map(|fair| cores(&fair.steady)),
+            max_running_apps: fair.map(|_| self.maximum_parallel_applications),
+            statistics: put!(self.statistics => or_default),
+            children: put!(self.children => each),
+            applications: put!(self.applications => each),
+        }
+    }
+
+    // prost refuses messages nested more than 100 deep, which bounds the recursion into children.
+    fn decode(wire: pb::QueueInfo) -> Decoded<Self> {
+        let fair = wire.steady_memory.map(|steady_memory| FairShares {
+            minimum: Resource::new(wire.minimum_memory(), wire.minimum_cores().into()),
+            maximum: Resource::new(wire.maximum_memory(), wire.maximum_cores().into()),
+            steady: Resource::new(steady_memory, wire.steady_cores().into()),
+        });
+        Ok(Self {
+            name: wire.name().to_owned(),
+            path: wire.path.as_deref().unwrap_or(wire.name()).to_owned(),
+            capacity: wire.capacity(),
+            maximum_capacity: wire.maximum_capacity(),
+            current_capacity: wire.current_capacity(),
+            weight: wire.weight(),
+            maximum_parallel_applications: wire
+                .max_running_apps
+                .unwrap_or(wire.max_parallel_apps()),
+            state: take!(wire.state: or_default),
+            scheduler_type: wire.scheduler,
+            capacities: take!(wire.partitions: each),
+            accessible_node_labels: wire.labels.into_iter().collect(),
+            default_node_label: wire.default_label_expression,
+            preemption_disabled: wire.preemption_disabled.map(|flag| flag != fair.is_some()),
+            intra_queue_preemption_disabled: wire.intra_queue_preemption_disabled,
+            fair,
+            statistics: take!(wire.statistics: or_default),
+            children: take!(wire.children: each),
+            applications: take!(wire.applications: each),
+        })
+    }
+}
 
 pairs! {
     (String, QueueCapacities) = pb::PartitionEntry { partition: labelled, capacities: or_default },

@@ -8,6 +8,7 @@ mod cluster;
 mod explanations;
 mod node_manager;
 mod notation;
+mod scheduler;
 mod submission;
 
 pub use applications::*;
@@ -15,4 +16,5 @@ pub use cluster::*;
 pub use explanations::*;
 pub use node_manager::*;
 pub use notation::*;
+pub use scheduler::SchedulerInfo;
 pub use submission::*;
