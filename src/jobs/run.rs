@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::value_parser;
 use ironwool_client::model::{Resource, Submission};
-use ironwool_client::{Config, Site};
+use ironwool_client::{ClusterClient, Config, Site};
 use ironwool_local_cluster::LocalCluster;
 use ironwool_settings::ClientSettings;
 use ironwool_shell::{Attachment, Console, Job, Outcome, Placement, Work};
@@ -46,6 +46,12 @@ pub(crate) struct Args {
     /// The virtual cores of each
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(i32).range(1..))]
     vcores: i32,
+    /// Other resources of each, such as yarn.io/gpu=1
+    #[arg(long, value_name = "TYPE=AMOUNT,...")]
+    resources: Option<String>,
+    /// Run on the nodes with this label
+    #[arg(long, value_name = "LABEL")]
+    node_label: Option<String>,
     /// The queue to run in
     #[arg(long)]
     queue: Option<String>,
@@ -73,13 +79,14 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
-    let job = args.job()?;
+    let (resources, job) = (args.resources.clone(), args.job()?);
+    let resources = resources.as_deref();
     let site = Site::locate(conf_dir)?;
     daemon::start_logging(LevelFilter::ERROR)?;
     let (mut signals, console) = (Signals::catch()?, Console::new()?);
     let mut outcome = match ClientSettings::from_site(&site)?.configured {
-        true => on_the_sites_cluster(&job, &site, &console, &mut signals).await,
-        false => on_a_private_cluster(&job, &console, &mut signals).await,
+        true => on_the_sites_cluster(&job, resources, &site, &console, &mut signals).await,
+        false => on_a_private_cluster(&job, resources, &console, &mut signals).await,
     };
     if let Ok(Outcome::Failed(problems)) = &mut outcome {
         problems.extend(forgotten_file(&job));
@@ -89,19 +96,25 @@ pub(super) async fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<E
 
 async fn on_the_sites_cluster(
     job: &Job,
+    resources: Option<&str>,
     site: &Site,
     console: &Console,
     signals: &mut Signals,
 ) -> anyhow::Result<Outcome<ExitCode>> {
-    let config = tokio::select! {
-        config = target::reach(site, console) => config?,
+    let prepare = async {
+        let config = target::reach(site, console).await?;
+        anyhow::Ok((sized(job, resources, &config).await?, config))
+    };
+    let (job, config) = tokio::select! {
+        prepared = prepare => prepared?,
         code = signals.next() => return Ok(Outcome::Stopped(code)),
     };
-    Ok(ironwool_shell::run(job, site, &config, console, signals.next()).await?)
+    Ok(ironwool_shell::run(&job, site, &config, console, signals.next()).await?)
 }
 
 async fn on_a_private_cluster(
     job: &Job,
+    resources: Option<&str>,
     console: &Console,
     signals: &mut Signals,
 ) -> anyhow::Result<Outcome<ExitCode>> {
@@ -109,7 +122,8 @@ async fn on_a_private_cluster(
     let cluster = LocalCluster::builder(&job.master_program).start().await?;
     let run = async {
         let config = Config::from_site(cluster.site())?;
-        Ok(ironwool_shell::run(job, cluster.site(), &config, console, signals.next()).await?)
+        let job = sized(job, resources, &config).await?;
+        Ok(ironwool_shell::run(&job, cluster.site(), &config, console, signals.next()).await?)
     };
     let outcome = tokio::select! {
         outcome = run => outcome,
@@ -117,6 +131,16 @@ async fn on_a_private_cluster(
     };
     cluster.shutdown().await?;
     outcome
+}
+
+/// Only the cluster knows its resource types and their units.
+async fn sized(job: &Job, resources: Option<&str>, config: &Config) -> anyhow::Result<Job> {
+    let mut job = job.clone();
+    if let Some(list) = resources {
+        let types = ClusterClient::new(config).resource_types().await?;
+        sizes::set_amounts(&mut job.size, list, &types).context("--resources")?;
+    }
+    Ok(job)
 }
 
 /// Says how a job went, and gives the exit code.
@@ -159,6 +183,7 @@ impl Args {
         let application = Submission {
             name: Some(self.name.unwrap_or_else(|| own_name.into_owned())),
             queue: self.queue,
+            node_label: self.node_label,
             // A second master would run every index again.
             max_attempts: 1,
             ..Submission::default()
@@ -180,6 +205,7 @@ impl Args {
             count: self.count,
             size: Resource::new(self.memory, self.vcores.into()),
             placement: Placement { gang: self.gang, ..Placement::default() },
+            placement_spec: None,
             retries: self.retries,
             restarts: None,
         })

@@ -27,6 +27,9 @@ pub struct Job {
     pub size: Resource,
     /// How they are asked for.
     pub placement: Placement,
+    /// Groups of containers with their tags and constraints, in Apache's syntax. Their numbers
+    /// must add up to `count`.
+    pub placement_spec: Option<String>,
     /// How often an index whose command fails is run again, in a new container.
     pub retries: u32,
     /// Whether the node restarts a failed command inside its container.

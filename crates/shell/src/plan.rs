@@ -9,8 +9,8 @@ use std::{env, fs};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ironwool_client::model::{
-    LaunchContext, LocalResource, Resource, ResourceKind, RetryContext, RetryPolicy, Timestamp,
-    Url, Visibility,
+    LaunchContext, LocalResource, PlacementGroup, Resource, ResourceKind, RetryContext,
+    RetryPolicy, Timestamp, Url, Visibility,
 };
 use ironwool_client::{ContainerRequest, Site};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ pub(crate) struct Plan {
     pub(crate) count: u32,
     pub(crate) size: BTreeMap<String, i64>,
     pub(crate) placement: Placement,
+    pub(crate) placement_spec: Option<String>,
+    /// Requests with constraints do not inherit the application's.
+    pub(crate) node_label: Option<String>,
     pub(crate) retries: u32,
     pub(crate) launch: Template,
     /// The program's name, for messages. `None` for a line of Apache's shell.
@@ -84,7 +87,24 @@ impl Plan {
         Self::decode(&text.map_err(|_| unreadable("this is not the container of a job's master"))?)
     }
 
-    pub(crate) fn request(&self) -> ContainerRequest {
+    /// Each kind of container, and how many of it the job has.
+    pub(crate) fn requests(&self) -> Result<Vec<(ContainerRequest, u32)>, Error> {
+        let Some(spec) = &self.placement_spec else {
+            return Ok(vec![(self.request(), self.count)]);
+        };
+        let of_group = |PlacementGroup { source, constraint }| {
+            let (tag, count) = source.unzip();
+            let request = tag.into_iter().fold(self.request(), ContainerRequest::allocation_tag);
+            let request = constraint.into_iter().fold(request, ContainerRequest::constraint);
+            let request = self.node_label.iter().fold(request, ContainerRequest::node_label);
+            (request, count.unwrap_or(self.count))
+        };
+        let groups =
+            PlacementGroup::parse_spec(spec).map_err(unreadable)?.into_iter().map(of_group);
+        Ok(groups.zip(0..).map(|((request, count), number)| (request.tag(number), count)).collect())
+    }
+
+    fn request(&self) -> ContainerRequest {
         let size = self.size.iter().fold(Resource::ZERO, |size, (name, n)| size.with(name, *n));
         let request = ContainerRequest::new(size).priority(self.placement.priority);
         if self.placement.opportunistic { request.opportunistic() } else { request }

@@ -112,6 +112,9 @@ pub(super) struct Containers {
     /// Their size, by one of the cluster's profiles
     #[arg(long, value_name = "NAME")]
     pub(super) container_resource_profile: Option<String>,
+    /// Groups in place of -num_containers, such as zk(3),NOTIN,NODE,zk:db(2),IN,RACK,zk
+    #[arg(long, value_name = "SPEC")]
+    pub(super) placement_spec: Option<String>,
     /// The priority of their requests
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(super) shell_cmd_priority: i32,
@@ -155,9 +158,6 @@ pub(super) struct Foreign {
     /// Has no effect: nothing here uses log4j
     #[arg(long, value_name = "FILE")]
     pub(super) log_properties: Option<String>,
-    /// Refused: the master sends no placement constraints
-    #[arg(long, value_name = "SPEC")]
-    placement_spec: Option<String>,
     /// Refused: the master sends no Docker credentials
     #[arg(long, value_name = "URL")]
     docker_client_config: Option<String>,
@@ -177,7 +177,6 @@ impl Foreign {
     pub(super) fn refusal(&self) -> Option<String> {
         const NO_TIMELINE: &str = "writes to no timeline server";
         let flags = [
-            (self.placement_spec.is_some(), "placement_spec", "sends no placement constraints"),
             (
                 self.docker_client_config.is_some(),
                 "docker_client_config",

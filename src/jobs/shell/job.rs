@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, ensure};
 use ironwool_client::ClusterClient;
 use ironwool_client::model::{
-    LogAggregationContext, Resource, RetryContext, RetryPolicy, Submission,
+    LogAggregationContext, PlacementGroup, Resource, RetryContext, RetryPolicy, Submission,
 };
 use ironwool_shell::{Attachment, Job, Placement, Work};
 
@@ -57,7 +57,8 @@ pub(super) async fn describe(flags: &Flags, cluster: &ClusterClient) -> anyhow::
         master_size: master_size.resolve(cluster).await?,
         work: work(flags),
         attachments,
-        count: flags.num_containers,
+        count: count(flags).context("-placement_spec")?,
+        placement_spec: containers.placement_spec.clone(),
         size: size.resolve(cluster).await?,
         placement: Placement {
             priority: containers.shell_cmd_priority,
@@ -93,6 +94,13 @@ impl Size<'_> {
         ensure!(size.vcores > 0, "-{whose}_vcores must be above 0, not {}", size.vcores);
         Ok(size)
     }
+}
+
+fn count(flags: &Flags) -> anyhow::Result<u32> {
+    let Some(spec) = &flags.containers.placement_spec else { return Ok(flags.num_containers) };
+    let groups = PlacementGroup::parse_spec(spec)?.into_iter();
+    let mut counts = groups.map(|group| group.source.map_or(flags.num_containers, |(_, n)| n));
+    counts.try_fold(0, u32::checked_add).context("it asks for too many containers")
 }
 
 fn work(flags: &Flags) -> Work {

@@ -46,7 +46,7 @@ fn shell_exits_with_2_only_when_the_application_fails() {
     shell("-num_containers 2").with_code(255).saying("-shell_command");
     shell("-shell_command true -shell_script x").with_code(255).saying("cannot be used with");
     shell("-shell_command true -nonsense").with_code(1).saying("'-nonsense'");
-    shell("-shell_command true -placement_spec a=1").with_code(1).saying("-placement_spec is not");
+    shell("-shell_command true -placement_spec a").with_code(1).saying("NAME=VALUE");
     shell("-shell_command true -container_resource_profile x")
         .with_code(1)
         .saying("_profile \"x\"");

@@ -33,12 +33,13 @@ pub enum Event {
     Updated(UpdatedContainer),
     /// A change to a container was refused.
     UpdateRefused(UpdateError),
-    /// The ResourceManager refused a request, which is no longer outstanding.
+    /// The ResourceManager refused a request, or gave up on placing it. So many are no longer
+    /// outstanding.
     #[non_exhaustive]
     RequestRefused {
         /// The request.
         request: ContainerRequest,
-        /// How many were outstanding.
+        /// How many containers that concerns.
         count: u32,
         /// Why.
         error: Error,

@@ -89,7 +89,12 @@ impl Heartbeat {
                 Ok(reply) => return self.take_in(reply),
                 Err(error) => error,
             };
-            if blames_an_ask(&error) && !request.asks.is_empty() {
+            let is_to_blame = match request.scheduling_requests.is_empty() {
+                true => blames_an_ask(&error) && !request.asks.is_empty(),
+                // Apache's refusal of a constraint has no class of its own.
+                false => blames_an_ask(&error) || error.is(RefusalKind::General),
+            };
+            if is_to_blame {
                 self.backlog.extend(self.session.ledger().ask_refused(&error));
                 self.backlog_to_channel();
                 request = self.next_request();
@@ -140,7 +145,7 @@ impl Heartbeat {
             self.session.set_token(token);
         }
         self.session.nodes.add_tokens(std::mem::take(&mut reply.node_tokens));
-        let events = self.session.ledger().answered(reply);
+        let events = self.session.ledger().answered(reply, self.session.rm.rpc().address());
         if !events.is_empty() {
             self.news.stir();
         }
@@ -192,7 +197,7 @@ impl Heartbeat {
     async fn rest(&mut self) {
         let longest_guess = {
             let ledger = self.session.ledger();
-            match (ledger.asks.is_empty(), ledger.has_containers()) {
+            match (ledger.wants_nothing(), ledger.has_containers()) {
                 (false, _) => GUESS_WHILE_ASKING,
                 (true, true) => GUESS_WHILE_HOLDING,
                 (true, false) => self.interval,

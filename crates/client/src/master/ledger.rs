@@ -6,16 +6,18 @@ use std::mem::take;
 
 use ironwool_model::{
     AllocateRequest, AllocateResponse, AttemptId, Container, ContainerId, ExecutionType,
-    PreemptionNotice, Resource, UpdateKind, UpdateRequest,
+    PreemptionNotice, RefusalKind, RejectedRequest, Resource, UpdateKind, UpdateRequest,
 };
 
-use super::Event;
 use super::asks::AskTable;
+use super::batches::Batches;
+use super::{ContainerRequest, Event};
 use crate::{Error, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
-    pub(super) asks: AskTable,
+    asks: AskTable,
+    batches: Batches,
     pub(super) progress: f32,
     pub(super) headroom: Resource,
     pub(super) cluster_nodes: u32,
@@ -66,6 +68,24 @@ impl Holding {
 impl Ledger {
     pub(super) fn new(attempt: AttemptId) -> Self {
         Self { attempt, ..Self::default() }
+    }
+
+    pub(super) fn wanted(&self, request: &ContainerRequest) -> u32 {
+        match request.is_constrained() {
+            true => self.batches.wanted(request),
+            false => self.asks.wanted(request),
+        }
+    }
+
+    pub(super) fn set_wanted(&mut self, request: &ContainerRequest, wanted: u32) {
+        match request.is_constrained() {
+            true => self.batches.set_wanted(request, wanted),
+            false => self.asks.set_wanted(request, wanted),
+        }
+    }
+
+    pub(super) fn wants_nothing(&self) -> bool {
+        self.asks.is_empty() && self.batches.is_empty()
     }
 
     pub(super) fn release(&mut self, id: ContainerId) {
@@ -140,7 +160,7 @@ impl Ledger {
     }
 
     pub(super) fn has_unsent(&self) -> bool {
-        self.asks.has_unsent() || self.unsent != Changes::default()
+        self.asks.has_unsent() || self.batches.has_unsent() || self.unsent != Changes::default()
     }
 
     pub(super) fn has_containers(&self) -> bool {
@@ -152,10 +172,12 @@ impl Ledger {
         let Changes { containers, locations, tracking_url } = &self.in_flight;
         let (blacklist_additions, blacklist_removals) =
             locations.iter().cloned().partition(|location| self.blacklist.contains(location));
+        let batch = self.batches.take_request();
         let mut request = AllocateRequest {
             response_id,
             progress: self.progress,
-            asks: self.asks.take_rows(),
+            asks: if batch.is_none() { self.asks.take_rows() } else { Vec::new() },
+            scheduling_requests: batch.into_iter().collect(),
             blacklist_additions,
             blacklist_removals,
             tracking_url: self.tracking_url.clone().filter(|_| *tracking_url),
@@ -171,8 +193,8 @@ impl Ledger {
         request
     }
 
-    /// Takes in the reply to the last request.
-    pub(super) fn answered(&mut self, reply: AllocateResponse) -> Vec<Event> {
+    /// Takes in the reply to the last request, from the ResourceManager at `address`.
+    pub(super) fn answered(&mut self, reply: AllocateResponse, address: &str) -> Vec<Event> {
         self.in_flight = Changes::default();
         self.headroom = reply.headroom;
         self.cluster_nodes = reply.cluster_nodes.try_into().unwrap_or(0);
@@ -180,6 +202,8 @@ impl Ledger {
         let mut events = self.inherit(reply.previous_containers);
         events.extend(reply.allocated.into_iter().filter_map(|container| self.granted(container)));
         self.asks.accepted();
+        self.batches.accepted();
+        events.extend(reply.rejected.into_iter().filter_map(|it| self.rejected(it, address)));
         for updated in reply.updated {
             if let Some(holding @ Holding::Held(_)) = self.containers.get_mut(&updated.container.id)
             {
@@ -224,7 +248,7 @@ impl Ledger {
     /// The last request was refused for one of its asks, and none of it took effect.
     pub(super) fn ask_refused(&mut self, error: &Error) -> Option<Event> {
         self.take_back_changes();
-        let (request, count) = self.asks.refused()?;
+        let (request, count) = self.batches.refused().or_else(|| self.asks.refused())?;
         Some(Event::RequestRefused { request, count, error: error.clone() })
     }
 
@@ -232,6 +256,7 @@ impl Ledger {
     pub(super) fn send_all_again(&mut self) {
         self.take_back_changes();
         self.asks.send_all_again();
+        self.batches.send_all_again();
         self.unsent.containers.extend(self.containers.keys());
         self.unsent.locations.extend(self.blacklist.iter().cloned());
     }
@@ -256,13 +281,24 @@ impl Ledger {
     }
 
     fn granted(&mut self, container: Container) -> Option<Event> {
-        let Some(request) = self.asks.granted(container.request_id) else {
+        let of_batch = self.batches.settle(container.request_id, 1).map(|(request, _)| request);
+        let Some(request) = of_batch.or_else(|| self.asks.granted(container.request_id)) else {
             self.containers.insert(container.id, Holding::Surplus);
             self.unsent.containers.insert(container.id);
             return None;
         };
         self.containers.insert(container.id, Holding::of(&container));
         Some(Event::Allocated { container, request })
+    }
+
+    fn rejected(&mut self, rejected: RejectedRequest, address: &str) -> Option<Event> {
+        let RejectedRequest { request, reason } = rejected;
+        let (request, count) =
+            self.batches.settle(request.request_id, request.count.unsigned_abs())?;
+        let why = format!("it has given up on {count} of the containers: {reason}");
+        let refusal = RefusalKind::General.because(why);
+        let error = Error::Refused { address: address.to_owned(), refusal };
+        Some(Event::RequestRefused { request, count, error })
     }
 
     /// Whether the user is to hear of this end. A restarted ResourceManager repeats some.

@@ -1,6 +1,7 @@
 //! The handle with which an application's master asks for containers.
 
 mod asks;
+mod batches;
 mod events;
 mod heartbeat;
 mod ledger;
@@ -83,11 +84,11 @@ impl MasterClient {
     pub fn request(&self, request: &ContainerRequest, count: u32) -> Result<()> {
         request.check(&self.welcome().maximum_resource)?;
         self.session.change(|ledger| {
-            let total = ledger.asks.wanted(request).checked_add(count);
+            let total = ledger.wanted(request).checked_add(count);
             let total = total.filter(|total| i32::try_from(*total).is_ok()).ok_or_else(|| {
                 Error::Invalid(format!("at most {} equal requests can be outstanding", i32::MAX))
             })?;
-            ledger.asks.set_wanted(request, total);
+            ledger.set_wanted(request, total);
             Ok(())
         })
     }
@@ -96,13 +97,13 @@ impl MasterClient {
     /// among the [`Events`] is still delivered.
     pub fn cancel(&self, request: &ContainerRequest, count: u32) {
         self.session.change(|ledger| {
-            ledger.asks.set_wanted(request, ledger.asks.wanted(request).saturating_sub(count));
+            ledger.set_wanted(request, ledger.wanted(request).saturating_sub(count));
         });
     }
 
     /// How many containers have been requested, and neither granted nor cancelled.
     pub fn outstanding(&self, request: &ContainerRequest) -> u32 {
-        self.session.ledger().asks.wanted(request)
+        self.session.ledger().wanted(request)
     }
 
     /// Gives a container back, which kills it if it runs. Does nothing if it has ended.

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ironwool_model::{ANY_LOCATION, ExecutionType, Resource, ResourceRequest};
+use ironwool_model::{
+    ANY_LOCATION, Constraint, ExecutionType, NODE_SCOPE, PARTITION_TARGET, Resource,
+    ResourceRequest, SchedulingRequest, SingleConstraint, Target, TargetKind,
+};
 
 use crate::{Error, Result};
 
@@ -22,6 +25,8 @@ pub struct ContainerRequest {
     node_label: Option<String>,
     execution_type: ExecutionType,
     tag: u64,
+    allocation_tags: BTreeSet<String>,
+    constraint: Option<Constraint>,
 }
 
 impl ContainerRequest {
@@ -36,6 +41,8 @@ impl ContainerRequest {
             node_label: None,
             execution_type: ExecutionType::Guaranteed,
             tag: 0,
+            allocation_tags: BTreeSet::new(),
+            constraint: None,
         }
     }
 
@@ -78,6 +85,59 @@ impl ContainerRequest {
         Self { tag, ..self }
     }
 
+    /// Adds a tag by which constraints know its containers. The site must have set
+    /// `yarn.resourcemanager.placement-constraints.handler`.
+    pub fn allocation_tag(mut self, tag: impl Into<String>) -> Self {
+        self.allocation_tags.insert(tag.into());
+        self
+    }
+
+    /// Where its containers may run, such as `"notin,node,zk".parse()?`. It needs that setting too.
+    pub fn constraint(self, constraint: Constraint) -> Self {
+        Self { constraint: Some(constraint), ..self }
+    }
+
+    /// The tags of its containers, in order.
+    pub fn allocation_tags(&self) -> impl Iterator<Item = &String> {
+        self.allocation_tags.iter()
+    }
+
+    pub(super) fn is_constrained(&self) -> bool {
+        self.constraint.is_some() || !self.allocation_tags.is_empty()
+    }
+
+    /// Apache finds a label only among the targets of a single constraint, so it goes there if it can.
+    pub(super) fn scheduling_request(&self, request_id: i64, count: u32) -> SchedulingRequest {
+        let mut constraint = self.constraint.clone();
+        if let Some(label) = &self.node_label {
+            let (key, values) = (PARTITION_TARGET.to_owned(), [label.clone()].into());
+            let mut own = SingleConstraint {
+                scope: NODE_SCOPE.to_owned(),
+                targets: vec![Target { kind: TargetKind::Attribute, key, values }],
+                minimum: 1,
+                maximum: i32::MAX,
+                ..SingleConstraint::default()
+            };
+            constraint = Some(match constraint {
+                None => Constraint::Single(own),
+                Some(Constraint::Single(mut single)) => {
+                    single.targets.append(&mut own.targets);
+                    Constraint::Single(single)
+                }
+                Some(other) => Constraint::All(vec![other, Constraint::Single(own)]),
+            });
+        }
+        SchedulingRequest {
+            priority: self.priority,
+            request_id,
+            resource: Some(self.resource.clone()),
+            count: count.try_into().unwrap_or(i32::MAX),
+            execution_type: self.execution_type,
+            tags: self.allocation_tags.clone(),
+            constraint,
+        }
+    }
+
     pub(super) fn check(&self, maximum: &Resource) -> Result<()> {
         let size = &self.resource;
         let mut places = self.hosts.keys().chain(self.hosts.values()).chain(&self.racks);
@@ -87,6 +147,8 @@ impl ContainerRequest {
             format!("a container of {size} can never be granted: the largest is {maximum}")
         } else if self.strict && self.hosts.is_empty() && self.racks.is_empty() {
             "a strict request must name a host or a rack".to_owned()
+        } else if self.is_constrained() && self.hosts.len() + self.racks.len() > 0 {
+            "a request with tags or a constraint cannot name hosts or racks".to_owned()
         } else if let Some(place) = places.find(|place| ["", ANY_LOCATION].contains(&&place[..])) {
             format!("{place:?} is not the name of a host or a rack")
         } else {
@@ -151,6 +213,7 @@ mod tests {
             ),
             (ContainerRequest::new(Resource::new(-1, 1)), "negative"),
             (small().strict(), "must name a host or a rack"),
+            (small().on_rack("/a").allocation_tag("zk"), "cannot name hosts or racks"),
             (small().on_rack("*"), "not the name of a host"),
         ] {
             let error = request.check(&Resource::new(8192, 4)).unwrap_err().to_string();

@@ -85,12 +85,14 @@ pub(super) async fn check_beside_master(
     );
     let Ok((master, nodes, queue)) = answers else { return Ok(()) };
     let queue_mb = queue.and_then(|queue| Some(queue.capacities.get("")?.maximum.memory_mb));
+    // That maximum is of the default partition alone.
+    let is_undivided = nodes.iter().all(|node| node.labels.is_empty());
     let granted_mb = master.resource.memory_mb;
     let was_rounded_to_the_step = granted_mb >= job.master_size.memory_mb.saturating_mul(2);
     let room = Room {
         maximum: maximum.clone(),
         nodes: &nodes,
-        queue_mb: queue_mb.filter(|mb| *mb > 0 && job.application.node_label.is_none()),
+        queue_mb: queue_mb.filter(|mb| *mb > 0 && is_undivided),
         master: master.resource.clone(),
         master_node: Some(&master.node),
         step_mb: if was_rounded_to_the_step { granted_mb.max(1) } else { 1 },

@@ -95,6 +95,8 @@ fn plan(job: &Job, site: &Site, launch: LaunchContext) -> Plan {
         count: job.count,
         size: job.size.amounts().map(|(name, amount)| (name.to_owned(), amount)).collect(),
         placement: job.placement,
+        placement_spec: job.placement_spec.clone(),
+        node_label: job.application.node_label.clone(),
         retries: job.retries,
         launch: Template::of(launch),
         program: match &job.work {

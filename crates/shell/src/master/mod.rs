@@ -1,6 +1,7 @@
 //! The master: asks for containers, starts the command in them, and keeps the journal.
 
 mod endings;
+mod groups;
 mod tasks;
 
 use std::env;
@@ -18,6 +19,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::endings::ending_of;
+use self::groups::Groups;
 use self::tasks::Tasks;
 use crate::Error;
 use crate::journal::{self, Entry};
@@ -40,7 +42,7 @@ pub async fn serve_master() -> Result<(), Error> {
     let scheduler_counts_vcores = client.welcome().accounting == Accounting::Dominant;
     write([Entry::Registered { scheduler_counts_vcores }])?;
 
-    let failures = match Master::new(client.clone(), plan).work(&mut events).await {
+    let failures = match Master::new(client.clone(), plan)?.work(&mut events).await {
         Ok(failures) => failures,
         Err(Halt::Impossible(error)) => vec![error.to_string()],
         Err(Halt::Broken(error)) => return Err(error),
@@ -101,17 +103,15 @@ impl From<Error> for Halt {
 struct Master {
     client: MasterClient,
     plan: Plan,
-    request: ContainerRequest,
-    /// Containers that are asked for, and whose grants have not been handled.
-    asked: u32,
+    groups: Groups,
     tasks: Tasks,
     starts: JoinSet<(Container, ironwool_client::Result<()>)>,
 }
 
 impl Master {
-    fn new(client: MasterClient, plan: Plan) -> Self {
-        let (request, tasks) = (plan.request(), Tasks::new(plan.count, plan.retries));
-        Self { client, plan, request, asked: 0, tasks, starts: JoinSet::new() }
+    fn new(client: MasterClient, plan: Plan) -> Result<Self, Error> {
+        let (groups, tasks) = (Groups::new(plan.requests()?), Tasks::new(plan.count, plan.retries));
+        Ok(Self { client, plan, groups, tasks, starts: JoinSet::new() })
     }
 
     /// Runs every index, and says what failed.
@@ -137,11 +137,12 @@ impl Master {
     fn ask(&mut self) -> ironwool_client::Result<()> {
         let window = if self.plan.placement.gang { self.plan.count } else { WINDOW };
         let room = window.saturating_sub(self.starts.len() as u32);
-        let missing = self.tasks.waiting().min(room).saturating_sub(self.asked);
+        let missing = self.tasks.waiting().min(room).saturating_sub(self.groups.asked());
         // Each change of the ask costs a call, so a long one is topped up in large steps.
-        if missing > 0 && self.asked < WINDOW / 2 {
-            self.client.request(&self.request, missing)?;
-            self.asked += missing;
+        if self.groups.asked() < WINDOW / 2 {
+            for (request, count) in self.groups.ask(missing) {
+                self.client.request(&request, count)?;
+            }
         }
         Ok(())
     }
@@ -150,16 +151,17 @@ impl Master {
         let over =
             |why: String| Halt::Broken(Error::Refused(format!("this attempt is over: {why}")));
         match event.ok_or_else(|| over("the heartbeat has ended".to_owned()))? {
-            Event::Allocated { container, .. } => self.start(container),
+            Event::Allocated { container, request, .. } => self.start(container, &request),
             Event::Completed(status) => {
                 let ending = ending_of(&status, self.plan.program.as_deref());
-                write(self.tasks.ended(status.id, ending))?;
+                let entry = self.tasks.ended(status.id, ending);
+                self.record(entry)?;
             }
             Event::Inherited(container) => {
                 self.adopt(container)?;
-                let surplus = self.asked.saturating_sub(self.tasks.waiting());
-                self.client.cancel(&self.request, surplus);
-                self.asked -= surplus;
+                for (request, count) in self.groups.surplus() {
+                    self.client.cancel(&request, count);
+                }
             }
             Event::Updated(update) => {
                 let nodes = self.client.nodes();
@@ -175,9 +177,9 @@ impl Master {
         Ok(())
     }
 
-    fn start(&mut self, container: Container) {
-        self.asked = self.asked.saturating_sub(1);
-        let Some(index) = self.tasks.place(container.id) else {
+    fn start(&mut self, container: Container, request: &ContainerRequest) {
+        let is_needed = self.groups.granted(container.id, request);
+        let Some(index) = is_needed.then(|| self.tasks.place(container.id)).flatten() else {
             return self.client.release(container.id);
         };
         let (nodes, launch) = (self.client.nodes(), self.plan.launch_of(index));
@@ -195,20 +197,32 @@ impl Master {
         if let Err(error) = outcome {
             self.client.release(container.id);
             let why = format!("did not start: {}", one_line(&error.to_string()));
-            return write(self.tasks.failed_to_start(container.id, why));
+            let entry = self.tasks.failed_to_start(container.id, why);
+            return self.record(entry);
         }
         if self.plan.placement.promote && container.execution_type == ExecutionType::Opportunistic {
             // This fails only for a container that has already ended.
             let _ = self.client.set_execution_type(container.id, ExecutionType::Guaranteed);
         }
-        write(self.tasks.started(container.id, container.node_http_address))
+        let entries = self.tasks.started(container.id, container.node_http_address);
+        self.record(entries)
+    }
+
+    /// Writes to the journal, and tells the groups of each end.
+    fn record(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), Error> {
+        write(entries.into_iter().inspect(|entry| {
+            if let Entry::Ended { container, again, .. } = entry {
+                self.groups.ended(*container, *again);
+            }
+        }))
     }
 
     /// Counts a container of an earlier attempt as one of the job's. Its old index is not known.
     fn adopt(&mut self, container: Container) -> Result<(), Error> {
-        if self.tasks.place(container.id).is_none() {
+        if !self.groups.inherited(&container) || self.tasks.place(container.id).is_none() {
             self.client.release(container.id);
         }
-        write(self.tasks.started(container.id, container.node_http_address))
+        let entries = self.tasks.started(container.id, container.node_http_address);
+        self.record(entries)
     }
 }
