@@ -10,6 +10,7 @@ mod desk;
 mod event_loop;
 mod http;
 mod launch;
+mod racks;
 mod rpc;
 mod signing;
 

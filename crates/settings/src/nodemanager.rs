@@ -11,8 +11,8 @@ use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
-    AccessSettings, Address, AggregationSettings, Finding, Listener, Retry, RpcClientSettings,
-    RpcServerSettings, ServiceSettings, Site, machine, resources,
+    AccessSettings, Address, AggregationSettings, Finding, Listener, OwnMarks, Retry,
+    RpcClientSettings, RpcServerSettings, ServiceSettings, Site, machine, resources,
 };
 
 /// What a node offers when its site says -1 and does not have the hardware detected.
@@ -39,6 +39,8 @@ pub struct NmSettings {
     pub access: AccessSettings,
     /// What the node offers.
     pub capacity: Resource,
+    /// The label and the attributes that it gives itself.
+    pub marks: OwnMarks,
     /// The virtual memory that is reported for each byte offered.
     pub vmem_pmem_ratio: f64,
     /// How many opportunistic containers may wait for room.
@@ -121,6 +123,7 @@ impl NmSettings {
             rpc_client: RpcClientSettings::read(site)?,
             access: AccessSettings::read(site)?,
             capacity: capacity(site)?,
+            marks: OwnMarks::read(site)?,
             vmem_pmem_ratio: site.get(&keys::VMEM_RATIO)?,
             opportunistic_queue_length: site.get(&keys::OPPORTUNISTIC_QUEUE)?,
             local_dirs: site.get(&keys::LOCAL_DIRS)?,

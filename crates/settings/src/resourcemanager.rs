@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ironwool_hadoop_conf::Error;
-use ironwool_model::{QueueDefinition, Resource, SchedulingRules};
+use ironwool_model::{PlacementRules, QueueDefinition, Resource, SchedulingRules};
 
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
@@ -45,6 +45,10 @@ pub struct RmSettings {
     pub resource_profiles: Option<BTreeMap<String, Resource>>,
     /// The rack of each host that has one other than the default.
     pub racks: BTreeMap<String, String>,
+    /// What tells the racks, where no table does.
+    pub rack_script: Option<racks::RackScript>,
+    /// Labels, constraints, and whether containers are spread or packed.
+    pub placement: PlacementRules,
     /// A node that is silent for this long is lost.
     pub node_expiry: Duration,
     /// A master that is silent for this long has failed.
@@ -134,6 +138,8 @@ impl RmSettings {
             resource_profiles: profiles::read(site, &scheduling)?,
             scheduling,
             racks: racks::read(site, &mut findings)?,
+            rack_script: racks::script(site)?,
+            placement: crate::placement::read(site)?,
             node_expiry: site.get(&keys::NODE_EXPIRY)?,
             master_expiry: site.get(&keys::MASTER_EXPIRY)?,
             grant_expiry: site.get(&keys::GRANT_EXPIRY)?,

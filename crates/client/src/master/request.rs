@@ -26,7 +26,7 @@ pub struct ContainerRequest {
     execution_type: ExecutionType,
     tag: u64,
     allocation_tags: BTreeSet<String>,
-    constraint: Option<Constraint>,
+    constraint: Option<Box<Constraint>>,
 }
 
 impl ContainerRequest {
@@ -94,7 +94,7 @@ impl ContainerRequest {
 
     /// Where its containers may run, such as `"notin,node,zk".parse()?`. It needs that setting too.
     pub fn constraint(self, constraint: Constraint) -> Self {
-        Self { constraint: Some(constraint), ..self }
+        Self { constraint: Some(Box::new(constraint)), ..self }
     }
 
     /// The tags of its containers, in order.
@@ -108,7 +108,7 @@ impl ContainerRequest {
 
     /// Apache finds a label only among the targets of a single constraint, so it goes there if it can.
     pub(super) fn scheduling_request(&self, request_id: i64, count: u32) -> SchedulingRequest {
-        let mut constraint = self.constraint.clone();
+        let mut constraint = self.constraint.as_deref().cloned();
         if let Some(label) = &self.node_label {
             let (key, values) = (PARTITION_TARGET.to_owned(), [label.clone()].into());
             let mut own = SingleConstraint {

@@ -1,12 +1,12 @@
 //! The port that nodes call.
 
 use ironwool_hadoop_rpc::{Caller, RemoteException};
-use ironwool_model::{DEFAULT_RACK, Heartbeat, NodeId, NodeOrders, NodeRegistration, NodeWelcome};
+use ironwool_model::{Heartbeat, NodeId, NodeOrders, NodeRegistration, NodeWelcome};
 use ironwool_rm_core::Topic;
 use ironwool_wire::{AwaitOrdersRequest, OrdersService, TrackerService, exception_of};
 
 use crate::desk::Desk;
-use crate::signing;
+use crate::{racks, signing};
 
 type Reply<T> = Result<T, RemoteException>;
 
@@ -14,11 +14,7 @@ pub(super) struct TrackerPort(pub(super) Desk);
 
 impl TrackerService for TrackerPort {
     async fn register(&self, caller: &Caller, node: NodeRegistration) -> Reply<NodeWelcome> {
-        // A site's table may list a node by its name or by its address.
-        let racks = &self.0.settings.racks;
-        let by_address = || racks.get(&caller.address.ip().to_canonical().to_string());
-        let rack = racks.get(&*node.id.host).or_else(by_address);
-        let rack = rack.map_or(DEFAULT_RACK, String::as_str).to_owned();
+        let rack = racks::rack_of(&self.0.settings, &node.id.host, caller.address.ip()).await;
         self.0.core.ask(|cluster| cluster.register_node(node, rack)).await.map_err(exception_of)
     }
 

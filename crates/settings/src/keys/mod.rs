@@ -45,6 +45,7 @@ pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
+pub(crate) mod placement;
 pub(crate) mod preemption;
 pub(crate) mod recovery;
 pub(crate) mod resourcemanager;
@@ -61,6 +62,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Recovery", recovery::ROWS),
     ("Failover", failover::ROWS),
     ("Scheduler and queues", scheduler::ROWS),
+    ("Placement", placement::ROWS),
     ("Preemption and waiting", preemption::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Auxiliary services", services::ROWS),

@@ -74,8 +74,8 @@ keys! {
     /// The JSON file of those sizes, absolute or in the site's folder. It must define `default`.
     const PROFILES_FILE: Text = Text,
         "yarn.resourcemanager.resource-profiles.source-file" => "resource-profiles.json";
-    /// With `org.apache.hadoop.net.TableMapping`, racks come from the table below. Otherwise every
-    /// node is in `/default-rack`.
+    /// With `org.apache.hadoop.net.TableMapping`, racks come from the table below. With the
+    /// default, they come from `net.topology.script.file.name`.
     const RACK_MAPPING: Text = Text,
         "net.topology.node.switch.mapping.impl" => crate::racks::SCRIPT_MAPPING;
     /// A file with a host and its rack on each line.

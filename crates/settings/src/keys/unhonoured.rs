@@ -80,7 +80,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
     RM "yarn.resourcemanager.nodes.include-path" [] => NO_NODE_LISTS;
     RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
-    RM "net.topology.script.file.name" [] => "racks come from a table only";
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
     RM "hadoop.proxyuser.*" [] => "any caller may act for any user";
     RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
@@ -92,10 +91,9 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     ] => "groups come from the operating system";
 
     RM "yarn.resourcemanager.reservation-system.enable" ["false"] => "reservations are refused";
-    RM "yarn.resourcemanager.placement-constraints.handler" ["disabled"]
-        => "placement constraints are refused";
     RM "yarn.scheduler.include-port-in-node-name" ["false"] => "requests name hosts, not nodes";
-    BOTH "yarn.node-labels.enabled" ["false"] => NO_LABELS;
+    RM "yarn.node-*.fs-store.root-dir" []
+        => "labels and attributes are kept with the ResourceManager's state, and Apache's are not read";
     RM "yarn.scheduler.capacity.*.accessible-node-labels" ["*"] => NO_LABELS;
     RM "yarn.scheduler.capacity.*.accessible-node-labels.*" [] => NO_LABELS;
     RM "yarn.scheduler.capacity.*.default-node-label-expression" [] => NO_LABELS;
@@ -132,8 +130,8 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
         ["100", "100.0"] => NO_DISK_CHECK;
     NM "yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb" ["0"] => NO_DISK_CHECK;
     NM "yarn.nodemanager.health-checker.*.path" [] => "no health script is run";
-    NM "yarn.nodemanager.node-labels.provider" [] => "the node reports no labels";
-    NM "yarn.nodemanager.node-attributes.provider" [] => "the node reports no attributes";
+    NM "yarn.nodemanager.node-*.provider.fetch-interval-ms" ["-1"]
+        => "a node reads its label and attributes when it starts";
     NM "yarn.nodemanager.aux-services.manifest.enabled" ["false"]
         => "only the services in yarn.nodemanager.aux-services run";
     NM "yarn.nodemanager.opportunistic-containers-queue-policy" ["BY_QUEUE_LEN"]
@@ -156,6 +154,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.log.deletion-threads-count",
             "yarn.nodemanager.process-kill-wait.ms",
             "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.resourcemanager.placement-constraints.*.pool-size",
             "yarn.resourcemanager.monitor.capacity.preemption.*_reserved_containers",
             "yarn.scheduler.capacity.application.fail-fast",
             "yarn.scheduler.capacity.multi-node-*",
