@@ -26,7 +26,9 @@ pub(crate) fn to_resource_manager(config: &Config) -> Client {
 }
 
 pub(crate) fn to_scheduler(config: &Config, token: &Token) -> Client {
-    let builder = to_active(config, &config.user, |addresses| &addresses.scheduler);
+    let mut config = config.clone();
+    config.settings.rpc = config.settings.rpc.for_heartbeats();
+    let builder = to_active(&config, &config.user, |addresses| &addresses.scheduler);
     builder.token(to_rpc_token(token)).build()
 }
 

@@ -1,21 +1,22 @@
 //! Starting and stopping the whole ResourceManager.
 
 use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
 
-use ironwool_hadoop_rpc::{Server, ServerBuilder};
+use ironwool_hadoop_rpc::Server;
 use ironwool_rm_core::Snapshot;
-use ironwool_settings::{Address, Listener, RmSettings};
+use ironwool_settings::{
+    Address, Listener, RecoverySettings, RmSettings, StatePlace, ZooKeeperSettings,
+};
 use ironwool_store::{ArchiveRules, DiskStore, MemoryStore, Opened, Store, StoreError};
-use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::config::core_config;
-use crate::desk::Desk;
-use crate::event_loop::EventLoop;
-use crate::launch::MasterLauncher;
-use crate::{http, rpc};
+use crate::rpc;
+use crate::seat::Seat;
+use crate::succession::Succession;
+use crate::term::{Port, ServicePorts, Term, reason_in};
 
 /// Why a ResourceManager could not start, or could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -42,33 +43,23 @@ pub struct Addresses {
 /// A running ResourceManager. It stops when it is dropped.
 pub struct ResourceManager {
     addresses: Addresses,
-    rpc_servers: [Server; 4],
+    admin_server: Server,
     web_server: ironwool_web::Server,
     halt: watch::Receiver<Option<String>>,
     stop: CancellationToken,
     _stop_on_drop: DropGuard,
 }
 
-/// A bound port, with what an error about it must say.
-struct Port {
-    socket: TcpListener,
-    advertised: Address,
-    key: &'static str,
+/// What a ResourceManager starts with.
+enum Footing {
+    /// It is active at once, and until it stops.
+    OwnStore((Arc<dyn Store>, Snapshot), ServicePorts),
+    /// It must win an election first.
+    ZooKeeper(ZooKeeperSettings, ArchiveRules),
 }
 
-impl Port {
-    async fn bind(listener: &Listener, key: &'static str) -> Result<Self, Error> {
-        let failed = |cause| Error::Listen { address: listener.bind.clone(), key, cause };
-        let socket = TcpListener::bind(listener.bind.to_string()).await.map_err(failed)?;
-        let advertised = listener.advertised(socket.local_addr().map_err(failed)?.port());
-        Ok(Self { socket, advertised, key })
-    }
-
-    fn serve<T>(self, serve: impl FnOnce(TcpListener) -> io::Result<T>) -> Result<T, Error> {
-        let Self { socket, advertised: address, key } = self;
-        serve(socket).map_err(|cause| Error::Listen { address, key, cause })
-    }
-}
+/// Ends when the ResourceManager is stopped, or with the reason why it cannot go on.
+type Career = Pin<Box<dyn Future<Output = Result<(), String>> + Send>>;
 
 impl std::fmt::Debug for ResourceManager {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -80,41 +71,37 @@ impl std::fmt::Debug for ResourceManager {
 
 impl ResourceManager {
     /// Binds every port, and serves from then on. A port of 0 picks a free one.
+    ///
+    /// With its state in ZooKeeper it starts as a standby, which has only its admin and web ports.
     pub async fn start(settings: RmSettings) -> Result<Self, Error> {
         settings
             .findings
             .iter()
             .for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
-        let (store, stored) = open_store(&settings).map_err(Error::Store)?;
-        let client = Port::bind(&settings.client, "yarn.resourcemanager.address").await?;
-        let scheduler =
-            Port::bind(&settings.scheduler, "yarn.resourcemanager.scheduler.address").await?;
-        let tracker =
-            Port::bind(&settings.tracker, "yarn.resourcemanager.resource-tracker.address").await?;
+        let settings = Arc::new(settings);
+        let footing = Footing::find(&settings).await?;
         let admin = Port::bind(&settings.admin, "yarn.resourcemanager.admin.address").await?;
         let web = Port::bind(&settings.web, "yarn.resourcemanager.webapp.address").await?;
+        let [client, scheduler, tracker] = footing.service_addresses(&settings);
         let addresses = Addresses {
-            client: client.advertised.clone(),
-            scheduler: scheduler.advertised.clone(),
-            tracker: tracker.advertised.clone(),
+            client,
+            scheduler,
+            tracker,
             admin: admin.advertised.clone(),
             web: web.advertised.clone(),
         };
         let stop = CancellationToken::new();
         let stop_on_drop = stop.clone().drop_guard();
-        let (desk, halt) =
-            start_core(Arc::new(settings), (store, stored), &addresses.web, stop.clone());
-        let serve = |port: Port, server: ServerBuilder| port.serve(|socket| server.serve(socket));
-        let rpc_servers = [
-            serve(client, rpc::client_server(&desk))?,
-            serve(scheduler, rpc::scheduler_server(&desk))?,
-            serve(tracker, rpc::tracker_server(&desk))?,
-            serve(admin, rpc::admin_server(&desk))?,
-        ];
-        let web_server = web.serve(|socket| http::serve(socket, desk))?;
-        let Addresses { client, web, .. } = &addresses;
-        tracing::info!(target: "resourcemanager", "serving clients on {client}, and http://{web}");
-        Ok(Self { addresses, rpc_servers, web_server, halt, stop, _stop_on_drop: stop_on_drop })
+        let seat = Arc::new(Seat::new(settings));
+        let career = footing.career(seat.clone(), addresses.web.clone(), stop.clone())?;
+        let admin_server = admin.serve(|socket| rpc::admin_server(&seat).serve(socket))?;
+        let web_server = web.serve(|socket| seat.pages.serve(socket))?;
+        let (halted, halt) = watch::channel(None);
+        tokio::spawn(async move {
+            let ended = tokio::spawn(career).await.unwrap_or_else(|bug| Err(bug.to_string()));
+            halted.send_replace(Some(ended.err().unwrap_or_else(|| "it was shut down".to_owned())));
+        });
+        Ok(Self { addresses, admin_server, web_server, halt, stop, _stop_on_drop: stop_on_drop })
     }
 
     pub fn addresses(&self) -> &Addresses {
@@ -123,69 +110,76 @@ impl ResourceManager {
 
     /// Ends when the ResourceManager can no longer serve, and says why.
     pub async fn stopped(&self) -> Error {
-        let mut halt = self.halt.clone();
-        let why = halt.wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
-        Error::Halted(why.unwrap_or_else(|| "its runtime is gone".to_owned()))
+        Error::Halted(reason_in(self.halt.clone()).await)
     }
 
-    /// Closes every port and connection. Containers are their nodes' to end.
+    /// Closes every port and connection, and leaves the lead to a standby. Containers are their
+    /// nodes' to end.
     pub async fn shutdown(&self) {
-        self.web_server.shutdown().await;
-        for server in &self.rpc_servers {
-            server.shutdown().await;
-        }
         self.stop.cancel();
-        self.stopped().await;
+        tokio::join!(self.web_server.shutdown(), self.admin_server.shutdown(), self.stopped());
     }
 }
 
-/// Reads the whole state before any port opens, so nobody is answered by a half-woken daemon.
-fn open_store(settings: &RmSettings) -> Result<(Arc<dyn Store>, Snapshot), StoreError> {
-    let Some(recovery) = &settings.recovery else {
-        return Ok((Arc::new(MemoryStore), Snapshot::default()));
-    };
-    let rules = ArchiveRules {
-        retention: recovery.archive_retention,
-        max_applications: recovery.archive_size,
-    };
-    let Opened { store, snapshot, warnings } = DiskStore::open(&recovery.folder, rules)?;
-    tracing::info!(target: "store", "the state is kept in {}", recovery.folder.display());
-    warnings.iter().for_each(
-        |warning| tracing::warn!(target: "store", "{}", ironwool_model::Escaped(warning)),
-    );
-    Ok((Arc::new(store), snapshot))
-}
+impl Footing {
+    /// Reads its own store before any port opens, so nobody is answered by a half-woken daemon.
+    async fn find(settings: &RmSettings) -> Result<Self, Error> {
+        let stored: (Arc<dyn Store>, _) = match &settings.recovery {
+            None => (Arc::new(MemoryStore), Snapshot::default()),
+            Some(recovery) => match (&recovery.place, archive_rules(recovery)) {
+                (StatePlace::ZooKeeper(zookeeper), rules) => {
+                    tracing::info!(target: "store", "the state is kept in ZooKeeper at {}", zookeeper.servers);
+                    return Ok(Self::ZooKeeper(zookeeper.clone(), rules));
+                }
+                (StatePlace::Folder(folder), rules) => {
+                    let Opened { store, snapshot, warnings } =
+                        DiskStore::open(folder, rules).map_err(Error::Store)?;
+                    tracing::info!(target: "store", "the state is kept in {}", folder.display());
+                    log_warnings(&warnings);
+                    (Arc::new(store), snapshot)
+                }
+            },
+        };
+        Ok(Self::OwnStore(stored, ServicePorts::bind(settings).await?))
+    }
 
-/// Frees the store however the event loop ends, be it with the whole runtime.
-struct CloseOnDrop(Arc<dyn Store>);
+    fn service_addresses(&self, settings: &RmSettings) -> [Address; 3] {
+        match self {
+            Self::OwnStore(_, ports) => ports.0.each_ref().map(|port| port.advertised.clone()),
+            Self::ZooKeeper(..) => [&settings.client, &settings.scheduler, &settings.tracker]
+                .map(|listener: &Listener| listener.advertised(listener.bind.port)),
+        }
+    }
 
-impl Drop for CloseOnDrop {
-    fn drop(&mut self) {
-        self.0.close();
+    fn career(
+        self,
+        seat: Arc<Seat>,
+        web: Address,
+        stop: CancellationToken,
+    ) -> Result<Career, Error> {
+        match self {
+            Self::ZooKeeper(zookeeper, archive) => {
+                Ok(Box::pin(Succession { seat, zookeeper, archive, web, stop }.run()))
+            }
+            Self::OwnStore(stored, ports) => {
+                let term = Term::start(seat.settings.clone(), stored, ports, &web)?;
+                seat.take(&term.desk);
+                Ok(Box::pin(async move {
+                    let halt = stop.run_until_cancelled(term.halted()).await;
+                    term.end().await;
+                    halt.map_or(Ok(()), Err)
+                }))
+            }
+        }
     }
 }
 
-/// Runs the event loop until `stop`. The receiver hears why it has ended.
-fn start_core(
-    settings: Arc<RmSettings>,
-    (store, stored): (Arc<dyn Store>, Snapshot),
-    web: &Address,
-    stop: CancellationToken,
-) -> (Desk, watch::Receiver<Option<String>>) {
-    let (event_loop, core) = EventLoop::new(core_config(&settings, web), store.clone(), stored);
-    let launcher = MasterLauncher::new(core.clone(), settings.clone());
-    let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
-    let running = tokio::spawn(stop.run_until_cancelled_owned(event_loop.run(launch)));
-    let (halted, halt) = watch::channel(None);
-    let closing = CloseOnDrop(store.clone());
-    tokio::spawn(async move {
-        let ended = running.await;
-        drop(closing);
-        halted.send_replace(Some(match ended {
-            Ok(Some(Err(halt))) => halt.to_string(),
-            Ok(_) => "it was shut down".to_owned(),
-            Err(bug) => bug.to_string(),
-        }));
-    });
-    (Desk::new(core, store, settings), halt)
+fn archive_rules(recovery: &RecoverySettings) -> ArchiveRules {
+    ArchiveRules { retention: recovery.archive_retention, max_applications: recovery.archive_size }
+}
+
+pub(crate) fn log_warnings(of_store: &[String]) {
+    for warning in of_store {
+        tracing::warn!(target: "store", "{}", ironwool_model::Escaped(warning));
+    }
 }

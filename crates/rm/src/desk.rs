@@ -8,7 +8,7 @@ use ironwool_model::{
     ApplicationFilter, ApplicationId, AttemptId, ContainerId, Refusal, RefusalKind, Signal,
     Submission, User,
 };
-use ironwool_rm_core::{ApplicationView, Archived, Cluster};
+use ironwool_rm_core::{ApplicationView, Archived, Cluster, Standing};
 use ironwool_settings::RmSettings;
 use ironwool_store::Store;
 
@@ -41,6 +41,11 @@ impl Desk {
             accounts: Accounts::new(settings.access.static_groups.clone()),
             settings,
         }
+    }
+
+    /// Whether no other ResourceManager can be active.
+    pub(crate) fn is_assured(&self) -> bool {
+        self.store.standing() == Standing::Assured
     }
 
     /// Looks up the user's groups, which must not happen on the core's task.
@@ -178,6 +183,8 @@ impl Visit {
     async fn admit(self, submission: Submission) -> Result<(), Refusal> {
         let refuse = |why: String| RefusalKind::General.because(why);
         crate::launch::credentials(&submission.master).map_err(refuse)?;
+        let fits = self.store.check_size(&submission);
+        fits.map_err(|why| refuse(format!("The application cannot be stored in {why}")))?;
         match (submission.id, self.store.check_room()) {
             (Some(id), Err(full)) => {
                 let known =

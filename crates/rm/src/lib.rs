@@ -2,6 +2,9 @@
 //!
 //! One task owns the core ([`event_loop`]). Connections' tasks decode, look up users, pass it a
 //! call, and sign and encode the answer.
+//!
+//! The core lasts for one [`term`]. With its state in ZooKeeper, the daemon is a standby between
+//! terms ([`succession`]); otherwise it has just one.
 
 mod audit;
 mod config;
@@ -12,6 +15,9 @@ mod http;
 mod launch;
 mod racks;
 mod rpc;
+mod seat;
 mod signing;
+mod succession;
+mod term;
 
 pub use daemon::{Addresses, Error, ResourceManager};

@@ -47,7 +47,14 @@ impl Listener {
         address: &Key<Endpoint>,
         bind_host: &Key<Host>,
     ) -> Result<Self, Error> {
-        let Address { host, port } = site.get(address)?;
+        Self::at(site, site.get(address)?, bind_host)
+    }
+
+    pub(crate) fn at(
+        site: &Site,
+        Address { host, port }: Address,
+        bind_host: &Key<Host>,
+    ) -> Result<Self, Error> {
         let bind_host = match site.optional(bind_host)?.unwrap_or_else(|| host.clone()) {
             // The name may resolve to ::1 first, where Hadoop's Java clients never look.
             name if name.eq_ignore_ascii_case("localhost") => "127.0.0.1".to_owned(),

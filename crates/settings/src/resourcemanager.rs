@@ -6,12 +6,13 @@ use std::time::Duration;
 use ironwool_hadoop_conf::Error;
 use ironwool_model::{PlacementRules, QueueDefinition, Resource, SchedulingRules};
 
+use crate::address::service_address;
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::resources::Sizes;
 use crate::{
-    AccessSettings, Finding, Listener, RecoverySettings, Retry, RpcClientSettings,
-    RpcServerSettings, Site, StagingSettings, profiles, queues, racks,
+    AccessSettings, FailoverSettings, Finding, Listener, RecoverySettings, Retry,
+    RpcClientSettings, RpcServerSettings, Site, StagingSettings, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -88,6 +89,8 @@ pub struct RmSettings {
     pub delegation: DelegationSettings,
     /// Where its state is kept. `None` if nowhere.
     pub recovery: Option<RecoverySettings>,
+    /// Its place among several. `None` without high availability.
+    pub failover: Option<FailoverSettings>,
     /// How long nodes have to report on an ended application's logs. `None` if none are uploaded.
     pub log_status_timeout: Option<Duration>,
     /// How long the nodes have to register after a start.
@@ -114,20 +117,20 @@ impl RmSettings {
     /// lacks and that would be unsafe to go without.
     pub fn from_site(site: &Site) -> Result<Self, Error> {
         let mut findings = findings::review(site, Daemon::ResourceManager)?;
-        if site.get(&addresses::HIGH_AVAILABILITY)? {
-            let message = "not honoured, and not safe to ignore: \
-                           there is no election, so every ResourceManager would be active";
-            return Err(site.error(&addresses::HIGH_AVAILABILITY, message));
-        }
-        let listener = |address| Listener::read(site, &address, &addresses::RM_BIND_HOST);
+        let failover = FailoverSettings::read(site)?;
+        let listener = |single, by_id| {
+            let id = failover.as_ref().map(|failover| failover.id.as_str());
+            let address = service_address(site, id, &single, &by_id)?;
+            Listener::at(site, address, &addresses::RM_BIND_HOST)
+        };
         let mut scheduling = scheduling_rules(site)?;
         scheduling.preemption = crate::preemption::read(site, scheduling.kind, &mut findings)?;
         Ok(Self {
-            client: listener(addresses::RM_CLIENT)?,
-            scheduler: listener(addresses::RM_SCHEDULER)?,
-            tracker: listener(addresses::RM_TRACKER)?,
-            admin: listener(addresses::RM_ADMIN)?,
-            web: listener(addresses::RM_WEB)?,
+            client: listener(addresses::RM_CLIENT, addresses::HA_CLIENT)?,
+            scheduler: listener(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?,
+            tracker: listener(addresses::RM_TRACKER, addresses::HA_TRACKER)?,
+            admin: listener(addresses::RM_ADMIN, addresses::HA_ADMIN)?,
+            web: listener(addresses::RM_WEB, addresses::HA_WEB)?,
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,
@@ -165,6 +168,7 @@ impl RmSettings {
                 renew_interval: site.get(&keys::DELEGATION_RENEW_INTERVAL)?,
             },
             recovery: RecoverySettings::read(site)?,
+            failover,
             log_status_timeout: crate::logs::status_timeout(site)?,
             node_wait: site.get(&recovery::NODE_WAIT)?,
             findings,

@@ -5,8 +5,11 @@ use std::time::Duration;
 use ironwool_hadoop_conf::Error;
 
 use crate::Site;
-use crate::keys::{Key, rpc as keys};
+use crate::keys::{Key, addresses, rpc as keys};
 use crate::kinds::{Delay, OrMinusOne};
+
+/// A ResourceManager that is frozen, or whose machine is off, closes no connection.
+const PATIENCE_WITH_A_STANDBY: Duration = Duration::from_secs(10);
 
 /// The limits of each RPC port.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,11 +41,31 @@ pub struct RpcClientSettings {
     pub call_timeout: Option<Duration>,
     /// A connection that is idle for this long is closed.
     pub idle_timeout: Duration,
+    /// What [`Self::for_heartbeats`] puts in place of the first two.
+    heartbeat_timeouts: (Option<Duration>, Option<Duration>),
 }
 
 impl RpcClientSettings {
+    /// For the calls of nodes and masters, which must soon leave a silent ResourceManager for its
+    /// standby.
+    #[must_use]
+    pub fn for_heartbeats(&self) -> Self {
+        let (connect, call) = self.heartbeat_timeouts;
+        Self {
+            connect_timeout: connect.unwrap_or(self.connect_timeout),
+            call_timeout: call.or(self.call_timeout),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn read(site: &Site) -> Result<Self, Error> {
+        let patience = site.get(&addresses::HIGH_AVAILABILITY)?.then_some(PATIENCE_WITH_A_STANDBY);
+        let unless = |is_stated: bool| patience.filter(|_| !is_stated);
         Ok(Self {
+            heartbeat_timeouts: (
+                unless(site.stated(&keys::CONNECT_TIMEOUT)?.is_some()),
+                unless(site.stated(&keys::CALL_TIMEOUT)?.is_some()),
+            ),
             connect_timeout: site.get(&keys::CONNECT_TIMEOUT)?,
             call_timeout: site.get(&keys::CALL_TIMEOUT)?.filter(|timeout| !timeout.is_zero()),
             idle_timeout: site.get(&keys::IDLE_TIME)?,

@@ -241,6 +241,7 @@ impl Site {
     /// The table's default, unless it depends on the rest of the site.
     fn default_of(&self, key: &str) -> Option<String> {
         let is = |other: &str| key == other;
+        let has_standby = || self.stated(&addresses::HIGH_AVAILABILITY) == Ok(Some(true));
         let detects_hardware = || self.stated(&nodemanager::DETECT_HARDWARE) == Ok(Some(true));
         let lists_queues = || self.configuration.written(&scheduler::ROOT_QUEUES.name).is_some();
         let capacity_of = keys::instance(scheduler::CAPACITY.pattern, key);
@@ -252,6 +253,10 @@ impl Site {
             Some("-1".to_owned())
         } else if capacity_of == Some("root.default") && !lists_queues() {
             Some("100".to_owned())
+        } else if is(&keys::rpc::RM_RETRY_INTERVAL.name) && has_standby() {
+            Some("250".to_owned())
+        } else if is(&keys::recovery::STORE_CLASS.name) && has_standby() {
+            Some(crate::recovery::ZOOKEEPER_STORE.to_owned())
         } else if is(&nodemanager::LOG_ROOT.name) {
             let property = self.configuration.variables().properties.get(key);
             property.cloned().or_else(|| keys::default_of(key))

@@ -5,14 +5,18 @@
 mod disk;
 mod format;
 mod memory;
+mod zookeeper;
 
-use ironwool_model::ApplicationId;
-use ironwool_rm_core::{Archived, Record};
+use std::time::Duration;
 
-pub use disk::{ArchiveRules, DiskStore, Opened};
+use ironwool_model::{ApplicationId, Submission};
+use ironwool_rm_core::{Archived, Record, Snapshot, Standing};
+
+pub use disk::DiskStore;
 pub use memory::MemoryStore;
+pub use zookeeper::{Standby, ZooKeeperError, ZooKeeperStore};
 
-/// A place for records. Every call but [`Self::check_room`] may block.
+/// A place for records. Only [`Self::commit`] and [`Self::archived`] may block.
 pub trait Store: Send + Sync + 'static {
     /// Keeps all of the records, in their order, or none of them. One commit runs at a time.
     fn commit(&self, records: Vec<Record>) -> Result<(), StoreError>;
@@ -23,8 +27,33 @@ pub trait Store: Send + Sync + 'static {
     /// Fails while new applications must be turned away, so that the running ones can be served.
     fn check_room(&self) -> Result<(), StoreError>;
 
+    /// Fails for a submission that is too large to keep.
+    fn check_size(&self, _: &Submission) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Whether its owner may act. Only a store that another can take over is ever in doubt.
+    fn standing(&self) -> Standing {
+        Standing::Assured
+    }
+
     /// Makes a commit that waits for room give up, and frees the store for its next owner.
     fn close(&self);
+}
+
+/// How much of the past the archive keeps.
+#[derive(Clone, Copy, Debug)]
+pub struct ArchiveRules {
+    pub retention: Duration,
+    pub max_applications: u64,
+}
+
+/// A store, and what it held.
+pub struct Opened<S> {
+    pub store: S,
+    pub snapshot: Snapshot,
+    /// What its operator should know.
+    pub warnings: Vec<String>,
 }
 
 /// Why a store could not do what was asked.

@@ -17,4 +17,4 @@ pub use caller::Caller;
 pub use error::WebError;
 pub use head::{Origin, Query, parse};
 pub use json::{JsonBody, JsonReply};
-pub use server::{Options, Server};
+pub use server::{Options, Routes, Server};

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -62,6 +62,31 @@ impl Default for Options {
     }
 }
 
+/// What a server answers with. Clones share it, so it can be replaced while the server runs.
+#[derive(Clone, Debug)]
+pub struct Routes(Arc<RwLock<Router>>);
+
+impl Routes {
+    /// Requests under way finish with the old router.
+    pub fn replace(&self, router: Router) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = with_fallbacks(router);
+    }
+
+    fn current(&self) -> Router {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl From<Router> for Routes {
+    fn from(router: Router) -> Self {
+        Self(Arc::new(RwLock::new(with_fallbacks(router))))
+    }
+}
+
+fn with_fallbacks(router: Router) -> Router {
+    router.fallback(no_such_path).method_not_allowed_fallback(other_method)
+}
+
 /// A running HTTP server. Dropping it stops it.
 #[derive(Debug)]
 pub struct Server {
@@ -72,12 +97,15 @@ pub struct Server {
 
 impl Server {
     /// Starts to answer on `listener`.
-    pub fn serve(listener: TcpListener, router: Router, options: Options) -> io::Result<Self> {
+    pub fn serve(
+        listener: TcpListener,
+        routes: impl Into<Routes>,
+        options: Options,
+    ) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let router = router.fallback(no_such_path).method_not_allowed_fallback(other_method);
         let acceptor = Acceptor {
-            router,
+            routes: routes.into(),
             options: Arc::new(options),
             stop: stop.clone(),
             tasks: tasks.clone(),
@@ -106,7 +134,7 @@ impl Drop for Server {
 }
 
 struct Acceptor {
-    router: Router,
+    routes: Routes,
     options: Arc<Options>,
     stop: CancellationToken,
     tasks: TaskTracker,
@@ -120,7 +148,7 @@ impl Acceptor {
             match (accepted, room.clone().try_acquire_owned()) {
                 (Ok((stream, peer)), Ok(permit)) => {
                     let connection = Connection { peer, options: self.options.clone() };
-                    let serving = connection.serve(stream, self.router.clone(), self.stop.clone());
+                    let serving = connection.serve(stream, self.routes.clone(), self.stop.clone());
                     self.tasks.spawn(async move {
                         serving.await;
                         drop(permit);
@@ -157,12 +185,12 @@ impl Connection {
         })
     }
 
-    async fn serve(self, stream: TcpStream, router: Router, stop: CancellationToken) {
+    async fn serve(self, stream: TcpStream, routes: Routes, stop: CancellationToken) {
         // Followed logs come in small pieces, and may be silent long after their reader has died.
         let _only_slower = stream.set_nodelay(true);
         let _only_slower = rustix::net::sockopt::set_socket_keepalive(&stream, true);
         let stream = Impatient::new(stream, self.options.write_timeout);
-        let service = service_fn(|request| self.clone().answer(request, router.clone()));
+        let service = service_fn(|request| self.clone().answer(request, routes.current()));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())

@@ -2,13 +2,17 @@
 //!
 //! Each turn takes every waiting call, and hands all their records to the store in one write.
 //! While that write is under way the loop goes on, so only the answers that rely on it wait.
+//!
+//! No turn begins while another ResourceManager might be active, however long this one was paused.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ironwool_model::{Now, Refusal, RefusalKind, Timestamp};
-use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Topic};
+use ironwool_rm_core::{
+    Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Standing, Topic,
+};
 use ironwool_store::{Store, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
@@ -21,6 +25,7 @@ const MAX_WAITING_CALLS: usize = 4096;
 /// With this many answers held, the store has stalled, and no more calls are taken until it moves.
 const MAX_HELD_ANSWERS: usize = 100_000;
 const MAX_LONG_POLL: Duration = Duration::from_secs(60);
+const TIME_BETWEEN_DOUBTS: Duration = Duration::from_millis(10);
 
 type Call = Box<dyn FnOnce(&mut EventLoop) + Send>;
 type Write = JoinHandle<Result<Batch, StoreError>>;
@@ -105,6 +110,8 @@ pub(crate) enum Halt {
     Store(#[from] StoreError),
     #[error("the store failed: {0}")]
     Panic(#[from] JoinError),
+    #[error("its lease on the state has ended")]
+    Deposed,
 }
 
 impl EventLoop {
@@ -144,11 +151,19 @@ impl EventLoop {
                     if taken == 0 {
                         return Ok(());
                     }
+                    await_assurance(&*self.store).await?;
                     calls.drain(..).for_each(|call| call(&mut self));
                 }
-                written = finish(&mut self.write) => self.release(written??),
+                written = finish(&mut self.write) => {
+                    let stored = written??;
+                    await_assurance(&*self.store).await?;
+                    self.release(stored);
+                }
                 // Heartbeats that wait behind a stalled store must not count as silence.
-                () = &mut alarm, if due.is_some() && has_room => self.core.handle_timers(self.now()),
+                () = &mut alarm, if due.is_some() && has_room => {
+                    await_assurance(&*self.store).await?;
+                    self.core.handle_timers(self.now());
+                }
             }
         }
     }
@@ -202,6 +217,17 @@ impl EventLoop {
                 Effect::Wake(topic) => drop(self.waiters.remove(&topic)),
                 Effect::Notice(notice) => audit::log_notice(&notice),
             }
+        }
+    }
+}
+
+/// A doubt ends by itself, within a session's timeout.
+async fn await_assurance(store: &dyn Store) -> Result<(), Halt> {
+    loop {
+        match store.standing() {
+            Standing::Assured => return Ok(()),
+            Standing::InDoubt => tokio::time::sleep(TIME_BETWEEN_DOUBTS).await,
+            Standing::Lost => return Err(Halt::Deposed),
         }
     }
 }

@@ -12,6 +12,7 @@ use super::*;
 struct GatedStore {
     batches: mpsc::UnboundedSender<Vec<Record>>,
     verdicts: Mutex<blocking::Receiver<bool>>,
+    standing: Arc<Mutex<Standing>>,
 }
 
 impl Store for GatedStore {
@@ -31,6 +32,10 @@ impl Store for GatedStore {
         Ok(())
     }
 
+    fn standing(&self) -> Standing {
+        *self.standing.lock().unwrap()
+    }
+
     fn close(&self) {}
 }
 
@@ -38,6 +43,7 @@ struct Rig {
     core: CoreHandle,
     batches: mpsc::UnboundedReceiver<Vec<Record>>,
     verdicts: blocking::Sender<bool>,
+    standing: Arc<Mutex<Standing>>,
     running: JoinHandle<Result<(), Halt>>,
 }
 
@@ -47,9 +53,15 @@ impl Rig {
         let config = crate::config::core_config(&settings, &settings.web.bind);
         let (batch_sender, batches) = mpsc::unbounded_channel();
         let (verdicts, verdict_receiver) = blocking::channel();
-        let store = GatedStore { batches: batch_sender, verdicts: verdict_receiver.into() };
+        let standing = Arc::new(Mutex::new(Standing::Assured));
+        let store = GatedStore {
+            batches: batch_sender,
+            verdicts: verdict_receiver.into(),
+            standing: standing.clone(),
+        };
         let (event_loop, core) = EventLoop::new(config, Arc::new(store), Snapshot::default());
-        let mut rig = Self { core, batches, verdicts, running: tokio::spawn(event_loop.run(drop)) };
+        let mut rig =
+            Self { core, batches, verdicts, standing, running: tokio::spawn(event_loop.run(drop)) };
         rig.batches.recv().await.unwrap();
         rig.verdicts.send(true).unwrap();
         rig
@@ -136,4 +148,17 @@ async fn a_long_poll_ends_with_the_change_or_else_with_its_timeout() {
     rig.verdicts.send(true).unwrap();
     rig.submit(1).await.unwrap().unwrap();
     assert!(waiting.await.unwrap().unwrap());
+}
+
+#[tokio::test]
+async fn a_leader_in_doubt_answers_nothing_until_it_is_assured_and_a_deposed_one_never() {
+    for outcome in [Standing::Assured, Standing::Lost] {
+        let rig = Rig::start().await;
+        rig.settle().await;
+        *rig.standing.lock().unwrap() = Standing::InDoubt;
+        let mut answer = Box::pin(rig.core.ask(|cluster| cluster.cluster_metrics()));
+        assert!(tokio::time::timeout(3 * TIME_BETWEEN_DOUBTS, &mut answer).await.is_err());
+        *rig.standing.lock().unwrap() = outcome;
+        assert_eq!(answer.await.is_ok(), outcome == Standing::Assured);
+    }
 }

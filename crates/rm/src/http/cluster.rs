@@ -6,6 +6,7 @@ use ironwool_model::{
     NodeId, NodeState, QueueAccess, QueueInfo, QueueQuery, Resource, Timestamp, User,
 };
 use ironwool_rm_core::{Cluster, NodeView};
+use ironwool_settings::StatePlace;
 use ironwool_web::{Caller, JsonReply, Query, WebError};
 use ironwool_wire::rest::{
     ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, QueueAccessInfo, Text, listed, rooted,
@@ -16,8 +17,21 @@ use crate::desk::Visit;
 
 pub(super) async fn info(desk: State) -> Result<impl IntoResponse, WebError> {
     let started = Timestamp(desk.core.ask(|cluster| cluster.timestamp()).await?);
-    let store = if desk.settings.recovery.is_some() { "disk" } else { "memory" };
-    Ok(JsonReply(rooted("clusterInfo", ClusterInfo::sole(started, store))))
+    let store = match desk.settings.recovery.as_ref().map(|recovery| &recovery.place) {
+        Some(StatePlace::Folder(_)) => "disk",
+        Some(StatePlace::ZooKeeper(_)) => "zookeeper",
+        None => "memory",
+    };
+    let mut info = ClusterInfo::sole(started, store);
+    if desk.settings.failover.is_some() {
+        info = info.among_others(true, true);
+    }
+    Ok(JsonReply(rooted("clusterInfo", info)))
+}
+
+/// For load balancers. The core answers only while no other ResourceManager can be active.
+pub(super) async fn is_active(desk: State) -> Result<impl IntoResponse, WebError> {
+    Ok(desk.core.ask(|_| "I am Active!").await?)
 }
 
 pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> {

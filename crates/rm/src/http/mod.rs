@@ -10,6 +10,7 @@ mod cluster_page;
 mod filter;
 mod proxy;
 mod staging;
+mod standby;
 
 use std::io;
 
@@ -17,23 +18,54 @@ use axum::Router;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::routing::{get, post, put};
-use ironwool_web::{Caller, Options, Server, WebError};
+use ironwool_settings::RmSettings;
+use ironwool_web::{Caller, Options, Routes, Server, WebError};
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 
 use crate::desk::{Desk, Visit};
+use crate::seat::View;
 
 type State = axum::extract::State<Desk>;
 
-pub(crate) fn serve(listener: TcpListener, desk: Desk) -> io::Result<Server> {
-    let static_user = desk.settings.access.static_web_user.clone();
-    let router = Router::new()
-        .nest("/ws/v1/cluster", routes())
-        .route("/cluster", get(cluster_page::show))
-        .route("/cluster/app/{id}", get(application_page::show))
-        .with_state(desk.clone())
-        .merge(staging::routes(&desk.settings.staging))
-        .merge(proxy::routes(desk));
-    Server::serve(listener, router, Options { static_user, ..Options::default() })
+/// What the web port shows, which changes with the part that the ResourceManager plays.
+pub(crate) struct Pages {
+    shown: Routes,
+    standby: Router,
+    /// It outlasts a term, since nodes go on fetching the files of jobs that were staged here.
+    staging: Router,
+    static_user: String,
+}
+
+impl Pages {
+    /// A standby's.
+    pub(crate) fn new(settings: &RmSettings, view: watch::Receiver<View>) -> Self {
+        let staging = staging::routes(&settings.staging);
+        let standby = standby::routes(settings, view).merge(staging.clone());
+        let static_user = settings.access.static_web_user.clone();
+        Self { shown: standby.clone().into(), standby, staging, static_user }
+    }
+
+    pub(crate) fn serve(&self, listener: TcpListener) -> io::Result<Server> {
+        let options = Options { static_user: self.static_user.clone(), ..Options::default() };
+        Server::serve(listener, self.shown.clone(), options)
+    }
+
+    pub(crate) fn show_standby(&self) {
+        self.shown.replace(self.standby.clone());
+    }
+
+    pub(crate) fn show_active(&self, desk: Desk) {
+        let router = Router::new()
+            .nest("/ws/v1/cluster", routes())
+            .route("/cluster", get(cluster_page::show))
+            .route("/cluster/app/{id}", get(application_page::show))
+            .route("/isActive", get(cluster::is_active))
+            .with_state(desk.clone())
+            .merge(self.staging.clone())
+            .merge(proxy::routes(desk));
+        self.shown.replace(router);
+    }
 }
 
 fn routes() -> Router<Desk> {

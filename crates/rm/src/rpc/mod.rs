@@ -9,16 +9,18 @@ mod tracker;
 use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
+use ironwool_settings::RmSettings;
 use ironwool_wire::{
-    AdminService, ApplicationService, MasterService, NewsService, OrdersService, TrackerService,
-    WatchService,
+    AdminService, ApplicationService, AvailabilityService, MasterService, NewsService,
+    OrdersService, TrackerService, WatchService,
 };
 
 use crate::desk::Desk;
+use crate::seat::Seat;
 
 pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(client::ClientPort(desk.clone()));
-    limited(desk)
+    limited(&desk.settings)
         .allow_simple()
         .allow_tokens(port.clone())
         .protocol(ApplicationService::into_protocol(port.clone()))
@@ -27,7 +29,7 @@ pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(master::SchedulerPort(desk.core.clone()));
-    limited(desk)
+    limited(&desk.settings)
         .allow_tokens(port.clone())
         .protocol(MasterService::into_protocol(port.clone()))
         .protocol(NewsService::into_protocol(port))
@@ -35,19 +37,25 @@ pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(tracker::TrackerPort(desk.clone()));
-    limited(desk)
+    limited(&desk.settings)
         .allow_simple()
         .protocol(TrackerService::into_protocol(port.clone()))
         .protocol(OrdersService::into_protocol(port))
 }
 
-pub(crate) fn admin_server(desk: &Desk) -> ServerBuilder {
-    let port = Arc::new(admin::AdminPort(desk.clone()));
-    limited(desk).allow_simple().protocol(AdminService::into_protocol(port))
+/// As in Apache, a ResourceManager that is alone lacks the protocol of failover.
+pub(crate) fn admin_server(seat: &Arc<Seat>) -> ServerBuilder {
+    let port = Arc::new(admin::AdminPort(seat.clone()));
+    let server =
+        limited(&seat.settings).allow_simple().protocol(AdminService::into_protocol(port.clone()));
+    match seat.settings.failover {
+        Some(_) => server.protocol(AvailabilityService::into_protocol(port)),
+        None => server,
+    }
 }
 
-fn limited(desk: &Desk) -> ServerBuilder {
-    let (site, defaults) = (&desk.settings.rpc, Limits::default());
+fn limited(settings: &RmSettings) -> ServerBuilder {
+    let (site, defaults) = (&settings.rpc, Limits::default());
     Server::builder().limits(Limits {
         max_frame_bytes: site.max_frame_bytes,
         max_connections: site.max_connections.unwrap_or(defaults.max_connections),

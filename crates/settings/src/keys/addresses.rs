@@ -25,12 +25,13 @@ keys! {
     const RM_WEB: Endpoint = Endpoint(8088),
         "yarn.resourcemanager.webapp.address" => "${yarn.resourcemanager.hostname}:8088";
 
-    /// There are several ResourceManagers. Clients and nodes find the active one; Ironwool's own
-    /// ResourceManager refuses to start.
+    /// There are several ResourceManagers. They keep their state in ZooKeeper, and clients and
+    /// nodes find the active one.
     const HIGH_AVAILABILITY: Flag = Flag, "yarn.resourcemanager.ha.enabled" => "false";
     /// The ids of those ResourceManagers.
     const RM_IDS: List = List, "yarn.resourcemanager.ha.rm-ids";
-    /// The one to try first.
+    /// Which of them a ResourceManager is, if several or none have an address on its machine.
+    /// Clients and nodes try that one first.
     const FIRST_RM_ID: Text = Text, "yarn.resourcemanager.ha.id";
     /// The host of one of them.
     const HA_HOSTNAME: Host = Host, "yarn.resourcemanager.hostname.<id>";

@@ -7,6 +7,8 @@ keys! {
     const ENABLED: Flag = Flag, "yarn.resourcemanager.recovery.enabled" => "true";
     /// Apache's `FileSystemRMStateStore` and `LeveldbRMStateStore` choose which of the two folders
     /// below holds the state. `MemoryRMStateStore` and `NullRMStateStore` turn recovery off.
+    /// `ZKRMStateStore` chooses ZooKeeper, and is the default and the only choice under high
+    /// availability.
     const STORE_CLASS: Text = Text, "yarn.resourcemanager.store.class"
         => "org.apache.hadoop.yarn.server.resourcemanager.recovery.FileSystemRMStateStore";
     /// The state's folder under the first of those classes. It must be on a local disk.

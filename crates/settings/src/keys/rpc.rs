@@ -11,7 +11,8 @@ keys! {
     const IDLE_TIME: Period = Period(MILLISECONDS), "ipc.client.connection.maxidletime" => "10000";
     /// How long one try to connect may take.
     const CONNECT_TIMEOUT: Period = Period(MILLISECONDS), "ipc.client.connect.timeout" => "20000";
-    /// How long one call may take. 0 and -1 set no limit.
+    /// How long one call may take. 0 and -1 set no limit. Under high availability, nodes and masters
+    /// give a ResourceManager 10 s to connect and to answer, unless these two keys are set.
     const CALL_TIMEOUT: OrMinusOne<Delay> = OrMinusOne(Delay(MILLISECONDS)),
         "ipc.client.rpc-timeout.ms" => "120000";
 
@@ -19,7 +20,7 @@ keys! {
     /// is set.
     const RM_MAX_WAIT: OrMinusOne<Delay> = OrMinusOne(Delay(MILLISECONDS)),
         "yarn.resourcemanager.connect.max-wait.ms" => "900000";
-    /// The wait between those tries. Apache's default is 30000.
+    /// The wait between those tries. Under high availability the default is 250; Apache's is 30000.
     const RM_RETRY_INTERVAL: Delay = Delay(MILLISECONDS),
         "yarn.resourcemanager.connect.retry-interval.ms" => "1000";
     /// How long a node tries the ResourceManager.

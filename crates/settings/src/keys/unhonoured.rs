@@ -74,6 +74,7 @@ const NO_NODE_LISTS: &str = "every node may join";
 pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
         => "running containers outlive a restart";
+    RM "yarn.resourcemanager.zk-state-store.root-node.acl*" [] => "every znode gets hadoop.zk.acl";
     RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
     RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
@@ -154,6 +155,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.log.deletion-threads-count",
             "yarn.nodemanager.process-kill-wait.ms",
             "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.resourcemanager.zk-*-node.split-index",
             "yarn.resourcemanager.placement-constraints.*.pool-size",
             "yarn.resourcemanager.monitor.capacity.preemption.*_reserved_containers",
             "yarn.scheduler.capacity.application.fail-fast",
@@ -184,8 +186,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.resource.memory.*",
             "yarn.nodemanager.runtime.linux.*",
             "yarn.resourcemanager.*state-store.*",
-            "yarn.resourcemanager.admin.address.*",
-            "yarn.resourcemanager.cluster-id",
             "yarn.resourcemanager.ha.*",
             "yarn.resourcemanager.system-metrics-publisher.*",
             "yarn.scheduler.capacity.*-override.enable",

@@ -14,7 +14,7 @@ use redb::{
 };
 
 use crate::format::{self, Change, Unreadable};
-use crate::{Store, StoreError};
+use crate::{ArchiveRules, Opened, Store, StoreError};
 
 const FILE_NAME: &str = "ironwool-rm-state.redb";
 /// What Apache's LevelDB and file-system stores make in the same folder.
@@ -38,13 +38,6 @@ const ARCHIVE_BY_END: TableDefinition<(i64, &str), ()> = TableDefinition::new("a
 /// What could not be read, as it was found.
 const SET_ASIDE: TableDefinition<&str, &[u8]> = TableDefinition::new("set-aside");
 
-/// How much of the past the archive keeps.
-#[derive(Clone, Copy, Debug)]
-pub struct ArchiveRules {
-    pub retention: Duration,
-    pub max_applications: u64,
-}
-
 /// A store in a folder. Only one ResourceManager at a time can have it open.
 pub struct DiskStore {
     file: PathBuf,
@@ -62,17 +55,9 @@ struct Status {
     is_closed: bool,
 }
 
-/// A store, and what it held.
-pub struct Opened {
-    pub store: DiskStore,
-    pub snapshot: Snapshot,
-    /// What its operator should know.
-    pub warnings: Vec<String>,
-}
-
 impl DiskStore {
     /// Opens the store in this folder, or makes one. A record that cannot be read is set aside.
-    pub fn open(folder: &Path, rules: ArchiveRules) -> Result<Opened, StoreError> {
+    pub fn open(folder: &Path, rules: ArchiveRules) -> Result<Opened<Self>, StoreError> {
         let store = Self {
             file: folder.join(FILE_NAME),
             rules,

@@ -48,6 +48,14 @@ impl ClusterInfo {
             hadoop_version_built_on: BUILT_ON,
         }
     }
+
+    /// The same for one of several.
+    #[must_use]
+    pub fn among_others(self, is_active: bool, reaches_zookeeper: bool) -> Self {
+        let connection = if reaches_zookeeper { "CONNECTED" } else { "DISCONNECTED" };
+        let ha_state = if is_active { "ACTIVE" } else { "STANDBY" };
+        Self { ha_state, ha_zoo_keeper_connection_state: connection, ..self }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,7 +1,10 @@
 //! The port that `rmadmin` calls. Each file here holds one group of its calls. A call that is not
 //! served is refused by name and audited.
 
+mod availability;
 mod queues;
+
+use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Caller, RemoteException};
 use ironwool_model::{Refusal, RefusalKind};
@@ -10,10 +13,11 @@ use ironwool_wire::{AdminService, exception_of};
 use crate::audit::Audit;
 use crate::config::with_own_user;
 use crate::desk::{Desk, audited};
+use crate::seat::Seat;
 
 type Reply<T> = Result<T, RemoteException>;
 
-pub(super) struct AdminPort(pub(super) Desk);
+pub(super) struct AdminPort(pub(super) Arc<Seat>);
 
 impl AdminService for AdminPort {
     async fn refresh_queues(&self, caller: &Caller, (): ()) -> Reply<()> {
@@ -26,7 +30,8 @@ impl AdminService for AdminPort {
 }
 
 impl AdminPort {
-    /// Makes a change if the caller is an administrator, and audits it under Apache's name for it.
+    /// Makes a change if the caller is an administrator and this ResourceManager is active, and
+    /// audits it under Apache's name for it.
     async fn administer<T, F>(
         &self,
         caller: &Caller,
@@ -38,7 +43,7 @@ impl AdminPort {
         F: Future<Output = Result<T, Refusal>> + Send + 'static,
     {
         let audit = audit(caller, operation);
-        match self.admit(caller, operation).await {
+        match self.admit(caller, operation).await.and_then(|()| self.0.desk()) {
             Ok(desk) => audited(audit, change(desk)).await,
             Err(refusal) => audit.log(Err(refusal)),
         }
@@ -46,13 +51,13 @@ impl AdminPort {
     }
 
     /// As in Apache, `yarn.admin.acl` holds here even where `yarn.acl.enable` is off.
-    async fn admit(&self, caller: &Caller, operation: &str) -> Result<Desk, Refusal> {
-        let user = self.0.visit(&caller.user, caller.address.ip()).await.user;
+    async fn admit(&self, caller: &Caller, operation: &str) -> Result<(), Refusal> {
+        let user = self.0.accounts.user(&caller.user).await;
         if !with_own_user(&self.0.settings.access.admin_acl).admits(&user) {
             let why = format!("{} may not call {operation}: see yarn.admin.acl", user.name);
             return Err(RefusalKind::AccessDenied.because(why));
         }
-        Ok(self.0.clone())
+        Ok(())
     }
 }
 

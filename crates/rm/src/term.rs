@@ -1,0 +1,138 @@
+//! One term of office: a core on a store, and the ports that only an active ResourceManager opens.
+
+use std::io;
+use std::sync::Arc;
+
+use ironwool_hadoop_rpc::{Server, ServerBuilder};
+use ironwool_rm_core::Snapshot;
+use ironwool_settings::{Address, Listener, RmSettings};
+use ironwool_store::Store;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::config::core_config;
+use crate::desk::Desk;
+use crate::event_loop::EventLoop;
+use crate::launch::MasterLauncher;
+use crate::{Error, rpc};
+
+/// It ends when it is dropped.
+pub(crate) struct Term {
+    pub(crate) desk: Desk,
+    servers: [Server; 3],
+    halt: watch::Receiver<Option<String>>,
+    stop: DropGuard,
+}
+
+/// A bound port, with what an error about it must say.
+pub(crate) struct Port {
+    socket: TcpListener,
+    pub(crate) advertised: Address,
+    key: &'static str,
+}
+
+/// The ports for clients, masters and nodes.
+pub(crate) struct ServicePorts(pub(crate) [Port; 3]);
+
+impl Port {
+    pub(crate) async fn bind(listener: &Listener, key: &'static str) -> Result<Self, Error> {
+        let failed = |cause| Error::Listen { address: listener.bind.clone(), key, cause };
+        let socket = TcpListener::bind(listener.bind.to_string()).await.map_err(failed)?;
+        let advertised = listener.advertised(socket.local_addr().map_err(failed)?.port());
+        Ok(Self { socket, advertised, key })
+    }
+
+    pub(crate) fn serve<T>(
+        self,
+        serve: impl FnOnce(TcpListener) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        let Self { socket, advertised: address, key } = self;
+        serve(socket).map_err(|cause| Error::Listen { address, key, cause })
+    }
+}
+
+impl ServicePorts {
+    pub(crate) async fn bind(settings: &RmSettings) -> Result<Self, Error> {
+        Ok(Self([
+            Port::bind(&settings.client, "yarn.resourcemanager.address").await?,
+            Port::bind(&settings.scheduler, "yarn.resourcemanager.scheduler.address").await?,
+            Port::bind(&settings.tracker, "yarn.resourcemanager.resource-tracker.address").await?,
+        ]))
+    }
+}
+
+impl Term {
+    pub(crate) fn start(
+        settings: Arc<RmSettings>,
+        (store, stored): (Arc<dyn Store>, Snapshot),
+        ServicePorts([client, scheduler, tracker]): ServicePorts,
+        web: &Address,
+    ) -> Result<Self, Error> {
+        let stop = CancellationToken::new();
+        let (desk, halt) = start_core(settings, (store, stored), web, stop.clone());
+        let (stop, address) = (stop.drop_guard(), client.advertised.clone());
+        let serve = |port: Port, server: ServerBuilder| port.serve(|socket| server.serve(socket));
+        let servers = [
+            serve(client, rpc::client_server(&desk))?,
+            serve(scheduler, rpc::scheduler_server(&desk))?,
+            serve(tracker, rpc::tracker_server(&desk))?,
+        ];
+        tracing::info!(target: "resourcemanager", "serving clients on {address}, and http://{web}");
+        Ok(Self { desk, servers, halt, stop })
+    }
+
+    /// Ends when the core can no longer serve, and says why.
+    pub(crate) async fn halted(&self) -> String {
+        reason_in(self.halt.clone()).await
+    }
+
+    /// Closes its ports and connections, and then its store. Containers are their nodes' to end.
+    pub(crate) async fn end(self) {
+        for server in &self.servers {
+            server.shutdown().await;
+        }
+        drop(self.stop);
+        reason_in(self.halt).await;
+    }
+}
+
+/// Waits until there is a reason for an end.
+pub(crate) async fn reason_in(mut halt: watch::Receiver<Option<String>>) -> String {
+    let why = halt.wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
+    why.unwrap_or_else(|| "its runtime is gone".to_owned())
+}
+
+/// Frees the store however the event loop ends, be it with the whole runtime.
+struct CloseOnDrop(Arc<dyn Store>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+/// Runs the event loop until `stop`. The receiver hears why it has ended.
+fn start_core(
+    settings: Arc<RmSettings>,
+    (store, stored): (Arc<dyn Store>, Snapshot),
+    web: &Address,
+    stop: CancellationToken,
+) -> (Desk, watch::Receiver<Option<String>>) {
+    let (event_loop, core) = EventLoop::new(core_config(&settings, web), store.clone(), stored);
+    let launcher = MasterLauncher::new(core.clone(), settings.clone());
+    let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
+    let running = tokio::spawn(stop.run_until_cancelled_owned(event_loop.run(launch)));
+    let (halted, halt) = watch::channel(None);
+    let closing = CloseOnDrop(store.clone());
+    tokio::spawn(async move {
+        let ended = running.await;
+        drop(closing);
+        halted.send_replace(Some(match ended {
+            Ok(Some(Err(halt))) => halt.to_string(),
+            Ok(_) => "it was shut down".to_owned(),
+            Err(bug) => bug.to_string(),
+        }));
+    });
+    (Desk::new(core, store, settings), halt)
+}
