@@ -93,41 +93,28 @@ impl Booking {
         shift.is_some_and(|shift| self.window.start + shift <= until.0)
     }
 
-    /// As Apache lists it. The room fills the window, with zeros where there is none. That of a
-    /// recurring reservation fills one period, and counts from the period's start.
+    /// As Apache lists it: a pause is a piece of no room, and the times of a recurring reservation
+    /// count from the start of a period.
     pub fn listed(&self, with_room: bool) -> Reservation {
         let Reservation { id, user, accepted, definition, .. } = &self.reservation;
-        let room = if with_room { self.padded_room() } else { Vec::new() };
+        let room = if with_room { self.listed_room() } else { Vec::new() };
         let (user, definition) = (user.clone(), definition.clone());
         Reservation { id: *id, user, accepted: *accepted, definition, room }
     }
 
-    fn padded_room(&self) -> Vec<ReservedRoom> {
-        let (whole, origin) = match self.period {
-            None => (self.window.clone(), 0),
-            Some(period) => {
-                let second = (self.window.start / period + 1) * period;
-                (second..second + period, second)
-            }
-        };
+    fn listed_room(&self) -> Vec<ReservedRoom> {
+        let origin = self.period.map_or(0, |period| (self.window.start / period + 1) * period);
+        let whole = self.period.map_or(self.window.clone(), |period| origin..origin + period);
+        let mut listed = Vec::<ReservedRoom>::new();
         // Two turns at most are read, which no budget stops.
-        let pieces = self.pieces(&whole, &mut Budget::default()).unwrap_or_default();
-        let (mut padded, mut time) = (Vec::new(), whole.start);
-        let mut add = |span: Span, resource: &Resource| {
+        for (span, room) in self.pieces(&whole, &mut Budget::default()).unwrap_or_default() {
             let (start, end) = (Timestamp(span.start - origin), Timestamp(span.end - origin));
-            padded.extend((start < end).then(|| ReservedRoom {
-                start,
-                end,
-                resource: resource.clone(),
-            }));
-        };
-        for (span, resource) in pieces {
-            add(time..span.start, &Resource::ZERO);
-            time = span.end;
-            add(span, resource);
+            if let Some(last) = listed.last().filter(|last| last.end < start) {
+                listed.push(ReservedRoom { start: last.end, end: start, resource: Resource::ZERO });
+            }
+            listed.push(ReservedRoom { start, end, resource: room.clone() });
         }
-        add(time..whole.end, &Resource::ZERO);
-        padded
+        listed
     }
 
     pub(crate) fn period(&self) -> Option<i64> {

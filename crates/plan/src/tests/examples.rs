@@ -100,7 +100,7 @@ fn a_window_opens_a_step_early_and_again_in_each_period() {
     assert_eq!(phase(109), Phase::Open { room: none.clone(), until: at(115), coming });
     assert_eq!(phase(115), Phase::Open { room: one, until: at(120), coming: None });
     assert_eq!(phase(120), Phase::Open { room: none, until: at(130), coming: None });
-    assert_eq!(pieces(&booking.listed(true).room), [(0, 15, 0), (15, 20, 1), (20, 100, 0)]);
+    assert_eq!(pieces(&booking.listed(true).room), [(15, 20, 1)]);
     assert_eq!(rig.plan.booking(id(1)).unwrap().phase(at(15), SECOND), Phase::Over);
 }
 
