@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::{PreemptionRules, QueueMapping, Resource, ResourceType, WorkflowPriorities};
+use crate::{
+    PreemptionRules, QueueMapping, ReservationRules, Resource, ResourceType, WorkflowPriorities,
+};
 
 /// Which of Apache's schedulers the site's queues were written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,6 +75,8 @@ pub struct SchedulingRules {
     pub node_choice: NodeChoice,
     /// How room is taken back. `None` takes none.
     pub preemption: Option<PreemptionRules>,
+    /// How room is reserved.
+    pub reservations: ReservationRules,
 }
 
 /// Apache's defaults.
@@ -96,6 +100,7 @@ impl Default for SchedulingRules {
             opportunistic: false,
             node_choice: NodeChoice::Spread,
             preemption: None,
+            reservations: ReservationRules::default(),
         }
     }
 }

@@ -34,6 +34,7 @@ mod racks;
 mod recovery;
 #[cfg(test)]
 mod reference;
+mod reservations;
 mod resourcemanager;
 mod resources;
 mod rpc;

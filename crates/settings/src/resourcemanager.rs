@@ -125,6 +125,7 @@ impl RmSettings {
         };
         let mut scheduling = scheduling_rules(site)?;
         scheduling.preemption = crate::preemption::read(site, scheduling.kind, &mut findings)?;
+        scheduling.reservations = crate::reservations::read(site)?;
         Ok(Self {
             client: listener(addresses::RM_CLIENT, addresses::HA_CLIENT)?,
             scheduler: listener(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?,

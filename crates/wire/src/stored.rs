@@ -2,7 +2,7 @@
 
 use ironwool_model::{
     ContainerStatus, LaunchContext, LocalResource, LocalizationStatus, LogAggregationContext,
-    Submission,
+    Reservation, Submission,
 };
 use prost::Message;
 
@@ -21,7 +21,7 @@ pub fn submission_from_bytes(bytes: &[u8]) -> Result<Submission, InvalidMessage>
     Wire::decode(wire)
 }
 
-/// A value that a node stores as the message in which it travels.
+/// A value that a daemon stores as the message in which it travels.
 pub trait Stored: Sized {
     /// The message's bytes.
     fn into_stored(self) -> Vec<u8>;
@@ -53,4 +53,5 @@ stored! {
     LocalResource = LocalResource,
     LocalizationStatus = Localization,
     LogAggregationContext = LogAggregationContext,
+    Reservation = Reservation,
 }

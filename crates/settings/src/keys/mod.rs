@@ -48,6 +48,7 @@ pub(crate) mod nodemanager;
 pub(crate) mod placement;
 pub(crate) mod preemption;
 pub(crate) mod recovery;
+pub(crate) mod reservations;
 pub(crate) mod resourcemanager;
 pub(crate) mod rpc;
 pub(crate) mod scheduler;
@@ -64,6 +65,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Scheduler and queues", scheduler::ROWS),
     ("Placement", placement::ROWS),
     ("Preemption and waiting", preemption::ROWS),
+    ("Reservations", reservations::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Auxiliary services", services::ROWS),
     ("Log aggregation", logs::ROWS),

@@ -20,6 +20,7 @@ mod master_calls;
 mod nodes;
 mod presence;
 mod queues;
+mod reservations;
 mod resources;
 mod scalars;
 mod submission;

@@ -8,6 +8,7 @@ mod cluster;
 mod explanations;
 mod node_manager;
 mod notation;
+mod reservations;
 mod scheduler;
 mod submission;
 
@@ -16,5 +17,6 @@ pub use cluster::*;
 pub use explanations::*;
 pub use node_manager::*;
 pub use notation::*;
+pub use reservations::*;
 pub use scheduler::SchedulerInfo;
 pub use submission::*;

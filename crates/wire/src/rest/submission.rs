@@ -24,7 +24,7 @@ pub struct InvalidField {
     problem: String,
 }
 
-fn invalid<E: ToString>(field: impl ToString) -> impl FnOnce(E) -> InvalidField {
+pub(super) fn invalid<E: ToString>(field: impl ToString) -> impl FnOnce(E) -> InvalidField {
     move |problem| InvalidField { field: field.to_string(), problem: problem.to_string() }
 }
 
@@ -34,7 +34,7 @@ fn pairs<V>(map: Map<V>) -> impl Iterator<Item = (String, V)> {
     map.into_iter().flat_map(Entries::pairs).map(|(Text(key), value)| (key, value))
 }
 
-fn or<T>(value: Option<Text<T>>, default: T) -> T {
+pub(super) fn or<T>(value: Option<Text<T>>, default: T) -> T {
     value.map_or(default, |Text(value)| value)
 }
 
@@ -108,7 +108,7 @@ impl TryFrom<SubmissionBody> for Submission {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ResourceBody {
+pub(super) struct ResourceBody {
     memory: Option<Text<i64>>,
     v_cores: Option<Text<i64>>,
     resource_informations: Option<Amounts>,
