@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use ironwool_hadoop_conf::Error;
 
-use crate::keys::{addresses, recovery as keys};
+use crate::keys::{Key, addresses, recovery as keys};
+use crate::kinds::Folders;
 use crate::{Site, ZooKeeperSettings};
 
 const APACHE_STORES: &str = "org.apache.hadoop.yarn.server.resourcemanager.recovery.";
@@ -54,7 +55,7 @@ impl RecoverySettings {
         } else if !is_enabled {
             return Ok(None);
         }
-        let folder = |key| {
+        let folder = |key: &Key<Folders>| {
             let [folder] =
                 site.get(key)?.try_into().map_err(|_| site.error(key, "name one folder"))?;
             Ok::<_, Error>(StatePlace::Folder(folder))

@@ -111,7 +111,7 @@ fn acl(value: &Value) -> Result<Vec<ZooKeeperAcl>, Error> {
 fn auth(value: &Value) -> Result<Vec<(String, Secret)>, Error> {
     let pair = |text: &str| {
         let (scheme, secret) = text.split_once(':')?;
-        Some((scheme.to_owned(), Secret(secret.as_bytes().into())))
+        Some((scheme.to_owned(), Secret(secret.as_bytes().to_vec().into())))
     };
     let pairs: Option<_> = value.with_text(in_full(value)?).list().map(pair).collect();
     pairs.ok_or_else(|| value.error("write scheme:secret, such as digest:user:password"))
