@@ -18,6 +18,7 @@
 //! ```
 
 mod configuration;
+mod element;
 mod encoding;
 mod entities;
 mod error;
@@ -28,6 +29,7 @@ mod variables;
 mod writer;
 
 pub use configuration::Configuration;
+pub use element::Element;
 pub use error::{Error, Origin};
 pub use source::read_text;
 pub use value::Value;

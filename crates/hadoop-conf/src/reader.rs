@@ -183,7 +183,7 @@ fn text_of(element: Node) -> String {
     element.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect()
 }
 
-fn malformed(source: &Source, error: &roxmltree::Error) -> Error {
+pub(crate) fn malformed(source: &Source, error: &roxmltree::Error) -> Error {
     use roxmltree::Error::{NoRootNode, UnclosedRootNode, UnexpectedEndOfStream};
     let offset = match error {
         NoRootNode | UnclosedRootNode | UnexpectedEndOfStream => source.text.trim_end().len(),

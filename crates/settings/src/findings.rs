@@ -1,6 +1,7 @@
 //! What a site asks of a daemon that the daemon will not do.
 
 use ironwool_hadoop_conf::{Error, Value};
+use ironwool_model::SchedulerKind;
 
 use crate::Site;
 use crate::keys;
@@ -28,9 +29,15 @@ impl Daemon {
 
 /// Gives what the daemon should warn of, or the reason why it must not start.
 pub(crate) fn review(site: &Site, daemon: Daemon) -> Result<Vec<Finding>, Error> {
-    site.check_files_of(daemon)?;
+    let is_fair = daemon == Daemon::ResourceManager
+        && site.get(&keys::scheduler::CLASS)? == SchedulerKind::Fair;
+    // As in Apache, neither scheduler reads the other's file or keys.
+    if !is_fair {
+        site.check_files_of(daemon)?;
+    }
+    let others = if is_fair { "yarn.scheduler.capacity." } else { "yarn.scheduler.fair." };
     let mut findings = site.warnings().to_vec();
-    for (key, written) in site.stated_keys() {
+    for (key, written) in site.stated_keys().filter(|(key, _)| !key.starts_with(others)) {
         let among =
             |gaps: &'static [Gap]| gaps.iter().find(|gap| unhonoured::fits(gap.pattern, key));
         if let Some(gap) = among(REFUSED) {

@@ -52,6 +52,7 @@ pub use ironwool_hadoop_conf::{Error, Origin, Value, write_site};
 pub use logs::{AggregationSettings, ArchiveSettings};
 pub use nodemanager::{NmSettings, NodeRecoverySettings};
 pub use own_marks::OwnMarks;
+pub use queues::{FileStamp, QueueSource};
 pub use racks::RackScript;
 pub use recovery::{RecoverySettings, StatePlace};
 pub use resourcemanager::{DelegationSettings, RmSettings};

@@ -1,9 +1,10 @@
 //! What the ResourceManager reads.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_conf::Error;
+use ironwool_hadoop_conf::{Error, Origin};
 use ironwool_model::{PlacementRules, QueueDefinition, Resource, SchedulingRules};
 
 use crate::address::service_address;
@@ -11,12 +12,12 @@ use crate::findings::{self, Daemon};
 use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::resources::Sizes;
 use crate::{
-    AccessSettings, FailoverSettings, Finding, Listener, RecoverySettings, Retry,
+    AccessSettings, FailoverSettings, Finding, Listener, QueueSource, RecoverySettings, Retry,
     RpcClientSettings, RpcServerSettings, Site, StagingSettings, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct RmSettings {
     /// The port for clients.
     pub client: Listener,
@@ -42,6 +43,8 @@ pub struct RmSettings {
     pub scheduling: SchedulingRules,
     /// The root queue.
     pub queues: QueueDefinition,
+    /// Where the queues were read from.
+    pub queue_source: QueueSource,
     /// Named container sizes, `minimum` and `maximum` among them. `None` if they are turned off.
     pub resource_profiles: Option<BTreeMap<String, Resource>>,
     /// The rack of each host that has one other than the default.
@@ -99,6 +102,7 @@ pub struct RmSettings {
     pub staging: StagingSettings,
     /// What the site asks for in vain.
     pub findings: Vec<Finding>,
+    site: Arc<Site>,
 }
 
 /// The lives of the ResourceManager's delegation tokens.
@@ -124,6 +128,7 @@ impl RmSettings {
             Listener::at(site, address, &addresses::RM_BIND_HOST)
         };
         let mut scheduling = scheduling_rules(site)?;
+        let (queues, queue_source) = queues::read(site, &mut scheduling, &mut findings)?;
         scheduling.preemption = crate::preemption::read(site, scheduling.kind, &mut findings)?;
         scheduling.reservations = crate::reservations::read(site)?;
         Ok(Self {
@@ -138,7 +143,8 @@ impl RmSettings {
             access: AccessSettings::read(site)?,
             staging: StagingSettings::read(site)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,
-            queues: queues::read(site, &scheduling, &mut findings)?,
+            queues,
+            queue_source,
             resource_profiles: profiles::read(site, &scheduling)?,
             scheduling,
             racks: racks::read(site, &mut findings)?,
@@ -173,7 +179,19 @@ impl RmSettings {
             log_status_timeout: crate::logs::status_timeout(site)?,
             node_wait: site.get(&recovery::NODE_WAIT)?,
             findings,
+            site: Arc::new(site.clone()),
         })
+    }
+
+    /// These settings with the queues and the scheduler's rules that the site's files have now.
+    /// The files are judged exactly as at a start.
+    pub fn with_fresh_queues(&self) -> Result<Self, Error> {
+        let Self { scheduling, queues, queue_source, findings, .. } =
+            Self::from_site(&self.site.reload()?)?;
+        if let (Some((gone, _)), None) = (self.queue_source.watched(), queue_source.watched()) {
+            return Err(Error::new(Origin::file(gone), "it no longer holds the site's queues"));
+        }
+        Ok(Self { scheduling, queues, queue_source, findings, ..self.clone() })
     }
 }
 
@@ -183,10 +201,7 @@ fn scheduling_rules(site: &Site) -> Result<SchedulingRules, Error> {
         resource_types: types,
         minimum_allocation: minimum,
         maximum_allocation: maximum,
-        accounting: site.get(&scheduler::CALCULATOR)?,
-        maximum_applications: site.get(&scheduler::MAXIMUM_APPLICATIONS)?,
-        node_locality_delay: site.get(&scheduler::NODE_LOCALITY_DELAY)?.unwrap_or(0),
-        rack_locality_additional_delay: site.get(&scheduler::RACK_LOCALITY_DELAY)?,
+        kind: site.get(&scheduler::CLASS)?,
         heartbeat_interval: site.get(&keys::HEARTBEAT_INTERVAL)?,
         opportunistic: site.get(&scheduler::OPPORTUNISTIC)?,
         ..SchedulingRules::default()

@@ -1,7 +1,7 @@
 //! Resource types, the least and most of each in a container, and amounts with units.
 
 use ironwool_hadoop_conf::{Error, Value};
-use ironwool_model::{MEMORY, Resource, ResourceType, VCORES, unit_factor};
+use ironwool_model::{MEMORY, Resource, ResourceType, SchedulerKind, VCORES, unit_factor};
 
 use crate::Site;
 use crate::keys::scheduler as keys;
@@ -18,9 +18,18 @@ pub(crate) struct Sizes {
 impl Sizes {
     pub(crate) fn read(site: &Site) -> Result<Self, Error> {
         let vcores = |key| site.get(&key).map(i64::from);
+        // The fair scheduler allows a minimum of zero, as its increments round every size up.
+        let is_fair = site.get(&keys::CLASS) == Ok(SchedulerKind::Fair);
+        let least = |key, amount: Result<i64, Error>| match site.stated_value(key, false)? {
+            Some(stated) if is_fair && stated.integer() == Ok(0) => Ok(1),
+            _ => amount,
+        };
         let mut sizes = Self {
             types: ResourceType::mandatory(),
-            minimum: Resource::new(site.get(&keys::MINIMUM_MEMORY)?, vcores(keys::MINIMUM_VCORES)?),
+            minimum: Resource::new(
+                least(keys::MINIMUM_MEMORY.pattern, site.get(&keys::MINIMUM_MEMORY))?,
+                least(keys::MINIMUM_VCORES.pattern, vcores(keys::MINIMUM_VCORES))?,
+            ),
             maximum: Resource::new(site.get(&keys::MAXIMUM_MEMORY)?, vcores(keys::MAXIMUM_VCORES)?),
         };
         sizes.bound(site, MEMORY, 1)?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ironwool_hadoop_conf::{Configuration, Error, Origin, Value, Variables};
 
 use crate::findings::Daemon;
-use crate::keys::{self, Key, addresses, client, nodemanager, scheduler, unhonoured};
+use crate::keys::{self, Key, addresses, capacity, client, nodemanager, unhonoured};
 use crate::kinds::Kind;
 use crate::{Finding, address};
 
@@ -29,6 +29,8 @@ pub struct Site {
     folder: Option<PathBuf>,
     /// Faults in files that only one daemon needs. They stop nobody else.
     broken_files: Vec<(Daemon, Error)>,
+    /// What [`Self::add_file`] has read.
+    added_files: Vec<PathBuf>,
     on_loopback: bool,
 }
 
@@ -83,14 +85,26 @@ impl Site {
     pub(crate) fn with_variables(variables: Variables) -> Self {
         let mut configuration = Configuration::new(variables, keys::DEPRECATED);
         configuration.add_defaults(keys::defaults());
-        Self { configuration, folder: None, broken_files: Vec::new(), on_loopback: true }
+        let (broken_files, added_files) = (Vec::new(), Vec::new());
+        Self { configuration, folder: None, broken_files, added_files, on_loopback: true }
     }
 
     /// Reads one more site file. Its keys win over all but final ones.
     pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
         self.configuration.load(path)?;
+        self.added_files.push(path.to_owned());
         self.choose_default_host();
         Ok(())
+    }
+
+    /// The same files as they are now, with the same keys set on top of them.
+    pub(crate) fn reload(&self) -> Result<Self, Error> {
+        let mut site = self.folder().map_or_else(|| Ok(Self::empty()), Self::load)?;
+        self.added_files.iter().try_for_each(|path| site.add_file(path))?;
+        for (key, value) in self.stated_keys().filter(|(_, it)| *it.origin() == Origin::Program) {
+            site.set(key, value.text());
+        }
+        Ok(site)
     }
 
     /// Sets a key, whatever the files say.
@@ -243,8 +257,8 @@ impl Site {
         let is = |other: &str| key == other;
         let has_standby = || self.stated(&addresses::HIGH_AVAILABILITY) == Ok(Some(true));
         let detects_hardware = || self.stated(&nodemanager::DETECT_HARDWARE) == Ok(Some(true));
-        let lists_queues = || self.configuration.written(&scheduler::ROOT_QUEUES.name).is_some();
-        let capacity_of = keys::instance(scheduler::CAPACITY.pattern, key);
+        let lists_queues = || self.configuration.written(&capacity::ROOT_QUEUES.name).is_some();
+        let capacity_of = keys::instance(capacity::CAPACITY.pattern, key);
         if is(&addresses::RM_HOSTNAME.name) || is(&addresses::NM_HOSTNAME.name) {
             Some(self.default_host().to_owned())
         } else if (is(&nodemanager::MEMORY.name) || is(&nodemanager::VCORES.name))

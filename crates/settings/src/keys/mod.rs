@@ -41,8 +41,10 @@ macro_rules! keys {
 
 pub(crate) mod access;
 pub(crate) mod addresses;
+pub(crate) mod capacity;
 pub(crate) mod client;
 pub(crate) mod failover;
+pub(crate) mod fair;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
 pub(crate) mod placement;
@@ -62,7 +64,9 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("ResourceManager", resourcemanager::ROWS),
     ("Recovery", recovery::ROWS),
     ("Failover", failover::ROWS),
-    ("Scheduler and queues", scheduler::ROWS),
+    ("Scheduler", scheduler::ROWS),
+    ("Capacity scheduler", capacity::ROWS),
+    ("Fair scheduler", fair::ROWS),
     ("Placement", placement::ROWS),
     ("Preemption and waiting", preemption::ROWS),
     ("Reservations", reservations::ROWS),
@@ -209,10 +213,11 @@ pub(crate) fn instance<'a>(pattern: &str, key: &'a str) -> Option<&'a str> {
     (!instance.is_empty() && (placeholder != "<queue>" || is_queue_path)).then_some(instance)
 }
 
-/// A pattern's text before its placeholder, the placeholder, and the text after it.
+/// A pattern's text before its placeholder, the placeholder, and the text after it. Two of them,
+/// with what lies between, count as one.
 fn placeholder(pattern: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = pattern.split_at(pattern.find('<')?);
-    let (placeholder, after) = rest.split_at(rest.find('>')? + 1);
+    let (placeholder, after) = rest.split_at(rest.rfind('>')? + 1);
     Some((before, placeholder, after))
 }
 

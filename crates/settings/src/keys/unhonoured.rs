@@ -53,9 +53,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     NM "yarn.nodemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
     RM "yarn.authorization-provider" ["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]
         => "only the ACLs in the site files are checked";
-    RM "yarn.resourcemanager.scheduler.class"
-        ["org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler"]
-        => "only the capacity scheduler is supported";
     RM "yarn.scheduler.configuration.store.class" ["file"]
         => "queues are read from capacity-scheduler.xml only";
     NM "yarn.nodemanager.container-executor.class"
@@ -64,8 +61,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
 };
 
-const NO_LABELS: &str = "every node is in the default partition";
-const NO_PLACEMENT: &str = "an application goes to the queue that it names";
 const NO_MEMORY_LIMIT: &str = "containers are not held to their memory";
 const NO_DISK_CHECK: &str = "disks are not checked";
 const NO_NODE_LISTS: &str = "every node may join";
@@ -95,27 +90,22 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.scheduler.include-port-in-node-name" ["false"] => "requests name hosts, not nodes";
     RM "yarn.node-*.fs-store.root-dir" []
         => "labels and attributes are kept with the ResourceManager's state, and Apache's are not read";
-    RM "yarn.scheduler.capacity.*.accessible-node-labels" ["*"] => NO_LABELS;
-    RM "yarn.scheduler.capacity.*.accessible-node-labels.*" [] => NO_LABELS;
-    RM "yarn.scheduler.capacity.*.default-node-label-expression" [] => NO_LABELS;
-    RM "yarn.scheduler.capacity.queue-mappings" [] => NO_PLACEMENT;
-    RM "yarn.scheduler.capacity.mapping-rule-json*" [] => NO_PLACEMENT;
-    RM "yarn.scheduler.queue-placement-rules" ["user-group"] => NO_PLACEMENT;
-    RM "yarn.resourcemanager.application-tag-based-placement.enable" ["false"] => NO_PLACEMENT;
-    RM "yarn.scheduler.capacity.*.auto-create-child-queue.enabled" ["false"]
-        => "only listed queues exist";
-    RM "yarn.scheduler.capacity.*.auto-queue-creation-v2.enabled" ["false"]
-        => "only listed queues exist";
-    RM "yarn.scheduler.capacity.*.ordering-policy" ["fifo", "utilization"]
-        => "applications are served by priority and age, and queues by use";
-    RM "yarn.scheduler.capacity.root*.priority" ["0"] => "queues are served by use";
-    RM "yarn.scheduler.capacity.*.user-settings.*.weight" ["1", "1.0"] => "users weigh the same";
-    RM "yarn.scheduler.capacity.*max-parallel-apps" ["2147483647"]
-        => "only the masters' share bounds how many applications run";
-    RM "yarn.scheduler.capacity.*.acl_application_max_priority" ["*"]
-        => "every user may ask for the cluster's highest priority";
-    RM "yarn.scheduler.capacity.workflow-priority-mappings" []
-        => "an application has the priority that it names";
+    RM "yarn.scheduler.queue-placement-rules"
+        ["user-group", "app-name", "user-group,app-name", "app-name,user-group"]
+        => "only the mappings choose an application's queue";
+    RM "yarn.resourcemanager.application-tag-based-placement.enable" ["false"]
+        => "an application is placed as its submitter's";
+    RM "yarn.scheduler.capacity.*.auto-create-child-queue.management-policy"
+        ["org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"]
+        => "a leaf has all of its guarantee or none";
+    RM "yarn.scheduler.capacity.*.reservation-policy"
+        ["org.apache.hadoop.yarn.server.resourcemanager.reservation.CapacityOverTimePolicy"]
+        => "each user is held to the queue's limits on reservations";
+    RM "yarn.scheduler.capacity.*.reservation-planner"
+        ["org.apache.hadoop.yarn.server.resourcemanager.reservation.planning.SimpleCapacityReplanner"]
+        => "the latest reservations are dropped when the cluster shrinks";
+    RM "yarn.scheduler.fair.locality*" ["-1", "-1.0", "-1.0f", "0", "0.0"]
+        => "a request takes the nearest node that has room, and waits for none";
 
     NM "yarn.nodemanager.pmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
     NM "yarn.nodemanager.vmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
@@ -161,7 +151,15 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.scheduler.capacity.application.fail-fast",
             "yarn.scheduler.capacity.multi-node-*",
             "yarn.scheduler.capacity.per-node-heartbeat.*",
+            "yarn.scheduler.capacity.rack-locality-full-reset",
+            "yarn.scheduler.capacity.reservations-continue-look-all-nodes",
             "yarn.scheduler.capacity.schedule-asynchronously.*",
+            "yarn.scheduler.fair.*max.assign",
+            "yarn.scheduler.fair.assignmultiple",
+            "yarn.scheduler.fair.continuous-scheduling-*",
+            "yarn.scheduler.fair.reservable-nodes",
+            "yarn.scheduler.fair.update-interval-ms",
+            "yarn.scheduler.fair.waitTimeBeforeNextStarvationCheck",
         ],
     ),
     (
@@ -188,13 +186,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.resourcemanager.*state-store.*",
             "yarn.resourcemanager.ha.*",
             "yarn.resourcemanager.system-metrics-publisher.*",
-            "yarn.scheduler.capacity.*-override.enable",
-            "yarn.scheduler.capacity.*.auto-queue-creation-v2.*",
-            "yarn.scheduler.capacity.*.leaf-queue-template.*",
-            "yarn.scheduler.capacity.*disable_preemption",
-            "yarn.scheduler.capacity.mapping-rule-format",
-            "yarn.scheduler.fair.*",
-            "yarn.scheduler.increment-allocation-*",
         ],
     ),
 ];
