@@ -94,8 +94,8 @@ impl Reader<'_> {
         let mut maximum = stated_maximum.map_or(Ok(1.0.into()), |value| read(value, whole))?;
         // Apache takes an amount of zero for no maximum.
         maximum.by_type.retain(|_, portion| *portion != Portion::Absolute(0));
-        let mut portions = maximum.by_type.values().chain([&maximum.others]);
-        if portions.any(|portion| matches!(portion, Portion::Weight(_))) {
+        let is_weight = |portion: &Portion| matches!(portion, Portion::Weight(_));
+        if is_weight(&maximum.others) || maximum.by_type.values().any(is_weight) {
             return Err(scope.error(&keys::MAXIMUM_CAPACITY, "a maximum cannot be a weight"));
         } else if let Some(name) = first_above(&capacity, &maximum) {
             let problem = format!("its capacity of {name} is above its maximum");
