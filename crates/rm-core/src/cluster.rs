@@ -80,6 +80,11 @@ impl Core {
         self.0.journal.hold(value)
     }
 
+    /// The state as it is, with what is not stored yet. Nothing read here may be told to a peer.
+    pub fn inspect(&self) -> &Cluster {
+        &self.0
+    }
+
     /// Acts on every deadline that has come.
     pub fn handle_timers(&mut self, now: Now) {
         let _nobody_waits = self.handle(now, |cluster| {

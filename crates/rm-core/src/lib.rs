@@ -14,6 +14,7 @@
 
 mod access;
 mod application;
+mod bookings;
 mod cluster;
 mod config;
 mod containers;
@@ -34,6 +35,7 @@ mod warrant;
 mod tests;
 
 pub use application::{ApplicationView, AttemptView, Page};
+pub use bookings::Booking;
 pub use cluster::{Cluster, Core};
 pub use config::{Config, DelegationRules, KeyRules};
 pub use effect::{Effect, MasterLaunch, Notice, Topic};

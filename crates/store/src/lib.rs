@@ -3,7 +3,7 @@
 //! [`format`] turns records into keys and bytes, and a [`Store`] keeps those.
 
 mod disk;
-mod format;
+pub mod format;
 mod memory;
 mod zookeeper;
 

@@ -175,7 +175,6 @@ impl Applications {
         self.live_mut(attempt.application).filter(|live| live.attempt.id == attempt)
     }
 
-    #[cfg(test)]
     pub(crate) fn each_live(&self) -> impl Iterator<Item = &Live> {
         self.all.values().filter_map(Application::live)
     }

@@ -1,7 +1,7 @@
 //! Records as keys and bytes.
 //!
 //! A key is text, such as `application_1700000000000_0001/attempt/2`. A value is one byte of format
-//! version, and then a protobuf [`messages::Entry`]. Adding a field needs no new version, as long
+//! version, and then a protobuf `messages::Entry`. Adding a field needs no new version, as long
 //! as an older release does no harm by ignoring it.
 
 mod applications;
@@ -18,7 +18,7 @@ use prost::Message;
 const VERSION: u8 = 1;
 
 /// What a record does to a store.
-pub(crate) enum Change {
+pub enum Change {
     Put(String, Vec<u8>),
     Remove(String),
     /// Removes every key that starts with the application's id and a slash, and files the value.
@@ -31,7 +31,7 @@ pub(crate) enum Change {
 
 /// Why a value gives no record.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Unreadable {
+pub enum Unreadable {
     #[error(
         "it has format {0}, from a newer release of Ironwool, and this one reads up to {VERSION}"
     )]
@@ -46,7 +46,8 @@ impl Unreadable {
     }
 }
 
-pub(crate) fn encode(record: Record) -> Change {
+/// What a store must do to keep the record.
+pub fn encode(record: Record) -> Change {
     let put = |key: String, content| Change::Put(key, value(content));
     match record {
         Record::Run(Run { epoch, timestamp }) => {
@@ -100,7 +101,8 @@ pub(crate) fn encode(record: Record) -> Change {
     }
 }
 
-pub(crate) fn decode(value: &[u8]) -> Result<Record, Unreadable> {
+/// The record that a stored value holds.
+pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
     let entry = match value.split_first() {
         Some((&VERSION, entry)) => Entry::decode(entry).map_err(Unreadable::damaged)?,
         Some((&newer, _)) if newer > VERSION => return Err(Unreadable::Newer(newer)),
