@@ -5,7 +5,8 @@
 //!
 //! No turn begins while another ResourceManager might be active, however long this one was paused.
 
-use std::collections::HashMap;
+mod waiters;
+
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -18,6 +19,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
 
+use self::waiters::Waiters;
 use crate::audit;
 
 /// A caller that finds this many before it waits, and so stops reading its connection.
@@ -41,7 +43,7 @@ pub(crate) struct EventLoop {
     store: Arc<dyn Store>,
     write: Option<Write>,
     held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
-    waiters: HashMap<Topic, Vec<oneshot::Sender<()>>>,
+    waiters: Waiters,
 }
 
 impl CoreHandle {
@@ -79,7 +81,7 @@ impl CoreHandle {
             let (reply, answer) = oneshot::channel();
             let check = self.send(answer, move |event_loop| {
                 let holds = event_loop.core.handle(event_loop.now(), |cluster| condition(cluster));
-                let value = (!holds.value).then(|| event_loop.wait_on(topic));
+                let value = (!holds.value).then(|| event_loop.waiters.add(topic));
                 event_loop.answer(Held { value, until: holds.until }, reply);
             });
             let Some(change) = check.await? else { return Ok(true) };
@@ -129,7 +131,7 @@ impl EventLoop {
             store,
             write: None,
             held: Vec::new(),
-            waiters: HashMap::new(),
+            waiters: Waiters::default(),
         };
         (event_loop, CoreHandle(sender))
     }
@@ -186,14 +188,6 @@ impl EventLoop {
         }
     }
 
-    fn wait_on(&mut self, topic: Topic) -> oneshot::Receiver<()> {
-        let (waiter, change) = oneshot::channel();
-        let waiters = self.waiters.entry(topic).or_default();
-        waiters.retain(|earlier| !earlier.is_closed());
-        waiters.push(waiter);
-        change
-    }
-
     fn start_write(&mut self) {
         if self.write.is_none()
             && let Some((batch, records)) = self.core.poll_batch()
@@ -213,8 +207,7 @@ impl EventLoop {
         while let Some(effect) = self.core.poll_effect() {
             match effect {
                 Effect::LaunchMaster(master) => launch(*master),
-                // A dropped sender wakes its waiter.
-                Effect::Wake(topic) => drop(self.waiters.remove(&topic)),
+                Effect::Wake(topic) => self.waiters.wake(&topic),
                 Effect::Notice(notice) => audit::log_notice(&notice),
             }
         }
