@@ -1,5 +1,6 @@
 //! The command line: it parses the words, and hands them to the module that serves them.
 
+mod check;
 mod conf;
 mod daemon;
 mod job;
@@ -34,6 +35,7 @@ enum Command {
     Job(Box<job::Args>),
     /// Run the ResourceManager, in the foreground
     Resourcemanager,
+    Check(check::Args),
     Conf(conf::Args),
     /// Run a NodeManager in the foreground
     Nodemanager,
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Yarn(command) => Ok(yarn::run::<Cli>(command, conf_dir)),
         Command::Job(args) => Ok(job::run(&args, conf_dir)),
         Command::Resourcemanager => resourcemanager::run(conf_dir),
+        Command::Check(args) => check::run(&args, conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),
         Command::Launcher => Ok(nodemanager::launcher()),
