@@ -1,8 +1,11 @@
 //! From a site's files to what each daemon and client is told.
 
 mod addresses;
+mod capacities;
 mod effective;
+mod fair;
 mod findings;
+mod mappings;
 mod node;
 mod queues;
 mod resources;

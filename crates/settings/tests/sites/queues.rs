@@ -1,12 +1,12 @@
 use std::time::Duration;
 
-use ironwool_model::{Acl, QueueDefinition, QueueState, Resource, SchedulingRules};
+use ironwool_model::{Acl, QueueDefinition, QueueOrder, QueueState, Resource, SchedulingRules};
 use ironwool_settings::RmSettings;
 
 use crate::{Folder, assert_mentions, site};
 
 /// The keys of `text` lack their prefix. The first is on line 3.
-fn read(text: &str) -> Result<(QueueDefinition, Vec<String>), String> {
+pub(crate) fn read(text: &str) -> Result<(QueueDefinition, Vec<String>), String> {
     let lines = text.lines().map(|line| format!("yarn.scheduler.capacity.{}\n", line.trim_start()));
     let folder = Folder::with(&[
         ("resource-types.xml", "yarn.resource-types=yarn.io/gpu"),
@@ -109,8 +109,10 @@ fn a_faulty_tree_is_refused_with_file_line_and_queue() {
         ),
         ("root.Team.etl.capacity=0", 6, "queue root.Team: the capacities of its children (etl 0)"),
         ("root.a.capacity=150", 8, "root.a.capacity: \"150\" is not a number from 0 to 100"),
-        ("root.a.capacity=1w", 8, "weights are not supported"),
-        ("root.a.capacity=[memory=1024,vcores=1]", 8, "absolute resources are not supported"),
+        ("root.a.capacity=1w", 3, "(a 1w, Team 50) mix modes"),
+        ("root.a.user-settings.bob.weight=2", 8, "queue root.a: the weight of user bob, 2, times"),
+        ("root.a.acl_application_max_priority=[user=bob]", 8, "is not like [user="),
+        ("root.Team.reservable=true", 8, "queue root.Team: only a leaf can be reservable"),
         ("root.queues=a,a", 8, "queue root: it lists a twice"),
         ("root.queues=a.b", 8, "holds a dot"),
         ("root.queues=,", 8, "at least one child"),
@@ -136,15 +138,38 @@ fn a_tree_has_a_bounded_depth() {
 }
 
 #[test]
-fn keys_that_reach_no_queue_or_are_not_honoured_are_reported() {
+fn order_weights_and_protection_are_inherited() {
+    let (mut root, findings) = read(&format!(
+        "{TREE}root.ordering-policy=priority-utilization
+        root.user-settings.first.last.weight=0.5
+        root.Team.disable_preemption=true
+        root.Team.etl.ordering-policy=fair
+        root.Team.etl.ordering-policy.fair.enable-size-based-weight=true
+        root.Team.etl.reservable=true
+        root.Team.etl.average-capacity=30"
+    ))
+    .unwrap();
+    let team = root.children.remove(1);
+    let etl = &team.children[0];
+    assert_eq!((team.order, etl.order), (QueueOrder::Priority, QueueOrder::FairBySize));
+    assert_eq!(etl.user_weights, [("first.last".into(), 0.5)].into());
+    assert_eq!([etl, &root.children[0]].map(|it| it.preemption.by_other_queues), [false, true]);
+    assert_eq!(etl.reservable.as_ref().map(|plan| plan.average_limit), Some(0.3));
+    assert_eq!(findings, [""; 0]);
+}
+
+#[test]
+fn keys_that_reach_no_queue_or_have_no_effect_are_reported() {
     let more = "root.default.capacity=100
         a.maximum-capacity=60
-        root.a.accessible-node-labels.gpu.capacity=-1
-        queue-mappings=u:alice:etl";
+        root.a.average-capacity=50
+        root.Team.ordering-policy=fair
+        mapping-rule-json={}";
     let (_, findings) = read(&format!("{TREE}{more}")).unwrap();
-    assert_eq!(findings.len(), 4, "{findings:?}");
+    assert_eq!(findings.len(), 5, "{findings:?}");
     assert_mentions(&findings[0], &[":9: ", "does not know this key"]);
-    assert_mentions(&findings[1], &[":11: ", "not honoured"]);
-    assert_mentions(&findings[2], &[":10: ", "default partition"]);
+    assert_mentions(&findings[1], &[":11: ", "queue root.Team: ignored: a leaf takes"]);
+    assert_mentions(&findings[2], &[":10: ", "it has no effect on queue root.a"]);
     assert_mentions(&findings[3], &[":8: ", "there is no queue root.default"]);
+    assert_mentions(&findings[4], &[":12: ", "mapping-rule-format"]);
 }
