@@ -29,6 +29,10 @@ impl Checkout {
         cargo
     }
 
+    pub(crate) fn release_program(&self, name: &str) -> Command {
+        Command::new(self.target.join("release").join(name))
+    }
+
     /// A Python script of `compat/`, pointed at the binary of `profile`.
     pub(crate) fn compat_script(&self, name: &str, profile: &str) -> Command {
         let mut script = Command::new("python3");

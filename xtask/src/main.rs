@@ -18,13 +18,15 @@ Usage: cargo xtask COMMAND
 
   test          Run the Rust tests, then the scenarios against Apache Hadoop in compat/.
                 Suites whose tools are missing are left out, unless CI=true.
-  bench [ARGS]  Build for release and run compat/bench with ARGS.";
+  bench [ARGS]  Build for release and run compat/bench with ARGS.
+  sim [ARGS]    Build the simulator for release and run it. `sim --help` lists its options.";
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let passed = match arguments.as_slice() {
         [command] if command == "test" => test()?,
         [command, rest @ ..] if command == "bench" => bench(rest)?,
+        [command, rest @ ..] if command == "sim" => sim(rest)?,
         [command] if command == "--help" || command == "-h" => {
             println!("{USAGE}");
             true
@@ -53,4 +55,13 @@ fn bench(arguments: &[OsString]) -> Result<bool> {
     let built = run(checkout.cargo().args(["build", "--release"]))?;
     ensure!(built, "the release build failed");
     run(checkout.compat_script("bench", "release").args(arguments))
+}
+
+fn sim(arguments: &[OsString]) -> Result<bool> {
+    let checkout = Checkout::locate()?;
+    // With the root package named, the libraries are the very ones of its release build.
+    let packages = ["--package", "ironwool", "--package", "ironwool-sim"];
+    let build = ["build", "--release", "--bin", "ironwool-sim"];
+    ensure!(run(checkout.cargo().args(build).args(packages))?, "the release build failed");
+    run(checkout.release_program("ironwool-sim").args(arguments))
 }
