@@ -2,7 +2,7 @@
 
 import subprocess
 
-from cluster import APACHE, APACHE_NM, APACHE_RM, address, example, expect, http, runs_on, wait_for
+from cluster import APACHE, APACHE_NM, APACHE_RM, IRONWOOL, address, example, expect, http, runs_on, wait_for
 from failover import FailoverCluster
 
 QUICK_NODES = {"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100}
@@ -49,7 +49,7 @@ def check_tour_and_history(cluster):
         c.run(example("sdk_probe"), "history", app)
 
 
-@runs_on(APACHE)
+@runs_on(APACHE, IRONWOOL)
 def check_failover(cluster):
     """A client and a master carry on when the active RM of a ZooKeeper pair is killed."""
     with FailoverCluster(*cluster.args, core={"hadoop.zk.timeout-ms": 6000}, yarn=QUICK_NODES) as c:

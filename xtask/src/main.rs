@@ -52,7 +52,8 @@ fn bench(arguments: &[OsString]) -> Result<bool> {
         bail!("the benchmark runs Apache Hadoop; install {missing}");
     }
     let checkout = Checkout::locate()?;
-    let built = run(checkout.cargo().args(["build", "--release"]))?;
+    let built =
+        run(checkout.cargo().args(["build", "--release", "--workspace", "--bins", "--examples"]))?;
     ensure!(built, "the release build failed");
     run(checkout.compat_script("bench", "release").args(arguments))
 }

@@ -32,7 +32,10 @@ async fn main() {
             }
             ["history", id] => recovery::history(&config, id.parse().unwrap()).await,
             ["failover"] => recovery::failover(&config).await,
-            _ => panic!("usage: sdk_probe tour | history APPLICATION | failover"),
+            ["first-grant", count] => recovery::first_grant(&config, count.parse().unwrap()).await,
+            _ => {
+                panic!("usage: sdk_probe tour | history APPLICATION | failover | first-grant COUNT")
+            }
         }
     };
     timeout(DEADLINE, probe).await.expect("the probe is stuck").unwrap();

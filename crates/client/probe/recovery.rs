@@ -1,5 +1,8 @@
 //! What the SDK does when a ResourceManager forgets or dies.
 
+use std::time::SystemTime;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 use ironwool_client::model::*;
 use ironwool_client::{ClusterClient, Config, Launch, Result};
 use tokio::io::AsyncReadExt;
@@ -54,5 +57,32 @@ pub(crate) async fn failover(config: &Config) -> Result<()> {
     assert!(app.completed().await.exit_status.is_success());
     app.master.finish(FinalStatus::Succeeded, "").await?;
     assert_eq!(end.await.unwrap()?.final_status, FinalStatus::Succeeded);
+    Ok(())
+}
+
+/// Leaves `count` applications waiting, and prints a line when the active ResourceManager is to be
+/// killed. When its input ends, it asks for a container, and prints when that came, in seconds since
+/// 1970. The cluster's one node must have 8 GiB.
+pub(crate) async fn first_grant(config: &Config, count: usize) -> Result<()> {
+    let mut app = Application::start(config).await?;
+    app.master.request(&of(5120), 1)?;
+    let (first, _) = app.allocated().await;
+    app.master.nodes().start(&first, Launch::new("sleep").arg("200").build()?).await?;
+    let submit = async |_| {
+        let submission = Submission {
+            id: Some(app.cluster.new_application().await?.id),
+            master: Launch::new("true").build()?,
+            master_resource: Some(Resource::new(4096, 1)),
+            ..Submission::default()
+        };
+        app.cluster.submit(&submission).await.map(drop)
+    };
+    stream::iter(0..count).map(submit).buffer_unordered(16).try_collect::<()>().await?;
+
+    println!("ready");
+    tokio::io::stdin().read_to_end(&mut Vec::new()).await.unwrap();
+    let second = app.container().await?;
+    println!("{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64());
+    assert!(second.id.epoch() > first.id.epoch(), "{} is not from the new leader", second.id);
     Ok(())
 }

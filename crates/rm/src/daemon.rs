@@ -53,7 +53,7 @@ pub struct ResourceManager {
 /// What a ResourceManager starts with.
 enum Footing {
     /// It is active at once, and until it stops.
-    OwnStore((Arc<dyn Store>, Snapshot), ServicePorts),
+    OwnStore(Arc<dyn Store>, Box<Snapshot>, Box<ServicePorts>),
     /// It must win an election first.
     ZooKeeper(ZooKeeperSettings, ArchiveRules),
 }
@@ -124,7 +124,7 @@ impl ResourceManager {
 impl Footing {
     /// Reads its own store before any port opens, so nobody is answered by a half-woken daemon.
     async fn find(settings: &RmSettings) -> Result<Self, Error> {
-        let stored: (Arc<dyn Store>, _) = match &settings.recovery {
+        let (store, stored): (Arc<dyn Store>, _) = match &settings.recovery {
             None => (Arc::new(MemoryStore), Snapshot::default()),
             Some(recovery) => match (&recovery.place, archive_rules(recovery)) {
                 (StatePlace::ZooKeeper(zookeeper), rules) => {
@@ -140,12 +140,12 @@ impl Footing {
                 }
             },
         };
-        Ok(Self::OwnStore(stored, ServicePorts::bind(settings).await?))
+        Ok(Self::OwnStore(store, stored.into(), ServicePorts::bind(settings).await?.into()))
     }
 
     fn service_addresses(&self, settings: &RmSettings) -> [Address; 3] {
         match self {
-            Self::OwnStore(_, ports) => ports.0.each_ref().map(|port| port.advertised.clone()),
+            Self::OwnStore(.., ports) => ports.0.each_ref().map(|port| port.advertised.clone()),
             Self::ZooKeeper(..) => [&settings.client, &settings.scheduler, &settings.tracker]
                 .map(|listener: &Listener| listener.advertised(listener.bind.port)),
         }
@@ -161,8 +161,8 @@ impl Footing {
             Self::ZooKeeper(zookeeper, archive) => {
                 Ok(Box::pin(Succession { seat, zookeeper, archive, web, stop }.run()))
             }
-            Self::OwnStore(stored, ports) => {
-                let term = Term::start(seat.settings.clone(), stored, ports, &web)?;
+            Self::OwnStore(store, stored, ports) => {
+                let term = Term::start(seat.settings.clone(), (store, *stored), *ports, &web)?;
                 seat.take(&term.desk);
                 Ok(Box::pin(async move {
                     let halt = stop.run_until_cancelled(term.halted()).await;

@@ -85,12 +85,6 @@ fn what_is_unsafe_to_ignore_stops_the_daemons_that_it_concerns() {
 }
 
 #[test]
-fn the_resource_manager_refuses_high_availability() {
-    let error = RmSettings::from_site(&site("yarn.resourcemanager.ha.enabled=true")).unwrap_err();
-    assert_mentions(error, &["yarn.resourcemanager.ha.enabled", "no election"]);
-}
-
-#[test]
 fn racks_come_from_the_table_and_its_faults_are_findings() {
     let folder = Folder::with(&[]);
     let table = folder.write("racks", "# host rack\r\none /a\r\n\r\ntwo\t/b\r\nthree\r\n");

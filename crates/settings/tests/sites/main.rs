@@ -3,6 +3,7 @@
 mod addresses;
 mod capacities;
 mod effective;
+mod failover;
 mod fair;
 mod findings;
 mod mappings;
