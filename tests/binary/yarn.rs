@@ -5,6 +5,7 @@ mod applications;
 mod inventory;
 mod java;
 mod logs;
+mod rmadmin;
 mod words;
 
 use std::path::Path;

@@ -104,7 +104,7 @@ impl Succession {
     /// The last leader's queues may have been refreshed since this one started. With older ones, it
     /// would kill the applications of the queues that it lacks.
     fn current_settings(&self) -> Result<Arc<RmSettings>, String> {
-        Ok(self.seat.settings.clone()) //FRESH
+        self.seat.settings.with_fresh_queues().map(Arc::new).map_err(|why| why.to_string())
     }
 
     /// Serves for one term, and gives the head start that the others get in the next election.
