@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use ironwool_client::ClusterClient;
-use ironwool_client::model::{QueueInfo, QueueQuery};
+use ironwool_client::model::{FairShares, QueueInfo, QueueQuery, Resource};
 use ironwool_model::Escaped;
 
 use super::format::{self, hundredths, joined};
@@ -69,6 +69,10 @@ async fn status(Session { cluster, out, .. }: &mut Session, name: &str) -> anyho
     }
     let [name, path, values @ ..] = cells(&queue);
     out.line(format_args!("Queue Name : {name}"));
+    if let Some(fair) = &queue.fair {
+        print_fair_fields(out, &queue, fair);
+        return Ok(());
+    }
     out.line(format_args!("Queue Path : {path}"));
     for (heading, value) in HEADINGS[2..].iter().zip(values) {
         out.field(heading, value);
@@ -85,6 +89,22 @@ async fn status(Session { cluster, out, .. }: &mut Session, name: &str) -> anyho
         }
     }
     Ok(())
+}
+
+fn print_fair_fields(out: &mut Output, queue: &QueueInfo, fair: &FairShares) {
+    out.field("Weight", format_args!("{:.2}", queue.weight));
+    out.field("State", queue.state);
+    for (heading, Resource { memory_mb, vcores, .. }) in [
+        ("MinResource", &fair.minimum),
+        ("MaxResource", &fair.maximum),
+        ("ReservedResource", &queue.statistics.reserved),
+        ("SteadyFairShare", &fair.steady),
+    ] {
+        out.field(heading, format_args!("<memory : {memory_mb}, vCores:{vcores}>"));
+    }
+    if let Some(disabled) = queue.preemption_disabled {
+        out.field("Queue Preemption", if disabled { "disabled" } else { "enabled" });
+    }
 }
 
 async fn list(Session { cluster, out, .. }: &mut Session, parent: &str) -> anyhow::Result<()> {
