@@ -12,8 +12,8 @@ use ironwool_settings::{ClientSettings, Site};
 use super::outcome::complain;
 use super::output::Output;
 
-/// With several ResourceManagers, none may be active for a moment.
-const FAILOVER_PATIENCE: Duration = Duration::from_secs(10);
+/// With several ResourceManagers, none is active until a dead one's session has expired.
+const FAILOVER_PATIENCE: Duration = Duration::from_secs(15);
 const TIME_BETWEEN_NOTICES: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
