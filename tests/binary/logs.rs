@@ -331,6 +331,7 @@ fn a_shutdown_uploads_the_logs_and_after_a_crash_the_next_start_does() {
                 ("yarn.nodemanager.webapp.address", "127.0.0.1:0".to_owned()),
                 ("yarn.nodemanager.local-dirs", text(&site.path("work"))),
                 ("yarn.nodemanager.log-dirs", text(&site.disks[0])),
+                ("yarn.nodemanager.recovery.dir", text(&site.path("state"))),
             ];
             ironwool_settings::write_site(&site.sandbox.path("yarn-site.xml"), settings).unwrap();
             let node = Running::start(&mut site.sandbox.command("--conf . nodemanager"));

@@ -9,4 +9,5 @@ mod proxy;
 mod rest;
 mod restart;
 mod sdk;
+mod strays;
 mod yarn;

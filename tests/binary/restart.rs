@@ -65,6 +65,12 @@ impl Site {
     }
 }
 
+impl Drop for Site {
+    fn drop(&mut self) {
+        crate::strays::end_containers_on(&self.0.path().join("nm-local-dir"));
+    }
+}
+
 async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !holds().await {
