@@ -5,7 +5,8 @@ from __future__ import annotations
 import socket
 from typing import Any
 
-from cluster import HOST, Cluster, Daemon, address, await_java_turn, expect, free_port, hadoop_home, http, wait_for
+from cluster import HOST, Cluster, Daemon, Settings, address, await_java_turn, expect, http, wait_for
+from zookeeper import ZooKeeper
 
 ZOOKEEPER_STORE = "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore"
 RM_ADDRESSES = [
@@ -26,9 +27,9 @@ class FailoverCluster(Cluster):
 
     def __init__(self, *kinds: str, **options: Any) -> None:
         super().__init__(*kinds, **options)
-        self.zookeeper_port = free_port()
+        self.zookeeper = ZooKeeper(self.dir)
         self.rms: dict[str, Daemon] = {}
-        self.sites["core-site.xml"]["hadoop.zk.address"] = f"127.0.0.1:{self.zookeeper_port}"
+        self.sites["core-site.xml"]["hadoop.zk.address"] = f"127.0.0.1:{self.zookeeper.port}"
         self.sites["yarn-site.xml"] |= {
             "yarn.resourcemanager.recovery.enabled": "true",
             "yarn.resourcemanager.store.class": ZOOKEEPER_STORE,
@@ -42,23 +43,28 @@ class FailoverCluster(Cluster):
         self.write_conf(self.conf)
 
     def start_rm(self) -> None:
-        await_java_turn()
-        config = self.dir / "zoo.cfg"
-        config.write_text(
-            f"dataDir={self.dir}/zookeeper\nclientPortAddress=127.0.0.1\nclientPort={self.zookeeper_port}\n"
-            "tickTime=2000\nadmin.enableServer=false\n"
-        )
-        server = [str(hadoop_home() / "bin/hadoop"), "org.apache.zookeeper.server.ZooKeeperServerMain", str(config)]
-        Daemon(server, self.env(), self.dir / "zookeeper.log")
-        wait_for("ZooKeeper", lambda: listening(self.zookeeper_port))
-        for rm in ("rm1", "rm2"):
-            conf = self.write_conf(self.dir / rm / "conf", {"yarn-site.xml": {"yarn.resourcemanager.ha.id": rm}})
-            self.rms[rm] = self.daemon(self.rm_kind, "resourcemanager", rm, conf)
+        if "apache" in (self.rm_kind, self.nm_kind):
+            await_java_turn()
+        self.zookeeper.start(self.env())
+        self.start_members()
         wait_for("a leader and a standby", lambda: sorted(map(self.role, self.rms)) == ["ACTIVE", "STANDBY"], 180)
         self.await_leader()
 
+    def start_members(self) -> None:
+        for rm in ("rm1", "rm2"):
+            self.start_member(rm, self.rm_kind)
+
+    def start_member(self, rm: str, kind: str, yarn: Settings = {}) -> Daemon:
+        own = {"yarn.resourcemanager.ha.id": rm, **yarn}
+        conf = self.write_conf(self.dir / rm / "conf", {"yarn-site.xml": own})
+        self.rms[rm] = self.daemon(kind, "resourcemanager", rm, conf)
+        return self.rms[rm]
+
+    def address_of(self, rm: str, service: str) -> str:
+        return str(self.sites["yarn-site.xml"][f"yarn.resourcemanager.{service}.address.{rm}"])
+
     def web_of(self, rm: str) -> str:
-        return f"http://{self.sites['yarn-site.xml'][f'yarn.resourcemanager.webapp.address.{rm}']}"
+        return f"http://{self.address_of(rm, 'webapp')}"
 
     def role(self, rm: str) -> str:
         try:
