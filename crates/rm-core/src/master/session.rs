@@ -1,12 +1,13 @@
 //! How a master's conversation begins and ends.
 
 use ironwool_model::{
-    ApplicationState, AttemptId, AttemptState, Container, MasterFarewell, MasterKey,
+    ApplicationState, AttemptId, AttemptState, Container, ContainerId, MasterFarewell, MasterKey,
     MasterRegistration, MasterTokenIdentifier, MasterWelcome, NodeId, Refusal, RefusalKind,
 };
 
 use super::Session;
 use crate::application::{Live, Phase};
+use crate::containers::Holding;
 use crate::timers::Timer;
 use crate::{Cluster, Warrant};
 
@@ -61,6 +62,7 @@ impl Cluster {
             }
             // Apache's AMRMClientRelayer looks for the start of this sentence.
             Phase::Running(_) | Phase::Finishing(_) => {
+                live.repeat_welcome();
                 let twice = format!("Application Master is already registered : {id}");
                 return Err(RefusalKind::InvalidMasterRequest.because(twice));
             }
@@ -131,13 +133,8 @@ impl Cluster {
 
     fn welcome(&mut self, attempt: AttemptId) -> Option<Registration> {
         let live = self.applications.live(attempt.application)?;
-        let inherited = live.containers.iter().filter(|(id, holding)| {
-            live.submission.keep_containers
-                && holding.is_delivered()
-                && live.master_container() != Some(**id)
-        });
         let previous_containers: Vec<Container> =
-            inherited.map(|(id, holding)| self.nodes.describe(*id, holding)).collect();
+            live.inheritance().map(|(id, holding)| self.nodes.describe(*id, holding)).collect();
         let welcome = MasterWelcome {
             maximum_resource: self.scheduler.maximum_allocation(self.scheduler.queue_of(live.key)?),
             queue: live.history.record.queue.clone(),
@@ -152,6 +149,26 @@ impl Cluster {
         let session = self.applications.live_mut(attempt.application)?.phase.session()?;
         let token_nodes = session.nodes_lacking_tokens(&welcome.previous_containers, &warrant);
         Some(Registration { welcome, token_nodes, warrant })
+    }
+}
+
+impl Live {
+    /// The containers that a master gets when it registers.
+    fn inheritance(&self) -> impl Iterator<Item = (&ContainerId, &Holding)> {
+        self.containers.iter().filter(|(id, holding)| {
+            self.submission.keep_containers
+                && holding.is_delivered()
+                && self.master_container() != Some(**id)
+        })
+    }
+
+    /// A master that registers twice before its first `allocate` may have missed its welcome. What
+    /// that handed over then comes with the first response.
+    fn repeat_welcome(&mut self) {
+        if let Some(session) = self.phase.session().filter(|it| it.last_response.is_none()) {
+            session.node_tokens.clear();
+            self.news.inherited = self.inheritance().map(|(id, _)| *id).collect();
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod allocating;
 mod attempts;
 mod durability;
+mod forgetting;
 mod nodes;
 mod random;
 mod restarts;

@@ -4,7 +4,7 @@ use super::rig::*;
 use crate::{Config, Record};
 
 /// A managed application with its master and one container running on node `a`.
-fn running(change: impl FnOnce(&mut Submission)) -> (Rig, Container, Container) {
+pub(super) fn running(change: impl FnOnce(&mut Submission)) -> (Rig, Container, Container) {
     let mut rig = Rig::new(&["a"]);
     rig.submit(change);
     let master = rig.run_master();
@@ -13,7 +13,7 @@ fn running(change: impl FnOnce(&mut Submission)) -> (Rig, Container, Container) 
     (rig, master, worker)
 }
 
-fn come_back(rig: &mut Rig, host: &str) -> NodeOrders {
+pub(super) fn come_back(rig: &mut Rig, host: &str) -> NodeOrders {
     assert_eq!(rig.beat(host).action, NodeAction::Resync);
     rig.register(host);
     rig.beat(host)

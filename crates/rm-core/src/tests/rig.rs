@@ -113,6 +113,14 @@ impl Rig {
         self.settle();
     }
 
+    /// Restarts with a store from which such records have been set aside.
+    pub(super) fn restart_without(&mut self, is_lost: impl Fn(&Record) -> bool) {
+        self.records.retain(|record| !is_lost(record));
+        self.stored = Snapshot::default();
+        self.records.iter().for_each(|record| self.stored.apply(record.clone()));
+        self.restart(config());
+    }
+
     /// Stores all records, and collects all effects.
     pub(super) fn settle(&mut self) {
         if let Some((batch, records)) = self.core.poll_batch() {

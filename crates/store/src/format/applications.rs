@@ -202,4 +202,16 @@ mod tests {
         let stored = messages::Application::from(record.clone());
         assert_eq!(ApplicationRecord::try_from(stored).ok(), Some(record));
     }
+
+    #[test]
+    fn a_container_comes_back_with_its_size_or_its_end() {
+        let (resource, end) =
+            (Resource::new(1, 2).with("gpu", 3), (ExitStatus(-100), "why".into()));
+        let node = ironwool_model::NodeId::new("worker", 8041);
+        let running = ContainerRecord { node, version: 4, resource, ..ContainerRecord::default() };
+        for record in [running.clone(), ContainerRecord { end: Some(end), ..running }] {
+            let stored = messages::Container::from(record.clone());
+            assert_eq!(ContainerRecord::try_from(stored).ok(), Some(record));
+        }
+    }
 }
