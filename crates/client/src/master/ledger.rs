@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use ironwool_model::{
-    AllocateRequest, AllocateResponse, AttemptId, Container, ContainerId, ExecutionType,
-    PreemptionNotice, RefusalKind, RejectedRequest, Resource, UpdateKind, UpdateRequest,
+    AllocateRequest, AllocateResponse, AttemptId, Container, ContainerId, ContainerState,
+    ContainerStatus, ExecutionType, ExitStatus, NodeId, NodeReport, NodeUpdate, PreemptionNotice,
+    RefusalKind, RejectedRequest, Resource, UpdateKind, UpdateRequest,
 };
 
 use super::asks::AskTable;
@@ -43,6 +44,9 @@ enum Holding {
 
 #[derive(Debug)]
 struct Held {
+    node: NodeId,
+    /// The ResourceManager has restarted since it last spoke of it, and may not know it.
+    may_be_forgotten: bool,
     resource: Resource,
     execution_type: ExecutionType,
     version: i32,
@@ -60,8 +64,14 @@ struct Changes {
 impl Holding {
     fn of(container: &Container) -> Self {
         let Container { resource, execution_type, version, .. } = container;
-        let (resource, execution_type) = (resource.clone(), *execution_type);
-        Self::Held(Held { resource, execution_type, version: *version, update: None })
+        Self::Held(Held {
+            node: container.node.clone(),
+            may_be_forgotten: false,
+            resource: resource.clone(),
+            execution_type: *execution_type,
+            version: *version,
+            update: None,
+        })
     }
 }
 
@@ -222,7 +232,9 @@ impl Ledger {
             }
             events.push(Event::UpdateRefused(refused));
         }
-        let completed = reply.completed.into_iter().filter(|status| self.ended(status.id));
+        let forgotten = self.forgotten_on(&reply.updated_nodes);
+        let completed =
+            reply.completed.into_iter().chain(forgotten).filter(|status| self.ended(status.id));
         events.extend(completed.map(Event::Completed));
         if !reply.updated_nodes.is_empty() {
             events.push(Event::NodesUpdated(reply.updated_nodes));
@@ -233,6 +245,26 @@ impl Ledger {
             events.extend(self.last_notice.clone().map(Event::Preemption));
         }
         events
+    }
+
+    /// The ends of containers on lost nodes, which a restarted ResourceManager may be unable to tell.
+    fn forgotten_on(&self, nodes: &[NodeReport]) -> Vec<ContainerStatus> {
+        let lost = nodes.iter().filter(|node| node.update == Some(NodeUpdate::Unusable));
+        let lost = BTreeMap::from_iter(lost.map(|node| (&node.id, node.state)));
+        if lost.is_empty() {
+            return Vec::new();
+        }
+        let end = |(id, holding): (&ContainerId, &Holding)| match holding {
+            Holding::Held(Held { node, may_be_forgotten: true, .. }) => Some(ContainerStatus {
+                id: *id,
+                state: ContainerState::Complete,
+                exit_status: ExitStatus::ABORTED,
+                diagnostics: format!("Its node, {node}, is {}", lost.get(node)?),
+                ..ContainerStatus::default()
+            }),
+            Holding::Held(_) | Holding::Released | Holding::Surplus => None,
+        };
+        self.containers.iter().filter_map(end).collect()
     }
 
     /// A change that was asked for while an earlier one was being granted follows that one.
@@ -258,6 +290,11 @@ impl Ledger {
         self.asks.send_all_again();
         self.batches.send_all_again();
         self.unsent.containers.extend(self.containers.keys());
+        for holding in self.containers.values_mut() {
+            if let Holding::Held(held) = holding {
+                held.may_be_forgotten = true;
+            }
+        }
         self.unsent.locations.extend(self.blacklist.iter().cloned());
     }
 

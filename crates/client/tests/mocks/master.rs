@@ -152,6 +152,22 @@ async fn after_a_restart_the_master_registers_again_and_repeats_all_that_still_s
 }
 
 #[tokio::test]
+async fn a_container_ends_with_its_node_although_a_restart_has_forgotten_it() {
+    let (rm, _server, master, mut events) = start(QUICK_BEAT).await;
+    master.request(&small(), 1).unwrap();
+    let granted = container(5, rm.hears_ask(1).await);
+    let update = Some(NodeUpdate::Unusable);
+    let lost = NodeReport { id: granted.node.clone(), update, ..NodeReport::default() };
+    rm.grant([granted]);
+    assert_eq!(next(&mut events).await, "allocated 5");
+
+    rm.restart();
+    until("a new registration", || rm.state().registrations == 2).await;
+    rm.tell(AllocateResponse { updated_nodes: vec![lost], ..AllocateResponse::default() });
+    assert_eq!(next(&mut events).await, "completed 5");
+}
+
+#[tokio::test]
 async fn a_slow_reader_loses_no_event_and_its_master_stays_alive() {
     let (rm, _server, master, mut events) = start(QUICK_BEAT).await;
     master.request(&small(), 3000).unwrap();
