@@ -3,6 +3,7 @@
 mod conf;
 mod job;
 mod jobs;
+mod kills;
 mod logs;
 mod node;
 mod proxy;
