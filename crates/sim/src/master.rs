@@ -13,6 +13,7 @@ use ironwool_model::{
 };
 use ironwool_rm_core::{Allocation, Warrant};
 
+use crate::Invariant;
 use crate::messages::{Reply, Request};
 use crate::network::{Host, Outcome};
 use crate::site::gigabytes;
@@ -154,11 +155,17 @@ impl World {
         if self.misfortune(self.weather.whims) {
             self.follow_whim(index, &mut request);
         }
-        // A real master has timeouts of its own, for containers that the cluster has forgotten.
-        let held = self.masters[index].held.keys().copied();
-        for forgotten in Vec::from_iter(held.filter(|id| self.is_beyond_recall(*id))) {
-            self.masters[index].release(forgotten);
-        }
+        // A real master has timeouts of its own, for containers that the cluster has forgotten, and
+        // for opportunistic ones that never get room.
+        let is_storm = self.is_storm();
+        let is_hopeless = |(id, held): &(&ContainerId, &Held)| {
+            let node = self.site.node_index(&held.container.node);
+            let may_wait = held.container.execution_type == ExecutionType::Opportunistic;
+            self.is_beyond_recall(**id) || may_wait && !is_storm && self.is_queued(node, **id)
+        };
+        let hopeless = self.masters[index].held.iter().filter(is_hopeless).map(|(id, _)| *id);
+        Vec::from_iter(hopeless).into_iter().for_each(|id| self.masters[index].release(id));
+
         let job = self.job_of(self.masters[index].token.attempt.application);
         let (size, is_opportunistic) = (gigabytes(job.task_gigabytes), job.is_opportunistic);
         let master = &mut self.masters[index];
@@ -166,12 +173,16 @@ impl World {
             master.forget_what_was_sent();
         }
         let wanted = master.wanted();
-        if std::mem::replace(&mut master.asked, wanted) != wanted {
-            let mut ask = ResourceRequest::anywhere(size, wanted as i32);
-            if is_opportunistic {
-                ask.execution_type = ExecutionType::Opportunistic;
-            }
-            request.asks.push(ask);
+        let ask = |execution_type, count: u32| ResourceRequest {
+            execution_type,
+            ..ResourceRequest::anywhere(size.clone(), count as i32)
+        };
+        if is_opportunistic {
+            let borrowed = if is_storm { wanted } else { 0 };
+            request.asks.push(ask(ExecutionType::Opportunistic, borrowed));
+            request.asks.push(ask(ExecutionType::Guaranteed, wanted - borrowed));
+        } else if std::mem::replace(&mut master.asked, wanted) != wanted {
+            request.asks.push(ask(ExecutionType::Guaranteed, wanted));
         }
         for (id, held) in master.held.iter_mut().filter(|(_, it)| it.stage == Stage::ToRelease) {
             held.stage = Stage::Released;
@@ -284,10 +295,9 @@ impl World {
         warrant: &Warrant,
         call: fn(NodeTokenIdentifier, Box<ironwool_model::ContainerTokenIdentifier>) -> Request,
     ) {
-        let master = &mut self.masters[index];
-        let Some(caller) = master.node_tokens.get(&container.node).cloned() else {
-            // The token was in a welcome that got lost.
-            return master.release(container.id);
+        let Some(caller) = self.masters[index].node_tokens.get(&container.node).cloned() else {
+            let what = format!("Master({index}) has no token for the node of {}", container.id);
+            return self.violate(Invariant::Progress, what);
         };
         let request = call(caller, Box::new(warrant.container_token(container)));
         self.call_node(Party::Master(index), self.site.node_index(&container.node), request);

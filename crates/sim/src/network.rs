@@ -28,6 +28,7 @@ pub(crate) enum Host {
 #[derive(Clone)]
 pub(crate) struct Call {
     pub(crate) number: u64,
+    tried: u32,
     pub(crate) from: Party,
     pub(crate) to: Party,
     life: u32,
@@ -36,6 +37,7 @@ pub(crate) struct Call {
 
 pub(crate) struct Answer {
     number: u64,
+    tried: u32,
     from: Party,
     pub(crate) to: Party,
     outcome: Outcome,
@@ -91,12 +93,12 @@ impl World {
     }
 
     pub(crate) fn answer(&mut self, call: &Call, outcome: Outcome) {
-        let (number, from, to) = (call.number, call.to, call.from);
+        let (number, tried, from, to) = (call.number, call.tried, call.to, call.from);
         match &outcome {
             Ok(reply) => trace!(self, "{from:?} answers #{number}: {reply}"),
             Err(refusal) => trace!(self, "{from:?} refuses #{number}: {refusal}"),
         }
-        self.transmit(from, to, Event::Answer(Answer { number, from, to, outcome }));
+        self.transmit(from, to, Event::Answer(Answer { number, tried, from, to, outcome }));
     }
 
     /// Ends a party's long poll.
@@ -122,8 +124,10 @@ impl World {
         }
     }
 
-    pub(crate) fn deliver_answer(&mut self, Answer { number, from, to, outcome }: Answer) {
-        let Some(open) = self.network.open.get(&number) else { return };
+    pub(crate) fn deliver_answer(&mut self, Answer { number, tried, from, to, outcome }: Answer) {
+        // The connection of an earlier try is closed.
+        let open = self.network.open.get(&number);
+        let Some(open) = open.filter(|open| open.tries == tried) else { return };
         if let Err(Refusal { kind: RefusalKind::Standby | RefusalKind::NodeNotReady, .. }) = outcome
         {
             return self.plan(100..600, Event::Timeout(number, open.tries));
@@ -178,12 +182,13 @@ impl World {
         let (from, request, tries) = (open.from, open.request.clone(), open.tries);
         let favourite = self.network.favourites.get(&from).copied().unwrap_or(0);
         let to = open.node.map_or(Party::Manager(favourite % self.managers.len()), Party::Node);
-        let call = Call { number, from, to, life: self.life_of(to), request };
+        let call = Call { number, tried: tries, from, to, life: self.life_of(to), request };
         if self.misfortune(self.weather.repeats) {
             self.transmit(from, to, Event::Call(call.clone()));
         }
         self.transmit(from, to, Event::Call(call));
-        self.plan(600..1400, Event::Timeout(number, tries));
+        let is_patient = self.misfortune(100);
+        self.plan(600..if is_patient { 8000 } else { 1400 }, Event::Timeout(number, tries));
     }
 
     fn transmit(&mut self, from: Party, to: Party, event: Event) {

@@ -31,6 +31,13 @@ impl World {
         matches!(process, Some(Process::Running { is_stopping: false, .. }))
     }
 
+    /// Whether the node has the container, and has made no room for it.
+    pub(crate) fn is_queued(&self, node: usize, container: ContainerId) -> bool {
+        let machine = &self.machines[node];
+        machine.daemon.as_ref().is_some_and(|daemon| daemon.node.is_live(container))
+            && !machine.processes.contains_key(&container)
+    }
+
     pub(crate) fn prepare(&mut self, node: usize, container: ContainerId) {
         let machine = &mut self.machines[node];
         let life = machine.life;

@@ -101,8 +101,11 @@ impl World {
         let id = booked.id;
         let is_its = |record: &Record| matches!(record, Record::Container(it) if it.id == id);
         let has_record = self.store.records().any(is_its);
+        let confused = self.witness.nodes[booked.node].confused;
         let facts = self.witness.facts(id);
-        let is_revived = facts.is_ended_for_good && facts.is_end_told;
+        // An overtaken registration may have said that the node no longer had it.
+        let is_revived =
+            facts.is_ended_for_good && facts.is_end_told && confused < Some(facts.granted);
         let has_regrown =
             facts.decrease.is_some_and(|(mb, is_told)| is_told && booked.memory_mb > mb);
         facts.decrease.take_if(|(_, is_told)| !*is_told);

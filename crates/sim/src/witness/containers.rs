@@ -8,6 +8,7 @@ use ironwool_nm_core::{ProcessEnd, ProcessEndCause};
 
 use super::books::find;
 use crate::Invariant;
+use crate::node::Machine;
 use crate::processes::Process;
 use crate::world::World;
 
@@ -93,10 +94,10 @@ impl World {
     pub(crate) fn is_beyond_recall(&self, id: ContainerId) -> bool {
         let facts = &self.witness.containers[&id];
         let is_unknown_to_node = || {
-            let daemon = self.machines[facts.node].daemon.as_ref();
+            let Machine { daemon, is_scrapped, .. } = &self.machines[facts.node];
             let never_came = facts.last_run.is_none()
                 && facts.exits.is_empty()
-                && daemon.is_some_and(|daemon| !daemon.node.is_live(id));
+                && daemon.as_ref().map_or(*is_scrapped, |daemon| !daemon.node.is_live(id));
             never_came || self.witness.nodes[facts.node].amnesia >= Some(facts.granted)
         };
         facts.booked_by != self.store.fence && !facts.has_had_record && is_unknown_to_node()

@@ -252,10 +252,11 @@ impl World {
     pub(crate) fn find_unfinished(&self) -> Option<(Invariant, String)> {
         let progress = |what: String| Some((Invariant::Progress, what));
         for (index, master) in self.masters.iter().enumerate().filter(|(_, it)| it.is_alive) {
-            let has_process = |id: &&ContainerId| {
-                self.machines[self.witness.containers[*id].node].processes.contains_key(*id)
+            let is_long_gone = |id: &&ContainerId| {
+                let Facts { node, granted, .. } = self.witness.containers[*id];
+                granted < self.weather.ends && !self.is_undisturbed(node, **id)
             };
-            if let Some(id) = master.held.keys().find(|id| !has_process(id)) {
+            if let Some(id) = master.held.keys().find(is_long_gone) {
                 let what = format!("Master({index}) never hears of the end of {id}");
                 return Some((Invariant::Completions, what));
             }
