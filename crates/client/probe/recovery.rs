@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use ironwool_client::model::*;
-use ironwool_client::{ClusterClient, Config, Launch, Result};
+use ironwool_client::{ClusterClient, Config, Event, Launch, Result};
 use tokio::io::AsyncReadExt;
 
 use crate::{Application, of, until};
@@ -49,9 +49,13 @@ pub(crate) async fn failover(config: &Config) -> Result<()> {
     until(async || Ok(app.cluster.container(first.id).await.is_ok())).await?;
     assert_ne!(app.cluster.address(), old_leader);
     app.master.release(first.id);
-    assert_eq!(app.completed().await.id, first.id);
-
-    let (second, _) = app.allocated().await;
+    // Ironwool grants the freed room in the very reply that reports the end.
+    let (ended, second) = match (app.next().await, app.next().await) {
+        (Event::Completed(ended), Event::Allocated { container, .. })
+        | (Event::Allocated { container, .. }, Event::Completed(ended)) => (ended, container),
+        other => panic!("expected an end and a grant, not {other:?}"),
+    };
+    assert_eq!(ended.id, first.id);
     assert!(second.id.epoch() > first.id.epoch(), "{} is not from the new leader", second.id);
     app.master.nodes().start(&second, Launch::new("true").build()?).await?;
     assert!(app.completed().await.exit_status.is_success());
