@@ -4,10 +4,13 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, Shutdown, SocketFlags, SocketType};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::messages::Order;
 
 /// The largest packet.
 pub(crate) const MAX_FRAME_BYTES: usize = 64 * 1024;
@@ -64,6 +67,22 @@ impl Channel {
                     .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error)),
             };
         }
+    }
+
+    /// Passes an order on, without waiting. Behind dozens of unread orders a signal is dropped, which
+    /// keeps room for a stop. So a stop is dropped only behind other stops.
+    pub(crate) fn give(&self, order: Order) {
+        let has_much_room = || {
+            let mut watched = [PollFd::new(self, PollFlags::OUT)];
+            rustix::event::poll(&mut watched, Some(&Timespec::default())) == Ok(1)
+        };
+        if matches!(order, Order::Stop { .. }) || has_much_room() {
+            let _ = self.send(&order, Wait::No);
+        }
+    }
+
+    pub(crate) fn receive_order(&self) -> io::Result<Option<Order>> {
+        self.receive(&mut [0; 256], Wait::No)
     }
 
     /// Tells the peer that nothing more will be sent. This works even when the socket is full.

@@ -38,7 +38,7 @@ pub enum Error {
     /// The socket failed, as it does after a shutdown.
     #[error("cannot reach the launcher: {0}")]
     Unreachable(io::Error),
-    /// The launcher ended without being asked to. Its containers are killed.
+    /// The launcher ended without being asked to. Its containers are killed, but for lasting ones.
     #[error("the launcher died ({0})")]
     Died(ExitStatus),
 }
@@ -84,7 +84,7 @@ impl Drop for Sender {
 pub struct Requests(Arc<Sender>);
 
 impl Requests {
-    /// Starts a container. After an error, no event follows.
+    /// Starts or adopts a container. After an error, no event follows.
     pub fn start(&self, launch: Launch) -> Result<(), Error> {
         let id = launch.id.clone();
         {
@@ -115,7 +115,8 @@ impl Requests {
         self.send(&Request::Order { id: id.to_owned(), order: Order::Signal(signal) })
     }
 
-    /// Kills all containers with no grace. The launcher reports them and exits.
+    /// Kills all but the lasting containers, with no grace. The launcher reports each end, and exits
+    /// after the last.
     pub fn shut_down(&self) {
         self.link().channel.finish();
     }
@@ -134,7 +135,7 @@ impl Requests {
     }
 }
 
-/// Receives events. Dropping it kills all containers, and waits until they and the launcher are gone.
+/// Receives events. Dropping it shuts the launcher down, and waits until that is gone.
 pub struct Events {
     link: Arc<Link>,
     launcher: Child,

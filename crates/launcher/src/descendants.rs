@@ -120,7 +120,7 @@ fn listed_children(threads: &Path) -> Vec<Pid> {
         .collect()
 }
 
-fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
+pub(crate) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir(folder).into_iter().flatten();
     entries.filter_map(|entry| parse_pid(entry.ok()?.file_name().to_str()?))
 }

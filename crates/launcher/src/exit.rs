@@ -17,6 +17,14 @@ pub struct Exit {
     pub peak_memory_bytes: u64,
 }
 
+impl Exit {
+    /// An end that no supervisor saw.
+    pub(crate) fn unseen(cause: Cause) -> Self {
+        let status = Status::Signal(libc::SIGKILL);
+        Self { status, cause, cpu_time: Duration::ZERO, peak_memory_bytes: 0 }
+    }
+}
+
 /// How one process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,7 +55,9 @@ pub enum Cause {
     Stopped,
     /// The launcher was shut down or died, or the NodeManager did.
     Abandoned,
-    /// The supervisor died, and the launcher killed the tree. The status is SIGKILL, and the use of
+    /// The supervisor died, and what it left was killed. The status is SIGKILL, and the use of
     /// CPU and memory, which was lost with the supervisor, is zero.
     SupervisorDied,
+    /// Its exit record is missing or unreadable. The other fields are as after `SupervisorDied`.
+    Untraceable,
 }

@@ -43,6 +43,13 @@ pub(crate) unsafe fn close_descriptors_except(kept: BorrowedFd<'_>) -> io::Resul
     Ok(())
 }
 
+/// Whoever reads the NodeManager's log through a pipe waits for every process that holds that.
+pub(crate) fn let_go_of_stderr() {
+    if let Ok(null) = fs::File::options().write(true).open("/dev/null") {
+        let _ = rustix::stdio::dup2_stderr(null);
+    }
+}
+
 /// While a program loads, it is still in our process group, and a Ctrl-C for us would end it.
 pub(crate) fn start_with_signals_blocked(command: &mut Command) {
     // SAFETY: the function makes only calls that are allowed between `fork` and `exec`.

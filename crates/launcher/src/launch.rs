@@ -11,13 +11,18 @@ use std::process::{Command, Stdio};
 use rustix::fs::{Access, Mode, OFlags};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
+use crate::mark::Mark;
 use crate::{Failure, Launch, Step, inheritance};
 
 /// Launch scripts name the shell by this path too.
 const SHELL: &str = "/bin/bash";
 
 /// Returns once bash runs, as the leader of a new session.
-pub(crate) fn start(launch: &Launch, descriptor_limit: Rlimit) -> Result<Pid, Failure> {
+pub(crate) fn start(
+    launch: &Launch,
+    descriptor_limit: Rlimit,
+    mark: Option<Mark>,
+) -> Result<Pid, Failure> {
     process::chdir(&launch.work_folder)
         .map_err(|error| Failure::new(Step::EnterWorkFolder, &launch.work_folder, error))?;
     rustix::fs::access(&launch.script, Access::READ_OK)
@@ -31,7 +36,7 @@ pub(crate) fn start(launch: &Launch, descriptor_limit: Rlimit) -> Result<Pid, Fa
     command.stdin(Stdio::null()).stdout(output(&launch.stdout)?).stderr(output(&launch.stderr)?);
     let supervisor = process::getpid();
     // SAFETY: the supervisor has one thread, and the closure makes only system calls.
-    unsafe { command.pre_exec(move || detach(supervisor, descriptor_limit)) };
+    unsafe { command.pre_exec(move || detach(supervisor, descriptor_limit, mark)) };
     let child =
         command.spawn().map_err(|error| Failure::new(Step::RunShell, SHELL.as_ref(), error))?;
     Ok(Pid::from_child(&child))
@@ -46,9 +51,10 @@ fn open_output(path: &Path) -> io::Result<File> {
 }
 
 /// Runs in the new process, between fork and exec.
-fn detach(supervisor: Pid, descriptor_limit: Rlimit) -> io::Result<()> {
+fn detach(supervisor: Pid, descriptor_limit: Rlimit, mark: Option<Mark>) -> io::Result<()> {
+    mark.map(Mark::apply).transpose()?;
     process::setsid()?;
-    // The last resort, for when the supervisor and the launcher are killed together.
+    // For when the supervisor and the launcher are killed together.
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     if process::getppid() != Some(supervisor) {
         return Err(rustix::io::Errno::SRCH.into());

@@ -24,12 +24,29 @@ pub struct Launch {
     pub stdout: PathBuf,
     /// As `stdout`, and may be the same file.
     pub stderr: PathBuf,
-    /// Where the [`Exit`] is written before it is reported.
+    /// Says whether the script has run, and gets the [`Exit`] before that is reported. To run the
+    /// script again, [reset](crate::reset_exit_record) it.
     pub exit_record: PathBuf,
     /// The script's whole environment.
     pub environment: Vec<(String, String)>,
     /// The time between SIGTERM and SIGKILL for processes that the main one leaves behind.
     pub leftover_grace: Duration,
+    /// Whether it outlives the NodeManager and the launcher, for later ones to adopt.
+    pub is_lasting: bool,
+    /// What is known of its past.
+    pub past: Past,
+}
+
+/// What the NodeManager knows of a container that it hands to the launcher. In each case, one that
+/// runs is adopted, and one that has run has its end reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Past {
+    /// It is new, and its record need not exist.
+    None,
+    /// An earlier launcher may have started it. If its record says that none did, it starts now.
+    Unknown,
+    /// As `Unknown`, but it must not start any more.
+    Closed,
 }
 
 /// From the NodeManager to the launcher.
@@ -39,7 +56,8 @@ pub(crate) enum Request {
     Order { id: String, order: Order },
 }
 
-/// For the supervisor of a running container.
+/// For the supervisor of a running container. That may be of an earlier release, so a change here
+/// needs a new version of the exit record.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
     Stop { grace: Duration },
@@ -49,7 +67,7 @@ pub(crate) enum Order {
 /// News of a container. Every start leads to exactly one `FailedToStart` or `Exited`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
-    /// Bash runs, as the leader of a new session.
+    /// Bash runs, as the leader of a new session. An adopted container has no such event.
     Started { id: String, pid: u32 },
     /// Nothing ran.
     FailedToStart { id: String, failure: Failure },
@@ -105,7 +123,9 @@ pub enum Step {
     OpenOutput,
     /// Starting bash.
     RunShell,
-    /// Writing the exit record.
+    /// Making the socket for later launchers. The path is the exit record.
+    Listen,
+    /// Opening, locking or writing the exit record.
     WriteExitRecord,
 }
 
@@ -117,7 +137,20 @@ impl fmt::Display for Step {
             Self::ReadScript => "read the script",
             Self::OpenOutput => "open the output file",
             Self::RunShell => "run",
+            Self::Listen => "make a socket beside",
             Self::WriteExitRecord => "write the exit record",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn orders_are_spelled_as_supervisors_of_version_1_expect() {
+        let orders = [Order::Stop { grace: Duration::from_secs(2) }, Order::Signal(3)];
+        let expected = r#"[{"Stop":{"grace":{"secs":2,"nanos":0}}},{"Signal":3}]"#;
+        assert_eq!(serde_json::to_string(&orders).unwrap(), expected);
     }
 }

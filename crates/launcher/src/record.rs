@@ -1,22 +1,32 @@
-//! The exit record: a container's end, in a file that outlives every process that knew of it.
+//! The exit record: one run of a container, in a file that outlives every process that knew of it.
 //! It is not synced, since a power cut ends all containers anyway.
+//!
+//! Only the holder of the file's lock writes to it, and a supervisor holds that for life. The file
+//! is empty until the command is about to run, and then gets a line of JSON for the start and one
+//! for the end. So whoever gets the lock knows what has happened, and no command runs twice.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
+use crate::mark::Mark;
 use crate::{Event, Exit, Failure, Step};
 
-const VERSION: u32 = 1;
-const MAX_RECORD_BYTES: u64 = 64 * 1024;
+/// Of the record, and of the orders that its supervisor's socket takes.
+pub(crate) const VERSION: u32 = 1;
+const MAX_RECORD_BYTES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
-struct Record<Body> {
+struct Line {
     version: u32,
-    exit: Body,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mark: Option<Mark>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit: Option<Exit>,
 }
 
 #[derive(Deserialize)]
@@ -35,37 +45,132 @@ pub enum RecordError {
     UnknownVersion { path: PathBuf, version: u32 },
 }
 
-/// Reads the record that was written to [`Launch::exit_record`](crate::Launch::exit_record).
-pub fn read_exit_record(path: &Path) -> Result<Exit, RecordError> {
-    let unreadable = |cause| RecordError::Unreadable { path: path.to_owned(), cause };
-    let mut text = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut text))
-        .map_err(unreadable)?;
-    let malformed = |error: serde_json::Error| unreadable(error.into());
-    let Header { version } = serde_json::from_slice(&text).map_err(malformed)?;
-    if version != VERSION {
-        return Err(RecordError::UnknownVersion { path: path.to_owned(), version });
+/// Makes [`Launch::exit_record`](crate::Launch::exit_record) say that the command has not run. The
+/// container must have no processes.
+pub fn reset_exit_record(path: &Path) -> io::Result<()> {
+    let create = || Record::open_with(path, OFlags::CREATE | OFlags::EXCL).map(drop);
+    match create() {
+        // The last run's supervisor may not have let go of that file yet.
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            fs::remove_file(path).and_then(|()| create())
+        }
+        created => created,
     }
-    serde_json::from_slice(&text).map(|record: Record<Exit>| record.exit).map_err(malformed)
 }
 
-/// Writes the record, and gives the event that reports it.
-pub(crate) fn conclude(id: String, path: &Path, exit: Exit) -> Event {
-    let record_failure =
-        write(path, &exit).err().map(|error| Failure::new(Step::WriteExitRecord, path, error));
-    Event::Exited { id, exit, record_failure }
+/// The end that [`Launch::exit_record`](crate::Launch::exit_record) holds, if it holds one yet.
+pub fn read_exit_record(path: &Path) -> Result<Option<Exit>, RecordError> {
+    let unreadable = |cause| RecordError::Unreadable { path: path.to_owned(), cause };
+    match Record::open(path).map_err(unreadable)?.read() {
+        History { exit: None, flaw: Some(flaw), .. } => Err(flaw),
+        History { exit, .. } => Ok(exit),
+    }
 }
 
-fn write(path: &Path, exit: &Exit) -> io::Result<()> {
-    let text = serde_json::to_vec(&Record { version: VERSION, exit })?;
-    let temporary = path.with_added_extension("tmp");
-    // Whatever has that name is never opened: it could be a link or a FIFO.
-    let _ = fs::remove_file(&temporary);
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&temporary)?;
-    file.write_all(&text).and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&temporary);
-    })
+/// What a record says.
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) has_begun: bool,
+    pub(crate) mark: Option<Mark>,
+    pub(crate) exit: Option<Exit>,
+    /// Why a part of it says nothing.
+    pub(crate) flaw: Option<RecordError>,
+}
+
+/// An open record.
+pub(crate) struct Record {
+    file: File,
+    path: PathBuf,
+}
+
+impl Record {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        Self::open_with(path, OFlags::empty())
+    }
+
+    pub(crate) fn open_or_create(path: &Path) -> io::Result<Self> {
+        Self::open_with(path, OFlags::CREATE)
+    }
+
+    fn open_with(path: &Path, creation: OFlags) -> io::Result<Self> {
+        // A link or a FIFO in its place must lead nowhere and hang nobody.
+        let guards = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let flags = OFlags::RDWR | OFlags::APPEND | guards | creation;
+        let file = rustix::fs::open(path, flags, Mode::from(0o600))?.into();
+        Ok(Self { file, path: path.to_owned() })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// False while a supervisor holds it. The lock lasts as long as this value.
+    pub(crate) fn try_lock(&self) -> io::Result<bool> {
+        match self.file.try_lock() {
+            Ok(()) => Ok(true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    pub(crate) fn read(&self) -> History {
+        let mut text = [0; MAX_RECORD_BYTES];
+        let length = match self.file.read_at(&mut text, 0) {
+            Ok(length) => length,
+            Err(cause) => {
+                let flaw = Some(self.unreadable(cause));
+                return History { has_begun: true, flaw, ..History::default() };
+            }
+        };
+        let mut history = History { has_begun: length > 0, ..History::default() };
+        for line in text[..length].split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
+            match self.parse(line) {
+                Ok(Line { mark, exit, .. }) => {
+                    (history.mark, history.exit) = (history.mark.or(mark), history.exit.or(exit));
+                }
+                Err(flaw) => history.flaw = history.flaw.or(Some(flaw)),
+            }
+        }
+        history
+    }
+
+    fn parse(&self, line: &[u8]) -> Result<Line, RecordError> {
+        let malformed = |error: serde_json::Error| self.unreadable(error.into());
+        let Header { version } = serde_json::from_slice(line).map_err(malformed)?;
+        if version != VERSION {
+            return Err(RecordError::UnknownVersion { path: self.path.clone(), version });
+        }
+        serde_json::from_slice(line).map_err(malformed)
+    }
+
+    fn unreadable(&self, cause: io::Error) -> RecordError {
+        RecordError::Unreadable { path: self.path.clone(), cause }
+    }
+
+    /// From here on, the command counts as having run.
+    pub(crate) fn begin(&self, mark: Option<Mark>) -> io::Result<()> {
+        self.append(&Line { version: VERSION, mark, exit: None })
+    }
+
+    /// Takes that back, for a command that could not be started.
+    pub(crate) fn call_off(&self) {
+        // Otherwise the container is only taken for lost, where it could have been tried again.
+        let _ = self.file.set_len(0);
+    }
+
+    /// Writes the end, and gives the event that reports it.
+    pub(crate) fn conclude(&self, id: String, exit: Exit) -> Event {
+        let written = self.append(&Line { version: VERSION, mark: None, exit: Some(exit.clone()) });
+        let failure = |error| Failure::new(Step::WriteExitRecord, &self.path, error);
+        Event::Exited { id, exit, record_failure: written.err().map(failure) }
+    }
+
+    /// One small write, which no signal cuts short. It begins a line, whatever stands before it.
+    fn append(&self, line: &Line) -> io::Result<()> {
+        let mut text = vec![b'\n'];
+        serde_json::to_writer(&mut text, line)?;
+        (&self.file).write_all(&text)
+    }
 }
 
 #[cfg(test)]
@@ -75,7 +180,7 @@ mod tests {
     use super::*;
     use crate::{Cause, Status};
 
-    fn read(text: &str) -> Result<Exit, RecordError> {
+    fn read(text: &str) -> Result<Option<Exit>, RecordError> {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, text).unwrap();
         read_exit_record(file.path())
@@ -83,9 +188,10 @@ mod tests {
 
     #[test]
     fn a_record_of_version_1_stays_readable() {
-        let exit = read(
-            r#"{"version":1,"exit":{"status":{"signal":15},"cause":"stopped",
-                "cpu_time":{"secs":2,"nanos":0},"peak_memory_bytes":4096}}"#,
+        let start = r#"{"version":1,"mark":4611686018427387905}"#;
+        let end = concat!(
+            r#"{"version":1,"exit":{"status":{"signal":15},"cause":"stopped","#,
+            r#""cpu_time":{"secs":2,"nanos":0},"peak_memory_bytes":4096}}"#
         );
         let expected = Exit {
             status: Status::Signal(15),
@@ -93,7 +199,8 @@ mod tests {
             cpu_time: Duration::from_secs(2),
             peak_memory_bytes: 4096,
         };
-        assert_eq!(exit.unwrap(), expected);
+        assert_eq!(read(&format!("\n{start}")).unwrap(), None);
+        assert_eq!(read(&format!("\n{start}\n{end}")).unwrap(), Some(expected));
     }
 
     #[test]

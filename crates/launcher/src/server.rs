@@ -1,5 +1,5 @@
-//! The launcher process: forks supervisors, relays their orders and events, and stands in for one
-//! that dies. It never waits for a peer, so a slow one holds up nobody else.
+//! The launcher process: forks supervisors, relays their orders and events, and cleans up after
+//! one that dies. It never waits for a peer, so a slow one holds up nobody else.
 
 #![allow(unsafe_code)]
 
@@ -7,7 +7,6 @@ use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -20,8 +19,8 @@ use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
 use crate::children::{Children, Look};
 use crate::messages::{MAX_CONTAINERS, Order, Request};
-use crate::{Cause, Event, Exit, Failure, Launch, Status, Step};
-use crate::{descendants, inheritance, record, supervisor};
+use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
+use crate::{descendants, inheritance, socket, supervisor};
 
 /// Two events for each container, and one more: only a peer that ignores the limit gets here.
 const MAX_WAITING_EVENTS: usize = 2 * MAX_CONTAINERS + 1;
@@ -32,11 +31,14 @@ const MAX_REAPS_PER_TURN: usize = 256;
 /// Kept free, since a search for orphans that could open nothing would find none.
 const SPARE_DESCRIPTORS: usize = 16;
 
+/// How often a container gets another child in the place of one that has died.
+const MAX_SUCCESSORS: u8 = 3;
+
 /// Keys in the epoll set. Any other is the pid of a supervisor.
 const NODE: u64 = u64::MAX;
 const CHILDREN: u64 = u64::MAX - 1;
 
-/// Is the launcher, until the socket on stdin closes and every container is gone.
+/// Is the launcher, until the socket on stdin closes and every container that it started is gone.
 ///
 /// This takes over the process: call it from `main`, before any thread is started or file opened.
 pub fn serve() -> ExitCode {
@@ -81,9 +83,11 @@ enum Link {
 }
 
 struct Container {
-    id: String,
-    exit_record: PathBuf,
+    launch: Launch,
     channel: Channel,
+    /// The latest order to stop, for a successor.
+    stop: Option<Order>,
+    successors: u8,
 }
 
 impl Launcher {
@@ -155,7 +159,7 @@ impl Launcher {
 
     fn take_request(&mut self) -> io::Result<()> {
         match self.node.receive(&mut self.buffer, Wait::No) {
-            Ok(Some(Request::Start(launch))) => self.start(launch),
+            Ok(Some(Request::Start(launch))) => self.start(launch)?,
             Ok(Some(Request::Order { id, order })) => self.relay(&id, order),
             Ok(None) => self.wind_down(Link::Finished)?,
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
@@ -167,22 +171,38 @@ impl Launcher {
         Ok(())
     }
 
-    fn start(&mut self, launch: Launch) {
+    fn start(&mut self, launch: Launch) -> io::Result<()> {
         if self.by_id.contains_key(&launch.id) {
             // An event would be taken as news of the container that runs.
-            return complain(&format_args!("ignored a second start of {:?}", launch.id));
+            complain(&format_args!("ignored a second start of {:?}", launch.id));
+            return Ok(());
         }
         match self.fork_supervisor(&launch) {
             Ok((supervisor, channel)) => {
-                let Launch { id, exit_record, .. } = launch;
-                self.by_id.insert(id.clone(), supervisor);
-                self.supervisors.insert(supervisor, Some(Container { id, exit_record, channel }));
+                // A successor starts nothing.
+                let launch = Launch { environment: Vec::new(), past: Past::Closed, ..launch };
+                self.watch(supervisor, Container { launch, channel, stop: None, successors: 0 });
+            }
+            // It may be running, and to report an end would leave it without an owner.
+            Err(error) if launch.past != Past::None => {
+                let message = format!("cannot adopt {:?}: {error}", launch.id);
+                return Err(io::Error::other(message));
             }
             Err(error) => {
                 let failure = Failure::new(Step::Supervise, &launch.script, error);
                 self.outbox.push_back(Event::FailedToStart { id: launch.id, failure });
             }
         }
+        Ok(())
+    }
+
+    fn watch(&mut self, supervisor: Pid, container: Container) {
+        container.stop.into_iter().for_each(|stop| container.channel.give(stop));
+        if self.link != Link::Open {
+            container.channel.finish();
+        }
+        self.by_id.insert(container.launch.id.clone(), supervisor);
+        self.supervisors.insert(supervisor, Some(container));
     }
 
     fn fork_supervisor(&self, launch: &Launch) -> io::Result<(Pid, Channel)> {
@@ -199,25 +219,26 @@ impl Launcher {
         let key = EventData::new_u64(supervisor.as_raw_pid().unsigned_abs().into());
         if epoll::add(&self.epoll, &ours, key, EventFlags::IN).is_err() {
             // Unwatched, it would be heard only when it is reaped, so have that happen now.
-            ours.finish();
+            ours.give(Order::Stop { grace: Duration::ZERO });
         }
         Ok((supervisor, ours))
     }
 
-    fn relay(&self, id: &str, order: Order) {
-        let container = self.by_id.get(id).and_then(|pid| self.supervisors.get(pid)?.as_ref());
+    fn relay(&mut self, id: &str, order: Order) {
+        let watched = self.by_id.get(id).and_then(|pid| self.supervisors.get_mut(pid)?.as_mut());
+        let unsupervised = self.unsupervised.iter_mut().find(|other| other.launch.id == id);
         // An order can cross the report of the container's end.
-        let Some(Container { channel, .. }) = container else { return };
-        // Behind hundreds of unread orders a signal is dropped, and a stop loses its grace.
-        if channel.send(&order, Wait::No).is_err() && matches!(order, Order::Stop { .. }) {
-            channel.finish();
+        let Some(container) = watched.or(unsupervised) else { return };
+        container.channel.give(order);
+        if let Order::Stop { .. } = order {
+            container.stop = Some(order);
         }
     }
 
     /// Passes on what a supervisor has said.
     fn hear(&mut self, supervisor: Pid) {
         let Some(slot) = self.supervisors.get_mut(&supervisor) else { return };
-        while let Some(Container { id, channel, .. }) = slot {
+        while let Some(Container { launch, channel, .. }) = slot {
             let event = match channel.receive::<Event>(&mut self.buffer, Wait::No) {
                 Ok(Some(event)) => Some(event),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
@@ -229,7 +250,7 @@ impl Launcher {
             }
             let Some(event) = event else { return channel.finish() };
             if event.is_last() {
-                self.by_id.remove(id);
+                self.by_id.remove(&launch.id);
                 *slot = None;
             }
             self.outbox.push_back(event);
@@ -248,8 +269,11 @@ impl Launcher {
             match self.supervisors.remove(&zombie.pid) {
                 Some(Some(container)) => {
                     let _ = epoll::delete(&self.epoll, &container.channel);
-                    self.by_id.remove(&container.id);
-                    self.unsupervised.push(container);
+                    self.by_id.remove(&container.launch.id);
+                    // A deputy leaves in good order when the NodeManager has gone.
+                    if zombie.status != Status::Code(0) {
+                        self.unsupervised.push(container);
+                    }
                 }
                 Some(None) => {}
                 None => zombie.kill_group(),
@@ -261,7 +285,7 @@ impl Launcher {
         Ok(process::kill_process(process::getpid(), Signal::CHILD)?)
     }
 
-    /// Kills what dead supervisors left, and reports their containers once none of it remains.
+    /// Kills what dead supervisors left, and gives them successors once none of it remains.
     fn kill_orphans(&mut self) {
         if self.unsupervised.is_empty() {
             return;
@@ -269,23 +293,36 @@ impl Launcher {
         let orphans = descendants::find(|child| self.supervisors.contains_key(&child));
         orphans.iter().for_each(|orphan| orphan.signal(Signal::KILL));
         if orphans.is_empty() {
-            for Container { id, exit_record, .. } in self.unsupervised.drain(..) {
-                let exit = Exit {
-                    status: Status::Signal(libc::SIGKILL),
-                    cause: Cause::SupervisorDied,
-                    cpu_time: Duration::ZERO,
-                    peak_memory_bytes: 0,
-                };
-                self.outbox.push_back(record::conclude(id, &exit_record, exit));
+            for container in std::mem::take(&mut self.unsupervised) {
+                self.succeed(container);
             }
         }
     }
 
-    /// Has every supervisor kill its container.
+    /// The dead child may have been a deputy, whose container runs on. A successor finds that out.
+    fn succeed(&mut self, container: Container) {
+        let successors = container.successors + 1;
+        match (successors <= MAX_SUCCESSORS).then(|| self.fork_supervisor(&container.launch)) {
+            Some(Ok((successor, channel))) => {
+                self.watch(successor, Container { channel, successors, ..container });
+            }
+            None | Some(Err(_)) => {
+                let Launch { id, exit_record, .. } = container.launch;
+                if let Ok(supervisor) = socket::connect(&exit_record) {
+                    supervisor.give(Order::Stop { grace: Duration::ZERO });
+                }
+                let exit = Exit::unseen(Cause::SupervisorDied);
+                self.outbox.push_back(Event::Exited { id, exit, record_failure: None });
+            }
+        }
+    }
+
+    /// Has deputies leave, and supervisors kill their containers unless those are lasting.
     fn wind_down(&mut self, link: Link) -> io::Result<()> {
         self.supervisors.values().flatten().for_each(|container| container.channel.finish());
         if link == Link::Gone {
             epoll::delete(&self.epoll, &self.node)?;
+            inheritance::let_go_of_stderr();
         }
         self.link = link;
         Ok(())

@@ -13,9 +13,12 @@ use rustix::process::{self, Pid, Rlimit, Signal};
 
 use crate::channel::{Channel, Wait};
 use crate::children::{self, Children, Look};
+use crate::mark::Mark;
 use crate::messages::Order;
-use crate::{Cause, Event, Exit, Failure, Launch, Status, Step};
-use crate::{descendants, inheritance, launch, record};
+use crate::record::Record;
+use crate::socket::Listener;
+use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
+use crate::{deputy, descendants, inheritance, launch};
 
 /// Keeps the arithmetic on deadlines in range.
 const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -23,7 +26,8 @@ const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
 /// So that a container that makes orphans without end cannot keep its supervisor from its orders.
 const MAX_REAPS_PER_TURN: usize = 256;
 
-/// Forks a supervisor, which reports on `channel`.
+/// Forks a supervisor, which reports on `channel`. If the container turns out to have one, the new
+/// process is its [deputy](crate::deputy). Only a deputy exits with 0 and without a last event.
 ///
 /// # Safety
 ///
@@ -44,34 +48,53 @@ pub(crate) unsafe fn fork(
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         // SAFETY: their owners lie in the callers' frames, to which this process never returns.
         unsafe { inheritance::close_descriptors_except(channel.as_fd()) }?;
-        let last = supervise(launch, &channel, descriptor_limit)?;
-        channel.send(&last, Wait::Yes)
+        let last = attend(launch, &channel, descriptor_limit)?;
+        last.map_or(Ok(()), |last| channel.send(&last, Wait::Yes))
     }));
     // SAFETY: it ends the process without running anything of the launcher's.
     unsafe { libc::_exit(i32::from(!matches!(outcome, Ok(Ok(()))))) }
 }
 
-/// Gives the container's last event. After an error, the tree is the launcher's to kill.
-fn supervise(launch: &Launch, channel: &Channel, descriptor_limit: Rlimit) -> io::Result<Event> {
-    let id = launch.id.clone();
-    let started = take_office()
-        .map_err(|error| Failure::new(Step::Supervise, &launch.script, error))
-        .and_then(|children| Ok((children, launch::start(launch, descriptor_limit)?)));
-    let (children, main) = match started {
-        Ok(started) => started,
-        Err(failure) => return Ok(Event::FailedToStart { id, failure }),
+/// Gives the container's last event, or none if it is left to its own supervisor. After an error,
+/// the tree is the launcher's to kill.
+fn attend(
+    launch: &Launch,
+    channel: &Channel,
+    descriptor_limit: Rlimit,
+) -> io::Result<Option<Event>> {
+    let (id, path) = (launch.id.clone(), &launch.exit_record);
+    if launch.is_lasting {
+        inheritance::let_go_of_stderr();
+    }
+    let children = take_office();
+    let open = if launch.past == Past::None { Record::open_or_create } else { Record::open };
+    // A file system without locks shows at the first try.
+    let record = match open(path).and_then(|record| record.try_lock().map(|_| record)) {
+        Ok(record) => record,
+        Err(error) if launch.past == Past::None => {
+            let failure = Failure::new(Step::WriteExitRecord, path, error);
+            return Ok(Some(Event::FailedToStart { id, failure }));
+        }
+        Err(_) => return Ok(Some(deputy::untraceable(id))),
     };
-    let pid = main.as_raw_pid().unsigned_abs();
-    // If the launcher is gone, the first turn notices.
-    let _ = channel.send(&Event::Started { id: id.clone(), pid }, Wait::Yes);
-    let supervisor = Supervisor {
-        orders: Some(channel),
-        children,
-        main: Main::Running(main),
-        phase: Phase::Running,
-        leftover_grace: launch.leftover_grace,
-    };
-    Ok(record::conclude(id, &launch.exit_record, supervisor.run()?))
+    if !deputy::await_lock(&record, channel)? {
+        return Ok(None);
+    }
+    let history = record.read();
+    if history.has_begun || launch.past == Past::Closed {
+        return Ok(Some(deputy::collect(id, &record, history)));
+    }
+    let started =
+        children.map_err(|error| Failure::new(Step::Supervise, &launch.script, error)).and_then(
+            |children| Supervisor::start(launch, &record, channel, children, descriptor_limit),
+        );
+    Ok(Some(match started {
+        Ok(supervisor) => record.conclude(id, supervisor.run()?),
+        Err(failure) => {
+            record.call_off();
+            Event::FailedToStart { id, failure }
+        }
+    }))
 }
 
 fn take_office() -> io::Result<Children> {
@@ -85,6 +108,10 @@ fn take_office() -> io::Result<Children> {
 struct Supervisor<'a> {
     /// `None` once the launcher has finished or died.
     orders: Option<&'a Channel>,
+    /// Only a lasting container has one.
+    listener: Option<Listener>,
+    /// The latest to have connected there.
+    deputy: Option<Channel>,
     children: Children,
     main: Main,
     phase: Phase,
@@ -123,7 +150,33 @@ enum Left {
     MoreToReap,
 }
 
-impl Supervisor<'_> {
+impl<'a> Supervisor<'a> {
+    fn start(
+        launch: &Launch,
+        record: &Record,
+        channel: &'a Channel,
+        children: Children,
+        descriptor_limit: Rlimit,
+    ) -> Result<Self, Failure> {
+        let failure = |step| move |error: io::Error| Failure::new(step, record.path(), error);
+        let listener = launch.is_lasting.then(|| Listener::bind(record.path())).transpose();
+        let (listener, mark) = (listener.map_err(failure(Step::Listen))?, Mark::new());
+        record.begin(mark).map_err(failure(Step::WriteExitRecord))?;
+        let main = launch::start(launch, descriptor_limit, mark)?;
+        let pid = main.as_raw_pid().unsigned_abs();
+        // If the launcher is gone, the first turn notices.
+        let _ = channel.send(&Event::Started { id: launch.id.clone(), pid }, Wait::Yes);
+        Ok(Self {
+            orders: Some(channel),
+            listener,
+            deputy: None,
+            children,
+            main: Main::Running(main),
+            phase: Phase::Running,
+            leftover_grace: launch.leftover_grace,
+        })
+    }
+
     fn run(mut self) -> io::Result<Exit> {
         loop {
             let left = self.reap()?;
@@ -137,7 +190,7 @@ impl Supervisor<'_> {
                     self.terminate(Cause::Finished, self.leftover_grace);
                 }
             }
-            self.take_order();
+            self.take_orders();
             let timeout = self.kill_when_due();
             if left != Left::MoreToReap {
                 self.wait(timeout)?;
@@ -164,9 +217,28 @@ impl Supervisor<'_> {
         Ok(Left::MoreToReap)
     }
 
-    fn take_order(&mut self) {
-        let Some(orders) = self.orders else { return };
-        match orders.receive(&mut [0; 256], Wait::No) {
+    fn take_orders(&mut self) {
+        if let Some(launcher) = self.orders
+            && !self.obey(launcher.receive_order())
+        {
+            self.orders = None;
+            if self.listener.is_none() {
+                self.phase = Phase::Killing { cause: self.phase.cause_or(Cause::Abandoned) };
+            }
+        }
+        if let Some(deputy) = self.deputy.take()
+            && self.obey(deputy.receive_order())
+        {
+            self.deputy = Some(deputy);
+        }
+        if let Some(deputy) = self.listener.as_ref().and_then(Listener::accept) {
+            self.deputy = Some(deputy);
+        }
+    }
+
+    /// False if no more orders will come from there.
+    fn obey(&mut self, received: io::Result<Option<Order>>) -> bool {
+        match received {
             Ok(Some(Order::Stop { grace })) => self.terminate(Cause::Stopped, grace),
             Ok(Some(Order::Signal(number))) => {
                 if let Some(signal) = Signal::from_named_raw(number) {
@@ -174,11 +246,9 @@ impl Supervisor<'_> {
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Ok(None) | Err(_) => {
-                self.orders = None;
-                self.phase = Phase::Killing { cause: self.phase.cause_or(Cause::Abandoned) };
-            }
+            Ok(None) | Err(_) => return false,
         }
+        true
     }
 
     fn terminate(&mut self, cause: Cause, grace: Duration) {
@@ -230,7 +300,9 @@ impl Supervisor<'_> {
 
     fn wait(&self, timeout: Option<Duration>) -> io::Result<()> {
         let mut watched = vec![PollFd::new(&self.children, PollFlags::IN)];
-        watched.extend(self.orders.map(|orders| PollFd::new(orders, PollFlags::IN)));
+        let channels = self.orders.into_iter().chain(&self.deputy);
+        watched.extend(channels.map(|channel| PollFd::new(channel, PollFlags::IN)));
+        watched.extend(self.listener.iter().map(|listener| PollFd::new(listener, PollFlags::IN)));
         let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
         match rustix::event::poll(&mut watched, timeout.as_ref()) {
             Ok(_) | Err(Errno::INTR) => Ok(()),

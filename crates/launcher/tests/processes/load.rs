@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use ironwool_launcher::{Cause, Event, Launch, Status, Step};
+use ironwool_launcher::{Cause, Event, Launch, Status, Step, read_exit_record};
 
 use crate::rig::{Job, Rig, eventually};
 
@@ -25,7 +25,8 @@ fn requests_go_through_while_nobody_reads_the_events() {
         rig.requests.start(launch).unwrap();
     }
     let record = |number| numbered(&job, number).exit_record;
-    eventually("all have ended", || (0..60).all(|number| record(number).exists()));
+    let has_ended = |number| read_exit_record(&record(number)).is_ok_and(|exit| exit.is_some());
+    eventually("all have ended", || (0..60).all(has_ended));
     rig.requests.shut_down();
 
     let events: Vec<_> = std::iter::from_fn(|| rig.receive().unwrap()).collect();

@@ -1,5 +1,6 @@
 //! The launcher, with real processes.
 
+mod adoption;
 mod deaths;
 mod load;
 mod rig;

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ironwool_launcher::{Error, Event, Exit, Failure, Launch, Requests, read_exit_record};
+use ironwool_launcher::{Error, Event, Exit, Failure, Launch, Past, Requests, read_exit_record};
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::process::{Pid, Signal};
 use tempfile::TempDir;
@@ -87,6 +87,8 @@ impl Job {
             exit_record: path("exit"),
             environment: vec![("PATH".into(), std::env::var("PATH").unwrap())],
             leftover_grace: Duration::ZERO,
+            is_lasting: false,
+            past: Past::None,
         };
         Self { launch, folder, fifo, said: String::new() }
     }
@@ -116,8 +118,9 @@ impl Job {
     }
 
     pub(crate) fn await_record(&self) -> Exit {
-        eventually("the exit record is written", || self.launch.exit_record.exists());
-        read_exit_record(&self.launch.exit_record).unwrap()
+        let read = || read_exit_record(&self.launch.exit_record).ok().flatten();
+        eventually("the exit record is written", || read().is_some());
+        read().unwrap()
     }
 }
 
@@ -183,7 +186,7 @@ impl Rig {
         match self.next() {
             Event::Exited { id, exit, record_failure: None } if id == job.id() => {
                 assert!(!job.has_processes(), "a process outlived the report");
-                assert_eq!(read_exit_record(&job.launch.exit_record).unwrap(), exit);
+                assert_eq!(read_exit_record(&job.launch.exit_record).unwrap().unwrap(), exit);
                 exit
             }
             other => panic!("expected an exit, not {other:?}"),

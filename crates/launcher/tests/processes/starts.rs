@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::time::Duration;
 
-use ironwool_launcher::{Cause, Error, Event, Failure, Launch, Status, Step};
+use ironwool_launcher::{Cause, Error, Failure, Launch, Status, Step};
 
 use crate::rig::{FIXTURE, Job, Rig, eventually, parent_of, pid, status_field};
 
@@ -28,6 +28,7 @@ fn the_exit_code_or_signal_is_reported() {
 fn an_id_can_run_again_and_its_output_is_appended() {
     let (rig, mut job) = (Rig::new(), Job::new("echo out; echo err >&2"));
     rig.run(&mut job);
+    ironwool_launcher::reset_exit_record(&job.launch.exit_record).unwrap();
     rig.run(&mut job);
     assert_eq!((&*job.read("stdout"), &*job.read("stderr")), ("out\nout\n", "err\nerr\n"));
 }
@@ -118,12 +119,10 @@ fn a_failed_start_names_the_step_the_path_and_the_error() {
 }
 
 #[test]
-fn an_exit_is_reported_even_if_its_record_cannot_be_written() {
+fn a_container_whose_record_cannot_be_written_is_not_started() {
     let (rig, mut job) = (Rig::new(), Job::new("exit 3"));
     job.launch.exit_record = job.folder.path().join("no/such");
-    rig.start(&job);
-    let Event::Exited { exit, record_failure: Some(failure), .. } = rig.next() else { panic!() };
-    assert_eq!((exit.status, failure.step), (Status::Code(3), Step::WriteExitRecord));
+    assert_eq!(rig.failure_of(job.launch).step, Step::WriteExitRecord);
 }
 
 #[test]

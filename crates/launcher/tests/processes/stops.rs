@@ -76,6 +76,7 @@ fn a_second_stop_brings_the_kill_forward() {
 fn a_stop_right_behind_the_start_works() {
     let (rig, mut job) = (Rig::new(), Job::new("sleep 600 & sleep 600"));
     for _ in 0..50 {
+        ironwool_launcher::reset_exit_record(&job.launch.exit_record).unwrap();
         rig.requests.start(job.launch.clone()).unwrap();
         rig.requests.stop(job.id(), Duration::from_millis(5)).unwrap();
         assert!(matches!(rig.next(), Event::Started { .. }));

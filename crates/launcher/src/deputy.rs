@@ -1,0 +1,101 @@
+//! What a launcher's child does when it finds that its container has had a supervisor before.
+//!
+//! While that supervisor lives, the child is its deputy: it passes orders on, and waits for the
+//! lock. With the lock, it reads the end from the record, or else kills what the supervisor has left.
+
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+
+use crate::channel::{Channel, Wait};
+use crate::mark::kill_marked;
+use crate::messages::Order;
+use crate::record::{History, Record, RecordError};
+use crate::{Cause, Event, Exit, socket};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// If a container outlives the grace of a stop by this long, its supervisor is out of reach.
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Gives true with the record's lock, or false if `launcher` has finished before that.
+pub(crate) fn await_lock(record: &Record, launcher: &Channel) -> io::Result<bool> {
+    let mut supervisor = None;
+    // The order is given again on each connection, since the last may have broken with it unread.
+    let mut stop: Option<(Order, Option<Instant>)> = None;
+    let mut pause = FIRST_PAUSE;
+    while !record.try_lock()? {
+        if supervisor.is_none() {
+            supervisor = socket::connect(record.path()).ok();
+            supervisor.iter().zip(stop).for_each(|(channel, (order, _))| channel.give(order));
+        }
+        // A supervisor says nothing to a deputy, so all that can come from it is the hang-up.
+        let is_settled = supervisor.is_some() && stop.is_none();
+        wait(launcher, supervisor.as_ref(), (!is_settled).then_some(pause))?;
+        pause = LONGEST_PAUSE.min(2 * pause);
+        match launcher.receive_order() {
+            Ok(Some(order)) => {
+                supervisor.iter().for_each(|channel| channel.give(order));
+                if let Order::Stop { grace } = order {
+                    let overdue = Instant::now().checked_add(grace.saturating_add(STOP_PATIENCE));
+                    stop = Some((order, overdue));
+                }
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Ok(None) | Err(_) => return Ok(false),
+        }
+        if supervisor.take_if(|channel| has_hung_up(channel)).is_some() {
+            pause = FIRST_PAUSE;
+        }
+        if stop.and_then(|(_, overdue)| overdue).is_some_and(|overdue| overdue < Instant::now()) {
+            kill_marked(record.read().mark.as_slice());
+        }
+    }
+    Ok(true)
+}
+
+/// The last event of a container whose record is locked by this process, and that is not to start.
+pub(crate) fn collect(id: String, record: &Record, history: History) -> Event {
+    if let Some(exit) = history.exit {
+        return Event::Exited { id, exit, record_failure: None };
+    }
+    let mut pause = FIRST_PAUSE;
+    while !kill_marked(history.mark.as_slice()).is_empty() {
+        thread::sleep(pause);
+        pause = LONGEST_PAUSE.min(2 * pause);
+    }
+    socket::remove(record.path());
+    match history.flaw {
+        None => record.conclude(id, Exit::unseen(Cause::SupervisorDied)),
+        Some(RecordError::Unreadable { .. }) => {
+            record.conclude(id, Exit::unseen(Cause::Untraceable))
+        }
+        // A later release's record is not ours to write to.
+        Some(RecordError::UnknownVersion { .. }) => untraceable(id),
+    }
+}
+
+pub(crate) fn untraceable(id: String) -> Event {
+    Event::Exited { id, exit: Exit::unseen(Cause::Untraceable), record_failure: None }
+}
+
+fn has_hung_up(supervisor: &Channel) -> bool {
+    let heard = supervisor.receive::<()>(&mut [0; 16], Wait::No);
+    !heard.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+}
+
+fn wait(
+    launcher: &Channel,
+    supervisor: Option<&Channel>,
+    timeout: Option<Duration>,
+) -> io::Result<()> {
+    let channels = [launcher].into_iter().chain(supervisor);
+    let mut watched = Vec::from_iter(channels.map(|channel| PollFd::new(channel, PollFlags::IN)));
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    match rustix::event::poll(&mut watched, timeout.as_ref()) {
+        Ok(_) | Err(Errno::INTR) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
