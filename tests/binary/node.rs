@@ -2,9 +2,12 @@
 
 mod daemon;
 mod downloads;
+mod epochs;
 mod files;
 mod processes;
+mod restarts;
 mod rig;
 mod services;
 mod stand_in;
+mod state;
 mod tokens;

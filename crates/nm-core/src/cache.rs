@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ironwool_model::{ApplicationId, ContainerId, LocalResource, ResourceKind, Visibility};
 
-use crate::{Downloaded, FileId, FileScope, Removal};
+use crate::saving::Changes;
+use crate::{Downloaded, FileId, FileRecord, FileScope, Removal, Subject};
 
 /// Past this many downloads at once, an application may run only one. It always may run that, so
 /// that those with hung sources cannot take every turn.
@@ -63,6 +64,7 @@ pub(crate) struct Cache {
     discarded: Vec<FileId>,
     last_file: u64,
     last_release: u64,
+    pub(crate) changes: Changes,
 }
 
 #[derive(Debug)]
@@ -165,6 +167,33 @@ impl Cache {
         }
     }
 
+    pub(crate) fn copies(&self) -> impl Iterator<Item = FileId> {
+        self.entries.keys().copied().filter(|file| self.copy(*file).is_some())
+    }
+
+    pub(crate) fn record(&self, id: FileId) -> Option<FileRecord> {
+        let (FileKey { scope, source }, copy) = (&*self.entries.get(&id)?.key, self.copy(id)?);
+        Some(FileRecord { id, scope: scope.clone(), source: source.clone(), copy: copy.clone() })
+    }
+
+    /// Takes in a copy that nobody holds. They come in the order of their ids, which then stands for
+    /// the order of their last uses.
+    pub(crate) fn restore(&mut self, FileRecord { id, scope, source, copy }: FileRecord) {
+        let key = Arc::new(FileKey { scope, source });
+        (self.last_file, self.last_release) = (id.0, id.0);
+        self.shared_bytes = self.shared_bytes.saturating_add(charge(&key, &copy));
+        match key.application() {
+            Some(application) => self.owned.entry(application).or_default().insert(id),
+            None => self.unused.insert((id.0, id)),
+        };
+        if let Some(replaced) = self.listed.insert(key.clone(), id) {
+            self.unused.remove(&(replaced.0, replaced));
+            self.discarded.push(replaced);
+        }
+        let state = State::Ready { copy, released: id.0 };
+        self.entries.insert(id, Entry { key, holders: BTreeSet::new(), state });
+    }
+
     pub(crate) fn is_downloading(&self) -> bool {
         self.downloads > 0
     }
@@ -207,6 +236,7 @@ impl Cache {
         if let Some(copy) = copy {
             self.shared_bytes = self.shared_bytes.saturating_add(charge(&entry.key, &copy));
             entry.state = State::Ready { copy, released: 0 };
+            self.changes.of(Subject::File(file));
             if entry.holders.is_empty() {
                 self.discarded.push(file);
             }
@@ -257,6 +287,7 @@ impl Cache {
             files.remove(&file);
         }
         if let State::Ready { copy, .. } = &entry.state {
+            self.changes.of(Subject::File(file));
             self.shared_bytes = self.shared_bytes.saturating_sub(charge(&entry.key, copy));
         }
         Some(entry)

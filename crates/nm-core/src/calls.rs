@@ -10,6 +10,7 @@ use ironwool_model::{
 
 use crate::container::{Container, Diagnostics, HeldFiles, Phase, Version};
 use crate::retry::Retries;
+use crate::saving::Change;
 use crate::vetting::{self, quoted};
 use crate::{ApplicationStage, Effect, Node};
 
@@ -35,8 +36,8 @@ impl Node {
 
         self.used_ids.insert(id, grant.expires);
         let application = self.applications.get_or_add(id.application(), &grant.user, &launch.acls);
-        application.node_keys.insert(caller.attempt, key);
         let (user, stage) = (application.user.clone(), application.stage);
+        self.applications.keep_node_key(caller.attempt, key);
         if stage == ApplicationStage::Running {
             self.expect_logs(&grant, &launch);
         }
@@ -49,7 +50,9 @@ impl Node {
             container.diagnostics.add(&format!("The container was refused. {}", flaw.why));
             self.finish(container, flaw.status);
         } else {
-            self.announce_container(&container);
+            self.changes.note(Change::Launch(id));
+            self.announce_service_data(&container, &launch);
+            self.announce_start(&container);
             container.current.files = self.acquire_files(&mut container, &launch.local_resources);
             self.proceed_if_localized(container);
         }
@@ -92,9 +95,7 @@ impl Node {
     ) -> Result<(), Refusal> {
         self.check_grant(caller.attempt, &grant, "update")?;
         let key = self.node_key(caller)?;
-        if let Some(application) = self.applications.active.get_mut(&caller.attempt.application) {
-            application.node_keys.insert(caller.attempt, key);
-        }
+        self.applications.keep_node_key(caller.attempt, key);
         self.apply_update(grant)
     }
 

@@ -3,22 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use ironwool_model::{
-    ApplicationId, ContainerId, ContainerStatus, ContainerTokenIdentifier, LocalizationStatus,
-};
+use ironwool_model::{ApplicationId, ContainerId, ContainerStatus};
+
+use crate::saving::Changes;
+use crate::{Completion, Subject};
 
 /// How many are kept that the ResourceManager has received, for masters that do not collect them.
 const MAX_DELIVERED: usize = 10_000;
-
-#[derive(Debug)]
-pub(crate) struct Completion {
-    pub(crate) grant: ContainerTokenIdentifier,
-    pub(crate) status: ContainerStatus,
-    pub(crate) localization: Vec<LocalizationStatus>,
-    pub(crate) arrival: u64,
-    /// Nobody needs it once the ResourceManager has it.
-    pub(crate) acknowledged: bool,
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Completions {
@@ -29,10 +20,12 @@ pub(crate) struct Completions {
     sent: Vec<ContainerId>,
     /// The others, in the order of their starts.
     delivered: BTreeSet<(u64, ContainerId)>,
+    pub(crate) changes: Changes,
 }
 
 impl Completions {
     pub(crate) fn insert(&mut self, completion: Completion) {
+        self.changes.of(Subject::Container(completion.status.id));
         self.undelivered.insert(completion.status.id);
         self.all.insert(completion.status.id, completion);
     }
@@ -51,23 +44,30 @@ impl Completions {
                 Some(completion) if !completion.acknowledged => {
                     self.delivered.insert((completion.arrival, id));
                 }
-                _ => drop(self.all.remove(&id)),
+                _ => self.remove(id),
             }
         }
         while self.delivered.len() > MAX_DELIVERED
             && let Some((_, oldest)) = self.delivered.pop_first()
         {
-            self.all.remove(&oldest);
+            self.remove(oldest);
         }
     }
 
     /// Drops a completion, as soon as it has been delivered.
     pub(crate) fn acknowledge(&mut self, id: ContainerId) {
         let Some(completion) = self.all.get_mut(&id) else { return };
-        completion.acknowledged = true;
-        if self.delivered.remove(&(completion.arrival, id)) {
-            self.all.remove(&id);
+        if !std::mem::replace(&mut completion.acknowledged, true) {
+            self.changes.of(Subject::Container(id));
         }
+        if self.delivered.remove(&(completion.arrival, id)) {
+            self.remove(id);
+        }
+    }
+
+    fn remove(&mut self, id: ContainerId) {
+        self.all.remove(&id);
+        self.changes.of(Subject::Container(id));
     }
 
     pub(crate) fn acknowledge_application(&mut self, application: ApplicationId) {

@@ -63,6 +63,7 @@ pub(crate) enum Phase {
     /// Is killed, and waits for its preparation or its processes to end.
     Ending {
         status: ExitStatus,
+        has_processes: bool,
     },
 }
 

@@ -10,18 +10,19 @@ use ironwool_model::{
     Secret, Signal,
 };
 
-use crate::Notice;
-
-use crate::{LogOwner, Upload};
+use crate::{LogOwner, Notice, Record, Upload};
 
 /// Work for the driver.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    /// Keep all of these or none, before any later effect and before answering the call that led to
+    /// them. They must outlast the process, and need no sync.
+    Store(Vec<Record>),
     /// Fetch a file. Answered by [`handle_downloaded`](crate::Node::handle_downloaded).
     Download(Download),
     /// Give up a download, which must still be answered.
     CancelDownload(FileId),
-    /// Make a container's folders, links and script. Answered by
+    /// Make a container's folders, links and script, and forget how its last run ended. Answered by
     /// [`handle_prepared`](crate::Node::handle_prepared).
     Prepare(LaunchPlan),
     /// Run the prepared script. Answered by [`handle_exit`](crate::Node::handle_exit).
@@ -30,6 +31,16 @@ pub enum Effect {
         container: ContainerId,
         /// Its owner.
         user: Arc<str>,
+    },
+    /// Watch the run that followed the container's last preparation, before the node restarted. It
+    /// may have ended, or never begun. Answered by [`handle_exit`](crate::Node::handle_exit).
+    Adopt {
+        /// The container.
+        container: ContainerId,
+        /// Its owner.
+        user: Arc<str>,
+        /// Whether a run that never began begins now. Otherwise it is lost.
+        may_start: bool,
     },
     /// Add links to a running container's folder, leaving alone any name that is taken. Answered
     /// by [`handle_linked`](crate::Node::handle_linked).

@@ -3,6 +3,7 @@
 use ironwool_model::{MasterKey, NodeTokenIdentifier, Refusal, RefusalKind};
 
 use crate::Node;
+use crate::saving::Change;
 
 /// The latest key and the one before it, whose tokens may still be on their way.
 #[derive(Debug, Default)]
@@ -12,18 +13,37 @@ pub(crate) struct KeyRing {
 }
 
 impl KeyRing {
-    pub(crate) fn roll(&mut self, next: Option<MasterKey>) {
-        if next.is_some() && next != self.current {
-            self.previous = std::mem::replace(&mut self.current, next);
-        }
+    /// `keys` has the latest first.
+    pub(crate) fn of(keys: Vec<MasterKey>) -> Self {
+        let mut keys = keys.into_iter();
+        Self { current: keys.next(), previous: keys.next() }
     }
 
-    fn keys(&self) -> impl Iterator<Item = &MasterKey> {
+    /// Whether `next` is a new key.
+    fn roll(&mut self, next: Option<MasterKey>) -> bool {
+        let is_new = next.is_some() && next != self.current;
+        if is_new {
+            self.previous = std::mem::replace(&mut self.current, next);
+        }
+        is_new
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &MasterKey> {
         self.current.iter().chain(&self.previous)
     }
 }
 
 impl Node {
+    pub(crate) fn roll_keys(
+        &mut self,
+        container_key: Option<MasterKey>,
+        node_key: Option<MasterKey>,
+    ) {
+        if self.container_keys.roll(container_key) | self.node_keys.roll(node_key) {
+            self.changes.note(Change::Trust);
+        }
+    }
+
     /// The keys that may have signed a container token, the latest first.
     pub fn container_keys(&self) -> Vec<MasterKey> {
         self.container_keys.keys().cloned().collect()

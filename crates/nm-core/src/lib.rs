@@ -7,6 +7,10 @@
 //!
 //! The signatures of tokens are the driver's to check, with the keys that the node holds. All else
 //! that a token says is checked here.
+//!
+//! A node that [recovers](Config::recovers) puts an [`Effect::Store`] before the effects that rely
+//! on it. After a restart, the driver folds those [`Record`]s into a [`Snapshot`], and calls
+//! [`Node::restore`].
 
 #![warn(missing_docs)]
 
@@ -20,8 +24,11 @@ mod keys;
 mod life;
 mod localization;
 mod node;
+mod records;
+mod restore;
 mod retry;
 mod room;
+mod saving;
 mod services;
 mod tracker;
 mod upgrade;
@@ -36,6 +43,11 @@ pub use effect::{
     PreparationError, ProcessEnd, ProcessEndCause, Removal,
 };
 pub use node::{Config, Node};
+pub use records::{
+    ApplicationRecord, Completion, ContainerRecord, ContainerStage, FileRecord, LaunchRecord,
+    LoggedContainer, LogsRecord, Record, Snapshot, Subject, TrustRecord, UsedRange, VersionRecord,
+};
+pub use restore::Continuity;
 pub use services::{ContainerFacts, Notice};
 pub use uploads::{AggregationConfig, LogOwner, Upload, UploadOutcome};
 pub use vetting::{SCRIPT_FILE, TOKENS_FILE};

@@ -2,10 +2,11 @@
 
 use ironwool_model::{ContainerId, ContainerState, ContainerStatus, ContainerSubState, ExitStatus};
 
-use crate::completions::Completion;
 use crate::container::{Container, HOLD_LIMIT, Phase};
+use crate::saving::Change;
 use crate::{
-    Effect, LaunchPlan, Node, Notice, PreparationError, ProcessEnd, ProcessEndCause, Removal,
+    Completion, Effect, LaunchPlan, Node, Notice, PreparationError, ProcessEnd, ProcessEndCause,
+    Removal,
 };
 
 /// Apache's status for a container whose command could not be started.
@@ -19,7 +20,7 @@ impl Node {
     pub fn handle_prepared(&mut self, id: ContainerId, outcome: Result<(), PreparationError>) {
         let Some(mut container) = self.take(id) else { return };
         match (&container.phase, outcome) {
-            (&Phase::Ending { status }, _) => self.finish(container, status),
+            (&Phase::Ending { status, .. }, _) => self.finish(container, status),
             (Phase::Preparing, Ok(())) => {
                 container.phase = Phase::Running;
                 container.files.refetched = false;
@@ -37,7 +38,7 @@ impl Node {
         }
     }
 
-    /// Answers [`Effect::Run`].
+    /// Answers [`Effect::Run`] and [`Effect::Adopt`].
     pub fn handle_exit(&mut self, id: ContainerId, end: &ProcessEnd) {
         let Some(mut container) = self.take(id) else { return };
         match (&container.phase, end.cause) {
@@ -46,7 +47,7 @@ impl Node {
                 describe_exit(&mut container, end);
                 self.finish(container, ExitStatus(end.code));
             }
-            (&Phase::Ending { status }, cause) => {
+            (&Phase::Ending { status, .. }, cause) => {
                 // As in Apache, a command that answers its master's stop with an exit code of its
                 // own is reported with that code.
                 let answered = cause == ProcessEndCause::Stopped
@@ -98,8 +99,12 @@ impl Node {
             // The answer to the preparation, or to the stop under way, will end it.
             Phase::Preparing | Phase::Restarting => {}
         }
+        if let Phase::Upgrading { .. } = container.phase {
+            self.changes.note(Change::Launch(id));
+        }
         container.diagnostics.add(why);
-        container.phase = Phase::Ending { status };
+        let has_processes = !matches!(container.phase, Phase::Preparing);
+        container.phase = Phase::Ending { status, has_processes };
         self.put(container);
     }
 
@@ -156,6 +161,7 @@ impl Node {
             container.phase = Phase::BackingOff { until: self.now.steady + pause };
             self.put(container);
         } else if container.roll_back() {
+            self.changes.note(Change::Launch(container.id()));
             self.prepare(container);
         } else {
             self.finish(container, status);

@@ -9,6 +9,7 @@ use ironwool_model::{
 
 use crate::cache::FileKey;
 use crate::container::{Container, NamedFile, Phase};
+use crate::saving::Change;
 use crate::{Downloaded, Effect, FileId, Link, Node, vetting};
 
 impl Node {
@@ -55,6 +56,7 @@ impl Node {
         for (name, outcome) in outcomes {
             container.files.linking.remove(&name);
             if let Err(why) = outcome {
+                self.changes.note(Change::Launch(id));
                 container.diagnostics.add(&why);
                 container.current.files.insert(name, NamedFile::Failed { why: why.into() });
             }
@@ -109,7 +111,9 @@ impl Node {
     /// Moves a container on if it was waiting for files and now has them all.
     pub(crate) fn proceed_if_localized(&mut self, mut container: Box<Container>) {
         match container.phase {
-            Phase::Localizing { since } if container.files.pending.is_empty() => {
+            Phase::Localizing { since }
+                if container.files.pending.is_empty() && !self.holds_starts =>
+            {
                 container.files.counters.took += self.now.steady.since(since);
                 self.enqueue(container);
             }
@@ -165,7 +169,11 @@ impl Node {
         container.current.files.iter().filter_map(link).collect()
     }
 
-    fn link(&mut self, container: &mut Container, chosen: impl Fn(&str, FileId) -> bool) {
+    pub(crate) fn link(
+        &mut self,
+        container: &mut Container,
+        chosen: impl Fn(&str, FileId) -> bool,
+    ) {
         let links = self.links(container, chosen);
         if !links.is_empty() {
             container.files.linking.extend(links.iter().map(|link| link.name.clone()));
@@ -185,6 +193,7 @@ impl Node {
     }
 
     fn go_without(&mut self, mut container: Box<Container>, file: FileId, why: &Arc<str>) {
+        self.changes.note(Change::Launch(container.id()));
         container.files.all.remove(&file);
         for named in container.named_files_mut().filter(|named| named.file() == Some(file)) {
             *named = NamedFile::Failed { why: why.clone() };

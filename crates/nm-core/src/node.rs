@@ -12,10 +12,11 @@ use crate::completions::Completions;
 use crate::container::Container;
 use crate::keys::KeyRing;
 use crate::room::Room;
+use crate::saving::Changes;
 use crate::tracker::Standing;
 use crate::uploads::Uploads;
 use crate::used_ids::UsedIds;
-use crate::{AggregationConfig, Download, Effect, Removal};
+use crate::{AggregationConfig, Download, Effect, Removal, Subject};
 
 /// What the site decides.
 #[derive(Clone, Debug)]
@@ -44,6 +45,8 @@ pub struct Config {
     pub aggregation: Option<AggregationConfig>,
     /// The names of the auxiliary services that run.
     pub aux_services: Vec<String>,
+    /// Whether it has its state stored, to go on after a restart.
+    pub recovers: bool,
 }
 
 /// One NodeManager's state.
@@ -52,6 +55,11 @@ pub struct Node {
     pub(crate) config: Config,
     pub(crate) now: Now,
     pub(crate) standing: Standing,
+    /// That of the last ResourceManager that it registered with.
+    pub(crate) last_rm_identifier: Option<i64>,
+    /// Containers that waited at a restart may have been given up meanwhile. So nothing starts until
+    /// the ResourceManager has answered a heartbeat.
+    pub(crate) holds_starts: bool,
     pub(crate) container_keys: KeyRing,
     pub(crate) node_keys: KeyRing,
     pub(crate) applications: Applications,
@@ -66,6 +74,7 @@ pub struct Node {
     pub(crate) uploads: Uploads,
     pub(crate) timers: BTreeSet<(Timestamp, Timer)>,
     pub(crate) effects: Vec<Effect>,
+    pub(crate) changes: Changes,
     /// How many containers have been started.
     pub(crate) arrivals: u64,
 }
@@ -86,6 +95,8 @@ impl Node {
         Self {
             now,
             standing: Standing::Unregistered,
+            last_rm_identifier: None,
+            holds_starts: false,
             container_keys: KeyRing::default(),
             node_keys: KeyRing::default(),
             applications: Applications::default(),
@@ -98,6 +109,7 @@ impl Node {
             uploads: Uploads::default(),
             timers: BTreeSet::new(),
             effects: Vec::new(),
+            changes: Changes::default(),
             arrivals: 0,
             config,
         }
@@ -141,6 +153,10 @@ impl Node {
         while let Some(removal) = self.cache.next_eviction() {
             self.remove(removal);
         }
+        let records = self.take_records();
+        if !records.is_empty() {
+            self.effects.insert(0, Effect::Store(records));
+        }
         mem::take(&mut self.effects)
     }
 
@@ -156,6 +172,7 @@ impl Node {
     }
 
     pub(crate) fn put(&mut self, container: Box<Container>) {
+        self.changes.of(Subject::Container(container.id()));
         self.room.add(&container);
         if let Some(deadline) = container.deadline() {
             self.timers.insert((deadline, Timer::Container(container.id())));

@@ -8,9 +8,9 @@ use ironwool_model::{ExitStatus, RetryContext, RetryPolicy, Timestamp};
 /// The restarts that count against a container's limit.
 #[derive(Debug, Default)]
 pub(crate) struct Retries {
-    counted: i32,
+    pub(crate) counted: i32,
     /// When each happened, where failures are forgotten after a while.
-    times: VecDeque<Timestamp>,
+    pub(crate) times: VecDeque<Timestamp>,
 }
 
 impl Retries {

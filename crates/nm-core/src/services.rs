@@ -59,8 +59,7 @@ impl Node {
         )))
     }
 
-    pub(crate) fn announce_container(&mut self, container: &Container) {
-        self.announce_service_data(container, &container.current.launch);
+    pub(crate) fn announce_start(&mut self, container: &Container) {
         self.announce(Notice::ContainerStarted(ContainerFacts {
             id: container.id(),
             user: container.user.clone(),
@@ -71,6 +70,7 @@ impl Node {
 
     pub(crate) fn announce_service_data(&mut self, container: &Container, launch: &LaunchContext) {
         for (service, data) in &launch.service_data {
+            self.applications.keep_service_data(container.id().application(), service, data);
             self.announce(Notice::ServiceData {
                 service: service.clone(),
                 application: container.id().application(),

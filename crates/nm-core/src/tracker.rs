@@ -8,7 +8,8 @@ use ironwool_model::{
     RefusalKind,
 };
 
-use crate::Node;
+use crate::saving::Change;
+use crate::{ApplicationStage, Node};
 
 /// The node's relation to the ResourceManager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,13 +57,20 @@ impl Node {
         }
     }
 
+    /// Whether the node has served a later ResourceManager than the one with this identifier. That of
+    /// Ironwool's grows with its epoch. Apache's is when it last became a standby, and says nothing.
+    pub fn is_superseded(&self, rm_identifier: i64) -> bool {
+        self.last_rm_identifier.is_some_and(|last| rm_identifier < last)
+    }
+
     /// The ResourceManager has accepted the registration.
     pub fn handle_welcome(&mut self, welcome: NodeWelcome) {
         if self.standing != Standing::ShuttingDown {
             self.standing = Standing::Registered { rm_identifier: welcome.rm_identifier };
         }
-        self.container_keys.roll(welcome.container_key);
-        self.node_keys.roll(welcome.node_key);
+        self.last_rm_identifier = Some(welcome.rm_identifier);
+        self.changes.note(Change::Trust);
+        self.roll_keys(welcome.container_key, welcome.node_key);
         if let Some(capacity) = welcome.capacity {
             self.room.capacity = capacity;
         }
@@ -95,8 +103,7 @@ impl Node {
     /// The answer to the latest heartbeat. Its `updates` hold tokens, which the driver reads and
     /// passes to [`Node::apply_update`].
     pub fn handle_orders(&mut self, orders: NodeOrders) {
-        self.container_keys.roll(orders.container_key);
-        self.node_keys.roll(orders.node_key);
+        self.roll_keys(orders.container_key, orders.node_key);
         if orders.action != NodeAction::Normal {
             if let Standing::Registered { .. } = self.standing {
                 self.standing = Standing::Unregistered;
@@ -126,6 +133,7 @@ impl Node {
         if let Some(capacity) = orders.capacity {
             self.room.capacity = capacity;
         }
+        self.resume_starts();
     }
 
     /// Refuses further starts, kills every container, and empties the caches.
@@ -135,6 +143,9 @@ impl Node {
         self.hurry_uploads();
         let applications: Vec<_> = self.applications.active.keys().copied().collect();
         for id in applications {
+            if let Some(application) = self.applications.change(id) {
+                application.is_cut_short |= application.stage == ApplicationStage::Running;
+            }
             let why = "The container was killed because its NodeManager shut down.";
             self.finish_application(id, ExitStatus::ABORTED, why);
         }

@@ -8,6 +8,7 @@ use ironwool_model::{AttemptId, ContainerId, LaunchContext, Refusal, RefusalKind
 
 use crate::container::{Container, Phase, Version};
 use crate::retry::Retries;
+use crate::saving::Change;
 use crate::{Effect, Node, vetting};
 
 impl Node {
@@ -77,6 +78,9 @@ impl Node {
             Phase::Running => change(self, &mut container),
             _ => Err(refusal(&format!("it is {}, not RUNNING", container.stage()))),
         };
+        if outcome.is_ok() {
+            self.changes.note(Change::Launch(id));
+        }
         self.proceed_if_localized(container);
         outcome
     }
@@ -84,6 +88,7 @@ impl Node {
     /// The files of the next version have arrived.
     pub(crate) fn switch_version(&mut self, container: &mut Container) {
         let Some((next, commit)) = container.take_upgrade() else { return };
+        self.changes.note(Change::Launch(container.id()));
         let replaced = mem::replace(&mut container.current, next);
         container.previous = (!commit).then_some(replaced);
         container.diagnostics.add("The container was re-initialized at its master's request.");
@@ -93,6 +98,7 @@ impl Node {
     /// Calls off a re-initialization whose files have not all arrived, if there is one.
     pub(crate) fn abandon_upgrade(&mut self, container: &mut Container) {
         let Some((next, _)) = container.take_upgrade() else { return };
+        self.changes.note(Change::Launch(container.id()));
         container.diagnostics.add("The re-initialization was abandoned.");
         let kept: BTreeSet<_> =
             container.named_files_mut().filter_map(|name| name.file()).collect();

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use ironwool_model::{ContainerId, Now, Timestamp};
 
+use crate::saving::Changes;
+use crate::{Subject, UsedRange};
+
 /// How long after its end a container can still be told from one that never ran.
 const MEMORY_OF_ENDS: Duration = Duration::from_secs(600);
 
@@ -17,6 +20,7 @@ pub(crate) struct UsedIds {
     /// By the first id of each range.
     ranges: BTreeMap<ContainerId, Range>,
     next_sweep: Timestamp,
+    pub(crate) changes: Changes,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +48,25 @@ impl UsedIds {
             absorb(below);
         }
         let successor = id.number.checked_add(1).map(|number| id.attempt.container(number));
-        if let Some(above) = successor.and_then(|successor| self.ranges.remove(&successor)) {
+        if let Some((start, above)) = successor.and_then(|next| self.ranges.remove_entry(&next)) {
+            self.changes.of(Subject::UsedIds(start));
             absorb(above);
         }
+        self.changes.of(Subject::UsedIds(first));
         self.ranges.insert(first, merged);
+    }
+
+    pub(crate) fn firsts(&self) -> impl Iterator<Item = ContainerId> {
+        self.ranges.keys().copied()
+    }
+
+    pub(crate) fn record(&self, first: ContainerId) -> Option<UsedRange> {
+        let &Range { last, keep_until } = self.ranges.get(&first)?;
+        Some(UsedRange { first, last, keep_until })
+    }
+
+    pub(crate) fn restore(&mut self, UsedRange { first, last, keep_until }: UsedRange) {
+        self.ranges.insert(first, Range { last, keep_until });
     }
 
     pub(crate) fn insert_ended(&mut self, id: ContainerId, now: Now) {
@@ -56,7 +75,9 @@ impl UsedIds {
 
     pub(crate) fn expire(&mut self, now: Now) {
         if now.steady >= self.next_sweep {
-            self.ranges.retain(|_, range| range.keep_until >= now.wall);
+            for (first, _) in self.ranges.extract_if(.., |_, range| range.keep_until < now.wall) {
+                self.changes.of(Subject::UsedIds(first));
+            }
             self.next_sweep = now.steady + SWEEP_INTERVAL;
         }
     }

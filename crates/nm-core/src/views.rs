@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ironwool_model::{ApplicationAccess, ApplicationId, ContainerId, ContainerStatus, Resource};
 
-use crate::{ApplicationStage, Node};
+use crate::{ApplicationStage, FileId, Node};
 
 /// An application that has folders or logs on the node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +47,11 @@ impl Node {
     /// Whether a container has been started and has not ended.
     pub fn is_live(&self, id: ContainerId) -> bool {
         self.containers.contains_key(&id)
+    }
+
+    /// Whether a cache has this whole copy.
+    pub fn has_file(&self, file: FileId) -> bool {
+        self.cache.copy(file).is_some()
     }
 
     /// One application, also a finished one whose logs are kept.

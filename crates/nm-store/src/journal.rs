@@ -67,13 +67,14 @@ impl Journal {
         &self.path
     }
 
-    /// Keeps `bytes` under a new name in the folder, where nothing reads or deletes them.
-    pub fn set_aside(&self, name: &str, bytes: &[u8]) -> Result<PathBuf, JournalError> {
-        let now = Timestamp::from(SystemTime::now()).0;
-        let path = self.path.with_file_name(format!("{name}.unreadable-{now}"));
-        let written = create(&path).and_then(|mut file| file.write_all(bytes));
-        written.map_err(failed("write", &path))?;
-        Ok(path)
+    /// Copies a file that cannot be read into the folder, where nothing reads or deletes it.
+    pub fn set_aside(&self, file: &Path) -> Result<PathBuf, JournalError> {
+        let (name, now) =
+            (file.file_name().unwrap_or_default(), Timestamp::from(SystemTime::now()));
+        let copy =
+            self.path.with_file_name(name).with_added_extension(format!("unreadable-{}", now.0));
+        fs::copy(file, &copy).map_err(failed("write", &copy))?;
+        Ok(copy)
     }
 
     /// Whether batches can be appended, and it is not yet time for a rewrite.

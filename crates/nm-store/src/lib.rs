@@ -23,6 +23,8 @@ pub use journal::{Journal, JournalError};
 pub struct Footing {
     /// Tells one boot of the machine from another.
     pub boot_id: String,
+    /// A random number that is also on the local disks, as long as they go with this state.
+    pub stamp: u64,
     /// The folders in which its containers ran.
     pub local_dirs: Vec<PathBuf>,
     /// The ports that it was given where its site says 0, by the keys that say so.

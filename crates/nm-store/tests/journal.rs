@@ -23,7 +23,7 @@ fn secret(text: &'static str) -> Secret {
 
 fn footing() -> Footing {
     let ports = [("yarn.nodemanager.address".to_owned(), 4242)].into();
-    Footing { boot_id: "boot".to_owned(), local_dirs: vec!["/local".into()], ports }
+    Footing { boot_id: "boot".to_owned(), stamp: 77, local_dirs: vec!["/local".into()], ports }
 }
 
 /// Every kind of record. Those that are forgotten again belong to other ids.

@@ -7,30 +7,27 @@ use std::time::{Duration, SystemTime};
 
 use ironwool_hadoop_rpc::{Limits, Server};
 use ironwool_model::NodeId;
-use ironwool_nm_core::Config;
 use ironwool_settings::{Address, Listener, NmSettings};
 use ironwool_wire::ContainerService;
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
-use crate::aggregation::{self, Leftover, Uploader};
-use crate::disks::{self, Claim};
-use crate::driver::{Core, Driver, Workers};
+use crate::disks::Claim;
+use crate::driver::{Core, Workers};
 use crate::handle::NodeHandle;
 use crate::janitor::Janitor;
-use crate::launch::{NodeEnvironment, Preparer};
-use crate::localizer::Localizer;
-use crate::processes::{LauncherEnd, Processes};
+use crate::layout::Layout;
+use crate::processes::LauncherEnd;
+use crate::recovery::supervisors;
 use crate::service::Service;
 use crate::services::Services;
+use crate::startup::{self, RPC_KEY, Ready, WEB_KEY};
 use crate::tracker::Tracker;
-
-const RPC_KEY: &str = "yarn.nodemanager.address";
-const WEB_KEY: &str = "yarn.nodemanager.webapp.address";
 
 /// How long a shutdown waits for each of: killed processes, the ResourceManager, and the launcher.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
@@ -50,30 +47,22 @@ pub struct NodeManager {
 }
 
 impl NodeManager {
-    /// Takes over the folders, starts the launcher and listens. Registration goes on behind it.
+    /// Takes over the folders and the last run's containers, starts the launcher and listens. Registration goes on behind it.
     ///
     /// `program` is the binary that has the subcommands `launcher`, `localizer` and `uploader`.
     pub async fn start(settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
-        let (rpc, rpc_port) = bind(RPC_KEY, &settings.rpc_listener).await?;
-        let (web, web_port) = bind(WEB_KEY, &settings.web_listener).await?;
-        let id = NodeId::new(settings.rpc_listener.advertised(rpc_port).host, rpc_port);
-        let web_address = settings.web_listener.advertised(web_port);
-
         let settings = Arc::new(settings);
         let (core, inbox) = Core::new();
-        let (workers, launcher, claim) = {
-            let environment = NodeEnvironment::new(&settings, id.clone(), web_port);
+        let Ready { id, web_address, rpc, web, driver, effects, launcher, claim } = {
             let (program, settings, core) =
                 (program.as_ref().to_owned(), settings.clone(), core.clone());
-            let id = id.clone();
-            let hire = move || hire_workers(&program, &settings, environment, &id, &core);
-            tokio::task::spawn_blocking(hire).await.map_err(|_| Error::Crashed)??
+            let get_ready = move || startup::get_ready(&program, &settings, &core);
+            spawn_blocking(get_ready).await.map_err(|_| Error::Crashed)??
         };
-        let (janitor, news) = (workers.janitor.clone(), workers.news.clone());
-        let services = workers.preparer.environment.services.clone();
-        let uploader = workers.uploader.clone();
-        let driver = Driver::new(config(&settings, id.clone(), web_port), core.clone(), workers);
-        let driver = AbortOnDropHandle::new(tokio::spawn(driver.run(inbox)));
+        let Workers { preparer, uploader, janitor, news, .. } = driver.workers();
+        let (uploader, janitor, news) = (uploader.clone(), janitor.clone(), news.clone());
+        let (layout, services) = (preparer.layout.clone(), preparer.environment.services.clone());
+        let driver = AbortOnDropHandle::new(tokio::spawn(driver.run(effects, inbox)));
 
         let (has_joined, joined) = watch::channel(false);
         let started = SystemTime::now().into();
@@ -86,10 +75,12 @@ impl NodeManager {
         };
         let parts = Parts {
             rpc: serve_rpc(rpc, &settings, Service::new(core.clone(), services.clone(), &id))?,
-            web: crate::http::serve(web, handle)
+            web: TcpListener::from_std(web)
+                .and_then(|web| crate::http::serve(web, handle))
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
-            sigkill_delay: settings.sigkill_delay,
+            settings,
+            layout,
             core,
             driver,
             launcher,
@@ -129,7 +120,8 @@ impl NodeManager {
     }
 
     /// Kills the containers, uploads their logs if the site says so, reports, unregisters, and
-    /// deletes all but the logs that are not uploaded.
+    /// deletes all but the logs that are not uploaded. A supervised node does none of that: its
+    /// containers run on, and the process should exit so that the next can adopt them.
     pub async fn shutdown(&self) {
         self.stop.token().cancel();
         let _ = self.outcome().await;
@@ -151,7 +143,8 @@ struct Parts {
     launcher: LauncherEnd,
     services: Arc<Services>,
     janitor: Janitor,
-    sigkill_delay: Duration,
+    settings: Arc<NmSettings>,
+    layout: Arc<Layout>,
     _claim: Claim,
 }
 
@@ -167,10 +160,34 @@ impl Parts {
             }),
         };
         self.services.begin_shutdown();
+        if self.leaves_containers(&outcome) {
+            drop(self.driver);
+            tokio::join!(self.rpc.shutdown(), self.web.shutdown(), self.services.shut_down());
+            tracing::info!("the containers run on, for the next start to adopt");
+        } else {
+            self.end_containers().await;
+        }
+        outcome
+    }
+
+    /// A failure of the daemon itself counts as a crash, which must cost no container.
+    fn leaves_containers(&self, outcome: &Result<(), Error>) -> bool {
+        self.settings.recovery.as_ref().is_some_and(|recovery| match outcome {
+            Err(Error::Launcher(_) | Error::LauncherEnded | Error::Crashed) => true,
+            Err(Error::Dismissed(_)) => false,
+            Ok(()) | Err(_) => recovery.is_supervised,
+        })
+    }
+
+    async fn end_containers(mut self) {
         // Without a launcher no end would be heard of. The ResourceManager then reports the
         // containers as lost with their node.
         let has_launcher = !self.launcher.is_terminated();
-        let patience = self.sigkill_delay.saturating_add(SHUTDOWN_PATIENCE);
+        if !has_launcher {
+            let layout = self.layout.clone();
+            let _ = spawn_blocking(move || supervisors::end_all(&layout)).await;
+        }
+        let patience = self.settings.sigkill_delay.saturating_add(SHUTDOWN_PATIENCE);
         if has_launcher && timeout(patience, self.core.shut_down()).await.is_err() {
             tracing::warn!("some killed containers have not ended after {patience:?}");
         }
@@ -190,63 +207,11 @@ impl Parts {
             let _ = timeout(SHUTDOWN_PATIENCE, self.launcher).await;
         }
         let _ = timeout(DELETION_PATIENCE, self.janitor.catch_up()).await;
-        outcome
-    }
-}
-
-async fn bind(key: &'static str, listener: &Listener) -> Result<(TcpListener, u16), Error> {
-    let socket = TcpListener::bind(listener.bind.to_string()).await;
-    let bound = socket.and_then(|socket| socket.local_addr().map(|local| (socket, local.port())));
-    bound.map_err(cannot_listen(key, listener))
-}
-
-fn hire_workers(
-    program: &Path,
-    settings: &NmSettings,
-    mut environment: NodeEnvironment,
-    id: &NodeId,
-    core: &Core,
-) -> Result<(Workers, LauncherEnd, Claim), Error> {
-    let (layout, mut claim) = disks::claim(settings)?;
-    let layout = Arc::new(layout);
-    let janitor = Janitor::start()?;
-    if settings.delete_delay.is_some() {
-        janitor.remove(std::mem::take(&mut claim.trash));
-    }
-    let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
-    environment.services = Arc::new(Services::start(settings, &layout)?);
-    let uploader = Uploader::new(program, settings, id, &layout)?;
-    if let Some(uploader) = uploader.clone().filter(|_| !claim.shares_logs) {
-        let leftovers = Leftover::find(&layout.log_disks);
-        let janitor = settings.delete_delay.map(|_| janitor.clone());
-        let catch_up = async move { uploader.catch_up(leftovers, janitor).await };
-        tokio::spawn(core.clone().while_it_runs(catch_up));
-    }
-    let preparer = Arc::new(Preparer { layout, environment });
-    let (processes, launcher) = Processes::start(program, settings, &preparer, core)?;
-    let news = Arc::new(Notify::new());
-    Ok((Workers { preparer, localizer, uploader, processes, janitor, news }, launcher, claim))
-}
-
-fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
-    Config {
-        id,
-        http_port,
-        capacity: settings.capacity.clone(),
-        opportunistic_queue_length: settings.opportunistic_queue_length,
-        cache_target_bytes: settings.cache_target_bytes,
-        downloads_per_application: settings.fetch_threads,
-        diagnostics_limit_bytes: settings.diagnostics_limit_chars,
-        retry_minimum_interval: settings.retry_minimum_interval,
-        delete_delay: settings.delete_delay,
-        log_retention: settings.log_retention,
-        aggregation: settings.aggregation.as_ref().map(aggregation::config),
-        aux_services: settings.services.names().cloned().collect(),
     }
 }
 
 fn serve_rpc(
-    socket: TcpListener,
+    socket: std::net::TcpListener,
     settings: &NmSettings,
     service: Service,
 ) -> Result<Server, Error> {
@@ -259,7 +224,8 @@ fn serve_rpc(
     };
     let service = Arc::new(service);
     let server = Server::builder().allow_tokens(service.clone()).limits(limits);
-    let server = server.protocol(service.into_protocol()).serve(socket);
+    let server = server.protocol(service.into_protocol());
+    let server = TcpListener::from_std(socket).and_then(|socket| server.serve(socket));
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))
 }
 

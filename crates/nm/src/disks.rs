@@ -1,6 +1,5 @@
 //! Takes over the configured folders at the start, and clears away what an earlier run left there.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -10,8 +9,7 @@ use ironwool_settings::NmSettings;
 use rustix::fs::Access;
 
 use crate::Error;
-use crate::aggregation::Note;
-use crate::layout::{self, FILE_CACHE, Layout, PRIVATE, USER_CACHE};
+use crate::layout::{self, Layout};
 
 const LOCAL_KEY: &str = "yarn.nodemanager.local-dirs";
 const LOGS_KEY: &str = "yarn.nodemanager.log-dirs";
@@ -26,22 +24,19 @@ pub(crate) struct Claim {
     locks: Vec<(PathBuf, File)>,
     /// Folders that are left to delete.
     pub(crate) trash: Vec<PathBuf>,
-    /// The applications whose logs were to be uploaded, and so are no trash.
-    noted: Vec<ApplicationId>,
+    /// The log folders that no other node was using, each with the applications found there.
+    found_logs: Vec<(PathBuf, Vec<ApplicationId>)>,
     /// Whether another node uses one of the log folders.
     pub(crate) shares_logs: bool,
 }
 
 pub(crate) fn claim(settings: &NmSettings) -> Result<(Layout, Claim), Error> {
-    let noted = Note::applications(&settings.log_dirs);
-    let mut claim = Claim { noted, ..Claim::default() };
+    let mut claim = Claim::default();
     let mut claim_all = |key, disks: &[PathBuf], take: fn(&mut Claim, &Path) -> io::Result<()>| {
         let mut claimed = Vec::new();
         for path in disks {
-            let failure =
-                |cause: io::Error| Error::Folder { key, path: path.clone(), cause: cause.into() };
             if !claimed.contains(path) {
-                take(&mut claim, path).map_err(failure)?;
+                take(&mut claim, path).map_err(|cause| unusable(key, path, cause))?;
                 claimed.push(path.clone());
             }
         }
@@ -52,15 +47,35 @@ pub(crate) fn claim(settings: &NmSettings) -> Result<(Layout, Claim), Error> {
     };
     let local_disks = claim_all(LOCAL_KEY, &settings.local_dirs, Claim::take_local)?;
     let log_disks = claim_all(LOGS_KEY, &settings.log_dirs, Claim::take_logs)?;
-    Ok((Layout { local_disks, log_disks, log_folder_mode: settings.log_dir_mode }, claim))
+    Ok((Layout::new(local_disks, log_disks, settings.log_dir_mode), claim))
 }
 
 impl Claim {
+    pub(crate) fn clear_local(
+        &mut self,
+        disk: &Path,
+        leftovers: Vec<PathBuf>,
+    ) -> Result<(), Error> {
+        self.discard(disk, leftovers).map_err(|cause| unusable(LOCAL_KEY, disk, cause))
+    }
+
+    pub(crate) fn clear_logs(
+        &mut self,
+        is_kept: impl Fn(ApplicationId) -> bool,
+    ) -> Result<(), Error> {
+        for (disk, found) in std::mem::take(&mut self.found_logs) {
+            let leftovers = found.into_iter().filter(|id| !is_kept(*id));
+            self.discard(&disk, leftovers.map(|id| disk.join(id.to_string())).collect())
+                .map_err(|cause| unusable(LOGS_KEY, &disk, cause))?;
+        }
+        Ok(())
+    }
+
     fn take_local(&mut self, disk: &Path) -> io::Result<()> {
         if !self.lock(disk)?.1 {
             return Err(io::Error::other("another NodeManager is using it"));
         }
-        self.discard(disk, |name| [USER_CACHE, FILE_CACHE, PRIVATE].contains(&name))
+        self.survey(disk).map(drop)
     }
 
     /// Several nodes may share a folder of logs. Only one that finds it unused may clear it.
@@ -68,8 +83,8 @@ impl Claim {
         let held = self.locks.len();
         let (index, alone) = self.lock(disk)?;
         if alone {
-            let noted = BTreeSet::from_iter(self.noted.iter().copied());
-            self.discard(disk, |name| name.parse().is_ok_and(|id| !noted.contains(&id)))?;
+            let found = self.survey(disk)?;
+            self.found_logs.push((disk.to_owned(), found));
         }
         self.shares_logs |= !alone;
         if index >= held {
@@ -94,27 +109,40 @@ impl Claim {
         Ok((self.locks.len() - 1, alone))
     }
 
-    fn discard(&mut self, disk: &Path, is_leftover: impl Fn(&str) -> bool) -> io::Result<()> {
-        let mut leftovers = Vec::new();
+    /// Notes the trash that earlier runs have left, and gives the applications that have folders.
+    fn survey(&mut self, disk: &Path) -> io::Result<Vec<ApplicationId>> {
+        let mut applications = Vec::new();
         for entry in fs::read_dir(disk)? {
             match entry?.file_name().into_string() {
                 Ok(name) if name.starts_with(TRASH_PREFIX) => self.trash.push(disk.join(name)),
-                Ok(name) if is_leftover(&name) => leftovers.push(name),
-                _ => {}
+                Ok(name) => applications
+                    .extend(name.parse().ok().filter(|id: &ApplicationId| id.to_string() == name)),
+                Err(_) => {}
             }
         }
+        Ok(applications)
+    }
+
+    fn discard(&mut self, disk: &Path, leftovers: Vec<PathBuf>) -> io::Result<()> {
         if leftovers.is_empty() {
             return Ok(());
         }
         let trash = make_trash(disk)?;
-        for name in leftovers {
-            let leftover = disk.join(&name);
-            fs::rename(&leftover, trash.join(name))
-                .map_err(|cause| layout::at(&leftover, "clear away", &cause))?;
+        for (number, leftover) in leftovers.iter().enumerate() {
+            let name = leftover.file_name().unwrap_or_default();
+            let new = trash.join(name).with_added_extension(number.to_string());
+            // A folder that is read-only cannot be moved.
+            fs::rename(leftover, new)
+                .or_else(|_| ironwool_hadoop_fs::remove_tree(leftover))
+                .map_err(|cause| layout::at(leftover, "clear away", &cause))?;
         }
         self.trash.push(trash);
         Ok(())
     }
+}
+
+fn unusable(key: &'static str, path: &Path, cause: io::Error) -> Error {
+    Error::Folder { key, path: path.to_owned(), cause: cause.into() }
 }
 
 fn make_trash(disk: &Path) -> io::Result<PathBuf> {

@@ -1,10 +1,12 @@
-//! The task that owns the core. It hands every effect to someone else, and so never waits.
+//! The task that owns the core. It stores the core's records, and hands every other effect to
+//! someone else.
 
 use std::collections::HashMap;
 use std::future;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use ironwool_launcher::Past;
 use ironwool_model::{
     ContainerId, Escaped, LogAggregationReport, Now, Refusal, RefusalKind, Timestamp,
 };
@@ -19,6 +21,7 @@ use crate::janitor::Janitor;
 use crate::launch::Preparer;
 use crate::localizer::Localizer;
 use crate::processes::{Order, Processes};
+use crate::recovery::Keeper;
 
 const INBOX_LENGTH: usize = 1024;
 
@@ -110,7 +113,12 @@ impl Core {
         call: impl FnOnce(&mut Driver) -> T + Send + 'static,
     ) -> Result<T, Stopped> {
         let (reply, answer) = oneshot::channel();
-        let message: Message = Box::new(|driver| drop(reply.send(call(driver))));
+        let message: Message = Box::new(|driver| {
+            let answer = call(driver);
+            if driver.settle().is_ok() {
+                let _ = reply.send(answer);
+            }
+        });
         self.0.send(message).await.map_err(|_| Stopped)?;
         answer.await.map_err(|_| Stopped)
     }
@@ -129,7 +137,11 @@ pub(crate) struct Workers {
 
 pub(crate) struct Driver {
     node: Node,
-    started: Instant,
+    clock: Clock,
+    /// `None` where the site has recovery off.
+    keeper: Option<Keeper>,
+    /// The stored state is out of date and cannot be removed, so nothing more may happen.
+    has_failed: bool,
     core: Core,
     workers: Workers,
     disk_threads: Arc<Semaphore>,
@@ -140,11 +152,18 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub(crate) fn new(config: ironwool_nm_core::Config, core: Core, workers: Workers) -> Self {
-        let started = Instant::now();
+    pub(crate) fn new(
+        node: Node,
+        clock: Clock,
+        keeper: Option<Keeper>,
+        core: Core,
+        workers: Workers,
+    ) -> Self {
         Self {
-            node: Node::new(config, now(started)),
-            started,
+            node,
+            clock,
+            keeper,
+            has_failed: false,
             core,
             workers,
             disk_threads: Arc::new(Semaphore::new(DISK_THREADS)),
@@ -154,20 +173,25 @@ impl Driver {
         }
     }
 
-    /// Runs until its task is aborted.
-    pub(crate) async fn run(mut self, mut inbox: Inbox) {
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.workers
+    }
+
+    /// Carries out `first`, and runs until its task is aborted or its state cannot be kept.
+    pub(crate) async fn run(mut self, first: Vec<Effect>, mut inbox: Inbox) {
+        first.into_iter().for_each(|effect| self.carry_out(effect));
         loop {
-            let due = self.node.next_deadline().map(|due| due.since(now(self.started).steady));
+            let due = self.node.next_deadline().map(|due| due.since(self.clock.now().steady));
             let message = tokio::select! {
                 message = inbox.0.recv() => message,
                 () = pause(due) => None,
             };
-            self.node.advance(now(self.started));
+            self.node.advance(self.clock.now());
             if let Some(message) = message {
                 message(&mut self);
             }
-            for effect in self.node.take_effects() {
-                self.carry_out(effect);
+            if self.settle().is_err() {
+                return;
             }
             if let Some((_, waiter)) = self.shutdown_waiter.take_if(|(holds, _)| holds(&self.node))
             {
@@ -176,9 +200,31 @@ impl Driver {
         }
     }
 
+    /// Stores what has changed, and then sets all work going.
+    fn settle(&mut self) -> Result<(), Stopped> {
+        let mut effects = self.node.take_effects();
+        let records = match effects.first_mut() {
+            Some(Effect::Store(records)) => std::mem::take(records),
+            _ => Vec::new(),
+        };
+        if let Some(keeper) = self.keeper.as_mut().filter(|_| !self.has_failed)
+            && let Err(error) = keeper.keep(records, &self.node)
+        {
+            tracing::error!("{error}");
+            self.has_failed = true;
+        }
+        if self.has_failed {
+            return Err(Stopped);
+        }
+        effects.into_iter().for_each(|effect| self.carry_out(effect));
+        Ok(())
+    }
+
     fn carry_out(&mut self, effect: Effect) {
         let Workers { preparer, processes, janitor, news, .. } = &self.workers;
         match effect {
+            // It is stored before any effect is carried out.
+            Effect::Store(_) => {}
             Effect::Download(download) => self.download(download),
             Effect::CancelDownload(file) => {
                 self.downloads.get(&file).inspect(|download| download.cancel());
@@ -189,8 +235,13 @@ impl Driver {
                 core.blocking_tell(move |node| node.handle_linked(container, outcomes));
             }),
             Effect::Run { container, user } => {
-                processes.order(Order::Run { container, user: user.clone() });
+                processes.order(Order::Run { container, user: user.clone(), past: Past::None });
                 tracing::info!("starting {container} of {}", Escaped(&user));
+            }
+            Effect::Adopt { container, user, may_start } => {
+                tracing::info!("adopting {container} of {}", Escaped(&user));
+                let past = if may_start { Past::Unknown } else { Past::Closed };
+                processes.order(Order::Run { container, user, past });
             }
             Effect::Announce(notice) => preparer.environment.services.tell(notice),
             Effect::Stop(id) => processes.order(Order::Stop(id)),
@@ -290,8 +341,18 @@ impl Drop for Driver {
     }
 }
 
-fn now(started: Instant) -> Now {
-    Now { wall: SystemTime::now().into(), steady: Timestamp(0) + started.elapsed() }
+/// The time as the core is told it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock(Instant);
+
+impl Clock {
+    pub(crate) fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub(crate) fn now(self) -> Now {
+        Now { wall: SystemTime::now().into(), steady: Timestamp(0) + self.0.elapsed() }
+    }
 }
 
 async fn pause(duration: Option<Duration>) {

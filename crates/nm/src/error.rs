@@ -23,6 +23,8 @@ pub enum Error {
     Thread(Arc<io::Error>),
     #[error("{0}")]
     Launcher(Arc<ironwool_launcher::Error>),
+    #[error("a container of a newer release is in the way: {0}")]
+    NewerContainer(Arc<ironwool_launcher::RecordError>),
     #[error("the launcher was told to end by someone else")]
     LauncherEnded,
     #[error("gave up on the ResourceManager after {} s: {cause}", waited.as_secs())]

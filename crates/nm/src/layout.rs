@@ -5,12 +5,14 @@
 //! LOCAL/usercache/USER/filecache/N/             a private one
 //! LOCAL/usercache/USER/appcache/APP/filecache/N/
 //! LOCAL/usercache/USER/appcache/APP/CONTAINER/  a work folder
-//! LOCAL/nmPrivate/CONTAINER.exit                an exit record
+//! LOCAL/nmPrivate/CONTAINER.exit                an exit record, with its supervisor's socket beside it
 //! LOCAL/nmPrivate/services/NAME/                a Java service's recovery folder
+//! LOCAL/ironwool-stamp                          names the stored state that knows these files
 //! LOGS/APP/CONTAINER/
 //! LOGS/APP.NODE.PID.upload                      a note on logs that are not uploaded yet
 //! ```
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -21,7 +23,10 @@ use ironwool_nm_core::{FileId, FileScope, Removal};
 
 pub(crate) const FILE_CACHE: &str = "filecache";
 pub(crate) const USER_CACHE: &str = "usercache";
+pub(crate) const APP_CACHE: &str = "appcache";
 pub(crate) const PRIVATE: &str = "nmPrivate";
+pub(crate) const SERVICES: &str = "services";
+pub(crate) const STAMP: &str = "ironwool-stamp";
 pub(crate) const PRELAUNCH_OUT: &str = "prelaunch.out";
 pub(crate) const PRELAUNCH_ERR: &str = "prelaunch.err";
 
@@ -36,9 +41,30 @@ pub(crate) struct Layout {
     pub(crate) local_disks: Vec<PathBuf>,
     pub(crate) log_disks: Vec<PathBuf>,
     pub(crate) log_folder_mode: u32,
+    /// The disks of adopted containers, which began when the list may have been another.
+    homes: BTreeMap<ContainerId, PathBuf>,
 }
 
 impl Layout {
+    pub(crate) fn new(
+        local_disks: Vec<PathBuf>,
+        log_disks: Vec<PathBuf>,
+        log_folder_mode: u32,
+    ) -> Self {
+        Self { local_disks, log_disks, log_folder_mode, homes: BTreeMap::new() }
+    }
+
+    /// Notes that a container of an earlier run is on this disk.
+    pub(crate) fn settle(&mut self, id: ContainerId, disk: PathBuf) {
+        if self.home_of(id) != disk {
+            self.homes.insert(id, disk);
+        }
+    }
+
+    fn home_of(&self, id: ContainerId) -> &Path {
+        self.homes.get(&id).map_or_else(|| pick(&self.local_disks, turn(id)), PathBuf::as_path)
+    }
+
     pub(crate) fn user_folders(&self, user: &str) -> impl Iterator<Item = PathBuf> {
         self.local_disks.iter().map(move |disk| user_folder(disk, user))
     }
@@ -53,7 +79,7 @@ impl Layout {
 
     /// The one of its folders in which a container runs.
     pub(crate) fn work_folder(&self, user: &str, id: ContainerId) -> PathBuf {
-        work_folder(pick(&self.local_disks, turn(id)), user, id)
+        work_folder(self.home_of(id), user, id)
     }
 
     pub(crate) fn log_folders(&self, id: ContainerId) -> impl Iterator<Item = PathBuf> {
@@ -66,21 +92,19 @@ impl Layout {
     }
 
     pub(crate) fn exit_record(&self, id: ContainerId) -> PathBuf {
-        pick(&self.local_disks, turn(id)).join(PRIVATE).join(format!("{id}.exit"))
+        Self::exit_record_on(self.home_of(id), id)
+    }
+
+    pub(crate) fn exit_record_on(disk: &Path, id: ContainerId) -> PathBuf {
+        disk.join(PRIVATE).join(format!("{id}.exit"))
     }
 
     pub(crate) fn services_folder(&self) -> PathBuf {
-        pick(&self.local_disks, 0).join(PRIVATE).join("services")
+        pick(&self.local_disks, 0).join(PRIVATE).join(SERVICES)
     }
 
     pub(crate) fn file_folder(&self, scope: &FileScope, file: FileId) -> PathBuf {
-        let disk = pick(&self.local_disks, file.0);
-        let owner = match scope {
-            FileScope::Public => disk.to_owned(),
-            FileScope::User(user) => user_folder(disk, user),
-            FileScope::Application(user, id) => application_folder(disk, user, *id),
-        };
-        owner.join(FILE_CACHE).join(file.0.to_string())
+        file_folder(pick(&self.local_disks, file.0), scope, file)
     }
 
     pub(crate) fn paths_of(&self, removal: &Removal) -> Vec<PathBuf> {
@@ -96,7 +120,10 @@ impl Layout {
             Removal::ContainerLogs(ids) => {
                 ids.iter().flat_map(|id| self.log_folders(*id)).collect()
             }
-            Removal::File(scope, file) => vec![self.file_folder(scope, *file)],
+            // An earlier run may have had another list of disks.
+            Removal::File(scope, file) => {
+                self.local_disks.iter().map(|disk| file_folder(disk, scope, *file)).collect()
+            }
         }
     }
 
@@ -106,7 +133,7 @@ impl Layout {
         for disk in &self.local_disks {
             make_folder(&work_folder(disk, user, id), &work_modes)?;
         }
-        make_folder(&pick(&self.local_disks, turn(id)).join(PRIVATE), &[PRIVATE_MODE])?;
+        make_folder(&self.home_of(id).join(PRIVATE), &[PRIVATE_MODE])?;
         self.log_folders(id).try_for_each(|folder| make_folder(&folder, &[self.log_folder_mode; 2]))
     }
 
@@ -128,11 +155,20 @@ fn user_folder(disk: &Path, user: &str) -> PathBuf {
 }
 
 fn application_folder(disk: &Path, user: &str, id: ApplicationId) -> PathBuf {
-    user_folder(disk, user).join("appcache").join(id.to_string())
+    user_folder(disk, user).join(APP_CACHE).join(id.to_string())
 }
 
 fn work_folder(disk: &Path, user: &str, id: ContainerId) -> PathBuf {
     application_folder(disk, user, id.application()).join(id.to_string())
+}
+
+fn file_folder(disk: &Path, scope: &FileScope, file: FileId) -> PathBuf {
+    let owner = match scope {
+        FileScope::Public => disk.to_owned(),
+        FileScope::User(user) => user_folder(disk, user),
+        FileScope::Application(user, id) => application_folder(disk, user, *id),
+    };
+    owner.join(FILE_CACHE).join(file.0.to_string())
 }
 
 fn log_folder(disk: &Path, id: ContainerId) -> PathBuf {

@@ -3,6 +3,9 @@
 //! One task owns the [core](ironwool_nm_core) and never waits. Calls from masters, heartbeats, file
 //! work, downloads and the launcher's events all happen beside it, and reach it as messages.
 //!
+//! The one thing that it does itself is to append the core's records to the journal, which is never
+//! synced. It does so before it acts on them or answers anybody.
+//!
 //! The program that starts a [`NodeManager`] must have three hidden subcommands, which the daemon
 //! runs as children: `launcher`, whose body is [`ironwool_launcher::serve`], `localizer`, whose
 //! body is [`serve_localizer`], and `uploader`, whose body is [`serve_uploader`].
@@ -23,8 +26,10 @@ mod layout;
 mod localizer;
 mod log_files;
 mod processes;
+mod recovery;
 mod service;
 mod services;
+mod startup;
 mod tracker;
 
 pub use aggregation::serve_uploader;

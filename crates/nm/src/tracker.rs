@@ -7,8 +7,9 @@ use std::time::Duration;
 use ironwool_hadoop_rpc::{CallError, Client, class};
 use ironwool_model::{
     Container, ContainerTokenIdentifier, Escaped, Heartbeat, NodeAction, NodeId, NodeOrders,
+    NodeWelcome,
 };
-use ironwool_settings::{NmSettings, Retry};
+use ironwool_settings::{NmSettings, Retry, RpcClientSettings};
 use ironwool_wire::{AwaitOrdersRequest, OrdersClient, TokenIdentifier, TrackerClient};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
@@ -23,13 +24,25 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(30);
 /// moment after its node is found at once.
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 
+/// A leader that has been replaced steps down long before this. One that still answers is the leader
+/// of a cluster that has begun anew, on a machine whose clock is behind.
+const OLD_EPOCH_PATIENCE: Duration = Duration::from_secs(60);
+const OLD_EPOCH_PAUSE: Duration = Duration::from_millis(100);
+
 /// A long poll under way. It gives whether there are orders.
 type Poll = Pin<Box<dyn Future<Output = Result<bool, CallError>> + Send + Sync>>;
 
 pub(crate) struct Tracker {
     node: NodeId,
     core: Core,
+    /// Each ResourceManager's.
+    addresses: Vec<String>,
+    timeouts: RpcClientSettings,
     client: TrackerClient,
+    /// The one that the node has registered with, and takes orders from.
+    leader: String,
+    /// Since when the only answers have come from an epoch that is over.
+    outdated_since: Option<Instant>,
     retry: Retry,
     news: Arc<Notify>,
     /// Whether the ResourceManager counts this node, which it does from its first heartbeat.
@@ -51,17 +64,16 @@ impl Tracker {
         news: Arc<Notify>,
         joined: watch::Sender<bool>,
     ) -> Self {
-        let addresses = settings.trackers.iter().map(ToString::to_string);
-        let mut client = Client::builder(addresses, ironwool_accounts::own_user_name())
-            .connect_timeout(settings.rpc_client.connect_timeout)
-            .idle_timeout(settings.rpc_client.idle_timeout);
-        if let Some(timeout) = settings.rpc_client.call_timeout {
-            client = client.call_timeout(timeout);
-        }
+        let addresses = Vec::from_iter(settings.trackers.iter().map(ToString::to_string));
+        let timeouts = settings.rpc_client.for_heartbeats();
         Self {
             node,
             core,
-            client: TrackerClient::new(client.build()),
+            client: connect(&addresses, &timeouts),
+            addresses,
+            timeouts,
+            leader: String::new(),
+            outdated_since: None,
             retry: settings.connect.clone(),
             news,
             joined,
@@ -110,6 +122,11 @@ impl Tracker {
         let registration = self.core.ask(|node| node.registration()).await?;
         let welcome =
             self.persist(is_refusal, || self.client.register(registration.clone())).await?;
+        let address = self.client.rpc().address().to_owned();
+        if self.is_of_old_epoch(&welcome).await? {
+            self.turn_from(&address).await;
+            return Ok(());
+        }
         if welcome.action == NodeAction::Shutdown {
             return Err(Error::Dismissed(welcome.diagnostics));
         }
@@ -117,9 +134,37 @@ impl Tracker {
         self.core.ask(|node| node.handle_welcome(welcome)).await?;
         let patient = self.client.rpc().with_call_timeout(POLL_TIMEOUT * 2);
         (self.orders, self.poll) = (Some(OrdersClient::new(patient)), None);
-        let address = self.client.rpc().address();
         tracing::info!("registered as {} with the ResourceManager at {address}", self.node);
+        (self.leader, self.outdated_since) = (address, None);
         Ok(())
+    }
+
+    /// Whether the welcome comes from a leader that does not know yet that it has been replaced.
+    async fn is_of_old_epoch(&self, welcome: &NodeWelcome) -> Result<bool, Error> {
+        let rm_identifier = welcome.rm_identifier;
+        if self.addresses.len() == 1
+            || self.outdated_since.is_some_and(|since| since.elapsed() > OLD_EPOCH_PATIENCE)
+            || !self.core.ask(move |node| node.is_superseded(rm_identifier)).await?
+        {
+            return Ok(false);
+        }
+        // Apache's identifiers are in no order, and Apache's has no long poll.
+        let request = AwaitOrdersRequest { node: self.node.clone(), timeout: Duration::ZERO };
+        let answer = OrdersClient::new(self.client.rpc().clone()).await_orders(request).await;
+        Ok(!answer.is_err_and(|error| error.is(class::NO_SUCH_PROTOCOL)))
+    }
+
+    /// Has the next call go to the ResourceManager after this one.
+    async fn turn_from(&mut self, address: &str) {
+        if self.outdated_since.is_none() {
+            tracing::warn!("ignoring the ResourceManager at {address}: its epoch is over");
+            self.outdated_since = Some(Instant::now());
+        } else {
+            sleep(OLD_EPOCH_PAUSE).await;
+        }
+        let place = self.addresses.iter().position(|other| other == address);
+        self.addresses.rotate_left(place.map_or(0, |place| place + 1));
+        self.client = connect(&self.addresses, &self.timeouts);
     }
 
     /// Sends a heartbeat and obeys the answer. Gives the time until the next, if the node is still
@@ -132,6 +177,11 @@ impl Tracker {
         self.unanswered = Some(heartbeat.clone());
         let orders = self.persist(|_| false, || self.client.heartbeat(heartbeat.clone())).await?;
         self.unanswered = None;
+        // Only a registration shows another ResourceManager's epoch.
+        if self.client.rpc().address() != self.leader {
+            self.response_id = None;
+            return Ok(None);
+        }
         self.response_id = (orders.action == NodeAction::Normal).then_some(orders.response_id);
         let (action, diagnostics) = (orders.action, orders.diagnostics.clone());
         let interval_ms = u64::try_from(orders.next_heartbeat_ms).ok().filter(|ms| *ms > 0);
@@ -220,6 +270,16 @@ impl Tracker {
             pause = (pause + pause / 2).min(self.retry.interval).max(FIRST_PAUSE);
         }
     }
+}
+
+fn connect(addresses: &[String], timeouts: &RpcClientSettings) -> TrackerClient {
+    let mut client = Client::builder(addresses, ironwool_accounts::own_user_name())
+        .connect_timeout(timeouts.connect_timeout)
+        .idle_timeout(timeouts.idle_timeout);
+    if let Some(timeout) = timeouts.call_timeout {
+        client = client.call_timeout(timeout);
+    }
+    TrackerClient::new(client.build())
 }
 
 fn is_refusal(error: &CallError) -> bool {

@@ -147,8 +147,8 @@ async fn a_shutdown_order_ends_the_containers_and_the_daemon_with_its_reason() {
 }
 
 #[tokio::test]
-async fn the_launchers_death_ends_the_daemon_and_the_containers() {
-    let mut rig = Rig::new(&[]).await;
+async fn without_recovery_the_launchers_death_ends_the_daemon_and_the_containers() {
+    let mut rig = Rig::new(&[("recovery.enabled", "false")]).await;
     let tree = rig.start_tree(1).await;
     send(rig.daemon.children("launcher")[0], Signal::KILL);
     let (code, log) = rig.daemon.exit().await;
@@ -158,8 +158,8 @@ async fn the_launchers_death_ends_the_daemon_and_the_containers() {
 }
 
 #[tokio::test]
-async fn kill_9_leaves_no_process_and_the_next_start_clears_only_the_nodes_own_files() {
-    let mut rig = Rig::new(&[]).await;
+async fn without_recovery_kill_9_leaves_no_process_and_the_next_start_clears_only_its_own_files() {
+    let mut rig = Rig::new(&[("recovery.enabled", "false")]).await;
     let mut processes = rig.start_tree(1).await;
     processes.extend(rig.daemon.children("launcher"));
     send(rig.daemon.pid(), Signal::KILL);

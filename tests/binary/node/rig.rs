@@ -12,7 +12,7 @@ use ironwool_wire::{ContainerClient, TokenIdentifier, refusal_of, to_rpc_token};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::stand_in::{RM_IDENTIFIER, StandIn, key};
+use super::stand_in::{Notes, RM_IDENTIFIER, StandIn, key};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 pub(super) const APPLICATION: ApplicationId =
@@ -64,7 +64,9 @@ pub(super) struct Daemon {
 impl Daemon {
     pub(super) fn start(folder: &Path, log: &str) -> Self {
         let log = folder.join(log);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ironwool"));
+        // A write past a limit on file size then fails, as on a full disk, and is not fatal.
+        let mut command = Command::new("env");
+        command.args(["--ignore-signal=XFSZ", env!("CARGO_BIN_EXE_ironwool")]);
         command.arg("nodemanager").env("YARN_CONF_DIR", folder).env("NODE_SECRET", "secret");
         Self { process: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log }
     }
@@ -87,11 +89,15 @@ impl Daemon {
             .collect()
     }
 
+    pub(super) fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
     /// Waits for its exit, and gives the code and all that it logged.
     pub(super) async fn exit(&mut self) -> (Option<i32>, String) {
         eventually("the NodeManager exits", async || self.process.try_wait().unwrap().is_some())
             .await;
-        (self.process.wait().unwrap().code(), fs::read_to_string(&self.log).unwrap())
+        (self.process.wait().unwrap().code(), self.log())
     }
 }
 
@@ -118,6 +124,7 @@ impl Site {
             ("webapp.address", "127.0.0.1:0"),
             ("local-dirs", "@/local"),
             ("log-dirs", "@/logs"),
+            ("recovery.dir", "@/state"),
             ("container-retry-minimum-interval-ms", "0"),
         ];
         let pairs = defaults.iter().chain(settings).map(|(key, value)| {
@@ -138,6 +145,9 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
+        for disk in self.folder().read_dir().into_iter().flatten().flatten() {
+            crate::strays::end_containers_on(&disk.path());
+        }
         let _ = Command::new("chmod").args(["-Rf", "u+w"]).arg(self.folder()).status();
     }
 }
@@ -165,6 +175,32 @@ impl Rig {
             rm.noted("a heartbeat", |notes| Some(notes.heartbeats.first()?.node.clone())).await;
         let master = master(&node, APPLICATION, &key(1));
         Self { daemon, rm, node, master, site, _server: server }
+    }
+
+    pub(super) async fn crash(&mut self) {
+        send(self.daemon.pid(), Signal::KILL);
+        self.daemon.exit().await;
+    }
+
+    /// Starts the next daemon, and waits until it has registered and takes containers.
+    pub(super) async fn restart(&mut self) {
+        let earlier = self.rm.notes.borrow().registrations.len();
+        self.daemon = Daemon::start(self.site.folder(), &format!("nm-{earlier}.log"));
+        let find = |notes: &Notes| {
+            let node = notes.registrations.get(earlier)?.id.clone();
+            (notes.last_reply.response_id > 0).then_some(node)
+        };
+        self.node = self.rm.noted("the next daemon's heartbeat", find).await;
+        self.master = master(&self.node, APPLICATION, &key(1));
+    }
+
+    /// Replaces text in the site file. `@` stands for the site's folder.
+    pub(super) fn reconfigure(&self, old: &str, new: &str) {
+        let [old, new] =
+            [old, new].map(|text| text.replace('@', self.site.folder().to_str().unwrap()));
+        let text = fs::read_to_string(self.path("yarn-site.xml")).unwrap();
+        assert_eq!(text.matches(&old).count(), 1, "{old} in {text}");
+        fs::write(self.path("yarn-site.xml"), text.replace(&old, &new)).unwrap();
     }
 
     pub(super) fn path(&self, name: &str) -> PathBuf {

@@ -25,7 +25,7 @@ fn ask(port: u16) -> String {
 
 #[tokio::test]
 async fn master_and_task_learn_the_port_and_the_job_is_known_until_its_application_ends() {
-    let rig = Rig::new(&[SHUFFLE, (PORT_KEY, "0")]).await;
+    let mut rig = Rig::new(&[SHUFFLE, (PORT_KEY, "0")]).await;
     let secret = ironwool_hadoop_rpc::Token { password: vec![7], ..Default::default() };
     let launch = LaunchContext {
         service_data: [(SHUFFLE.1.to_owned(), Secret(secret.to_bytes().into()))].into(),
@@ -38,6 +38,9 @@ async fn master_and_task_learn_the_port_and_the_job_is_known_until_its_applicati
 
     rig.end(1).await;
     assert!(ask(port).contains("UrlHash is absent"));
+    rig.crash().await;
+    rig.restart().await;
+    assert!(ask(port).contains("UrlHash is absent"), "port and secret outlive the daemon");
     rig.rm.order(NodeOrders { finished_applications: vec![APPLICATION], ..Default::default() });
     eventually("the job is forgotten", async || ask(port).contains("has no secret")).await;
 }

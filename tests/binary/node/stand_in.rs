@@ -26,7 +26,13 @@ pub(super) struct Notes {
     pub(super) orders: VecDeque<NodeOrders>,
     /// While set, heartbeats are read and their replies are lost.
     pub(super) loses_replies: bool,
-    last_reply: NodeOrders,
+    /// While set, every call is turned away.
+    pub(super) is_standby: bool,
+    /// In the place of `RM_IDENTIFIER`.
+    pub(super) rm_identifier: Option<i64>,
+    /// In the place of no orders. They also answer a heartbeat that is out of step.
+    pub(super) standing_orders: Option<NodeOrders>,
+    pub(super) last_reply: NodeOrders,
 }
 
 pub(super) struct StandIn {
@@ -51,6 +57,11 @@ impl StandIn {
         self.notes.send_modify(|notes| notes.orders.push_back(orders));
     }
 
+    fn check_active(&self) -> Result<(), RemoteException> {
+        let refusal = || ironwool_wire::exception_of(RefusalKind::Standby.because("not here"));
+        if self.notes.borrow().is_standby { Err(refusal()) } else { Ok(()) }
+    }
+
     /// Waits until `find` finds something in the notes.
     pub(super) async fn noted<T>(&self, what: &str, find: impl Fn(&Notes) -> Option<T>) -> T {
         let (mut notes, mut found) = (self.notes.subscribe(), None);
@@ -69,6 +80,7 @@ impl TrackerService for StandIn {
         _: &Caller,
         node: NodeRegistration,
     ) -> Result<NodeWelcome, RemoteException> {
+        self.check_active()?;
         self.notes.send_modify(|notes| {
             notes.registrations.push(node);
             notes.last_reply = NodeOrders::default();
@@ -77,16 +89,17 @@ impl TrackerService for StandIn {
         Ok(NodeWelcome {
             container_key,
             node_key,
-            rm_identifier: RM_IDENTIFIER,
+            rm_identifier: self.notes.borrow().rm_identifier.unwrap_or(RM_IDENTIFIER),
             ..Default::default()
         })
     }
 
     /// As Apache's does, it answers a repeated response id without reading the heartbeat.
     async fn heartbeat(&self, _: &Caller, beat: Heartbeat) -> Result<NodeOrders, RemoteException> {
+        self.check_active()?;
         let mut reply = Err(RemoteException::new("java.io.IOException", "the reply is lost"));
         self.notes.send_modify(|notes| {
-            if beat.response_id == notes.last_reply.response_id {
+            if beat.response_id == notes.last_reply.response_id || notes.standing_orders.is_some() {
                 let ended = beat
                     .containers
                     .iter()
@@ -95,7 +108,7 @@ impl TrackerService for StandIn {
                 notes.last_reply = NodeOrders {
                     response_id: beat.response_id + 1,
                     next_heartbeat_ms: self.interval_ms,
-                    ..notes.orders.pop_front().unwrap_or_default()
+                    ..notes.orders.pop_front().or(notes.standing_orders.clone()).unwrap_or_default()
                 };
             }
             notes.heartbeats.push(beat);

@@ -45,6 +45,9 @@ pub(crate) struct Bench {
     /// Whether preparations succeed at once, or are left for the test to answer.
     pub(crate) prepares: bool,
     pub(crate) last_plan: Option<LaunchPlan>,
+    pub(crate) last_upload_tokens: Secret,
+    config: Config,
+    stored: Snapshot,
     log: Vec<String>,
 }
 
@@ -74,10 +77,53 @@ impl Bench {
             log_retention: Duration::from_secs(3600),
             aggregation: None,
             aux_services: Vec::new(),
+            recovers: true,
         };
         change(&mut config);
         let now = Now { wall: Timestamp(1_000_000), steady: Timestamp(0) };
-        Self { node: Node::new(config, now), now, prepares: true, last_plan: None, log: Vec::new() }
+        let (last_plan, last_upload_tokens, stored, log) = Default::default();
+        let node = Node::new(config.clone(), now);
+        Self { node, now, prepares: true, last_plan, last_upload_tokens, config, stored, log }
+    }
+
+    /// Puts a new node on what this one has stored, and forgets the effects so far.
+    pub(crate) fn restart(&mut self) -> &mut Self {
+        self.restart_with(Continuity::Whole, |_| {})
+    }
+
+    pub(crate) fn restart_with(
+        &mut self,
+        continuity: Continuity,
+        change: fn(&mut Config),
+    ) -> &mut Self {
+        self.forget_effects();
+        change(&mut self.config);
+        self.restore(continuity);
+        self.settle()
+    }
+
+    pub(crate) fn restore(&mut self, continuity: Continuity) {
+        self.now.steady = Timestamp(0);
+        self.node = Node::restore(self.config.clone(), self.stored.clone(), continuity, self.now);
+    }
+
+    /// Registers, and has a heartbeat answered.
+    pub(crate) fn rejoin(&mut self) -> &mut Self {
+        self.welcome(RM);
+        self.order(NodeOrders::default())
+    }
+
+    /// Keeps the records, and checks that with the earlier ones they come to the node's whole state.
+    pub(crate) fn take_effects(&mut self) -> Vec<Effect> {
+        let mut effects = self.node.take_effects();
+        if let Some(Effect::Store(records)) = effects.first_mut() {
+            records.drain(..).for_each(|record| self.stored.apply(record));
+            effects.remove(0);
+        }
+        let mut whole = Snapshot::default();
+        self.node.records().filter(|_| self.config.recovers).for_each(|record| whole.apply(record));
+        assert_eq!(self.stored, whole);
+        effects
     }
 
     pub(crate) fn welcome(&mut self, rm_identifier: i64) {
@@ -188,7 +234,7 @@ impl Bench {
     }
 
     fn settle(&mut self) -> &mut Self {
-        while let effects = self.node.take_effects()
+        while let effects = self.take_effects()
             && !effects.is_empty()
         {
             effects.into_iter().for_each(|effect| self.carry_out(effect));
@@ -211,6 +257,10 @@ impl Bench {
             }
             Effect::CancelDownload(file) => format!("cancel {}", file.0),
             Effect::Run { container, .. } => format!("run {}", container.number),
+            Effect::Adopt { container, may_start, .. } => {
+                format!("adopt {}{}", if may_start { "or run " } else { "" }, container.number)
+            }
+            Effect::Store(_) => panic!("records must come before all other effects"),
             Effect::Link { links, .. } => format!("link {}", links[0].name),
             Effect::Stop(id) => format!("stop {}", id.number),
             Effect::Signal(id, signal) => format!("{signal} {}", id.number),
@@ -222,7 +272,8 @@ impl Bench {
                 Notice::ApplicationEnded(id) => format!("announce end of app {}", id.number),
             },
             Effect::NoteLogs(_) => "logs: note".to_owned(),
-            Effect::Upload(Upload { containers, is_last, bookmark, .. }) => {
+            Effect::Upload(Upload { containers, is_last, bookmark, tokens, .. }) => {
+                self.last_upload_tokens = tokens;
                 let word = |(id, has_ended): &(ContainerId, bool)| {
                     format!("{}{}", id.number, if *has_ended { " ended" } else { "" })
                 };

@@ -1,4 +1,4 @@
-//! Calls, orders and answers in seeded random order, with the driver's promises checked throughout.
+//! Calls, orders, answers and restarts in seeded random order, with the driver's promises checked throughout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -27,6 +27,8 @@ struct World {
     /// The public and private files that are on the disk.
     on_disk: BTreeSet<FileId>,
     shared: BTreeSet<FileId>,
+    /// Files that something else has deleted from the disk.
+    vanished: BTreeSet<FileId>,
 }
 
 impl World {
@@ -87,7 +89,10 @@ impl World {
             Owed::Preparation(id) => {
                 let outcome = match (luck, self.linked[&id].first().copied()) {
                     (0, _) => Err(PreparationError::Failed(String::new())),
-                    (1, Some(file)) => Err(PreparationError::FilesGone(vec![file])),
+                    (1, Some(file)) => {
+                        self.vanished.insert(file);
+                        Err(PreparationError::FilesGone(vec![file]))
+                    }
                     _ => Ok(()),
                 };
                 self.linked.retain(|other, _| *other != id || outcome.is_ok());
@@ -101,12 +106,29 @@ impl World {
         }
     }
 
+    /// Only processes outlive the node, and the next must ask for just those.
+    fn restart(&mut self) {
+        let was_running = |owed: &Owed| matches!(owed, Owed::Exit(_));
+        let running =
+            BTreeSet::from_iter(std::mem::take(&mut self.owed).into_iter().filter(was_running));
+        self.linked.retain(|id, _| running.contains(&Owed::Exit(*id)));
+        // A container holds the copy that has replaced such a file from now on.
+        self.linked.values_mut().for_each(|files| files.retain(|it| !self.vanished.contains(it)));
+        // The numbers of unfinished downloads are given out again.
+        self.shared.retain(|file| self.on_disk.contains(file));
+        self.bench.restore(Continuity::Whole);
+        self.check_effects();
+        assert_eq!(BTreeSet::from_iter(self.owed.iter().copied().filter(was_running)), running);
+        self.bench.welcome(crate::bench::RM);
+        self.bench.node.handle_orders(NodeOrders::default());
+    }
+
     fn is_busy(&self, id: ContainerId) -> bool {
         self.owed.contains(&Owed::Preparation(id)) || self.owed.contains(&Owed::Exit(id))
     }
 
     fn check_effects(&mut self) {
-        for effect in self.bench.node.take_effects() {
+        for effect in self.bench.take_effects() {
             match effect {
                 Effect::Download(download) => {
                     assert!(
@@ -123,7 +145,7 @@ impl World {
                     self.linked
                         .insert(plan.container, plan.links.iter().map(|link| link.file).collect());
                 }
-                Effect::Run { container, .. } => {
+                Effect::Run { container, .. } | Effect::Adopt { container, .. } => {
                     assert!(!self.is_busy(container), "run while busy");
                     self.owed.insert(Owed::Exit(container));
                 }
@@ -151,8 +173,8 @@ impl World {
 fn in_any_order_of_events_each_container_ends_once_and_nothing_is_left() {
     for seed in 0..300 {
         let bench = Bench::with(|config| config.cache_target_bytes = 100_000);
-        let (owed, live, linked, on_disk, shared) = Default::default();
-        let mut world = World { bench, seed, owed, live, linked, on_disk, shared };
+        let (owed, live, linked, on_disk, shared, vanished) = Default::default();
+        let mut world = World { bench, seed, owed, live, linked, on_disk, shared, vanished };
         for _ in 0..400 {
             match world.roll(20) {
                 0 => {
@@ -160,6 +182,7 @@ fn in_any_order_of_events_each_container_ends_once_and_nothing_is_left() {
                     world.bench.node.advance(world.bench.now);
                 }
                 1..6 => world.answer(),
+                6 if seed % 2 == 1 => world.restart(),
                 _ => world.call(),
             }
             world.check_effects();

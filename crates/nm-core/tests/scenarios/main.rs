@@ -6,6 +6,7 @@ mod disorder;
 mod files;
 mod lives;
 mod reporting;
+mod restarts;
 mod room;
 mod services;
 mod tokens;

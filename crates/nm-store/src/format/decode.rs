@@ -70,11 +70,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Decoded<Entry> {
 }
 
 fn footing(
-    messages::Footing { boot_id, local_dirs, ports }: messages::Footing,
+    messages::Footing { boot_id, stamp, local_dirs, ports }: messages::Footing,
 ) -> Decoded<Footing> {
     let ports = ports.into_iter().map(|(key, port)| Ok((key, port.try_into()?)));
     let local_dirs = local_dirs.into_iter().map(path).collect();
-    Ok(Footing { boot_id, local_dirs, ports: ports.collect::<Decoded<_>>()? })
+    Ok(Footing { boot_id, stamp, local_dirs, ports: ports.collect::<Decoded<_>>()? })
 }
 
 fn application(stored: messages::Application) -> Decoded<ApplicationRecord> {

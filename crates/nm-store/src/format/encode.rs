@@ -20,9 +20,10 @@ use crate::Footing;
 
 pub(crate) fn encode(entry: Entry, bytes: &mut Vec<u8>) {
     let content = match entry {
-        Entry::Footing(Footing { boot_id, local_dirs, ports }) => {
+        Entry::Footing(Footing { boot_id, stamp, local_dirs, ports }) => {
             Content::Footing(messages::Footing {
                 boot_id,
+                stamp,
                 local_dirs: local_dirs.iter().map(|folder| path(folder)).collect(),
                 ports: ports.into_iter().map(|(key, port)| (key, port.into())).collect(),
             })

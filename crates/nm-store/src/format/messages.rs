@@ -59,6 +59,8 @@ pub(super) struct Footing {
     pub(super) local_dirs: Vec<Vec<u8>>,
     #[prost(btree_map = "string, uint32", tag = "3")]
     pub(super) ports: BTreeMap<String, u32>,
+    #[prost(fixed64, tag = "4")]
+    pub(super) stamp: u64,
 }
 
 #[derive(Message)]

@@ -1,7 +1,7 @@
 //! Uploads applications' logs, each time in a child process with the job's identity and tokens.
 //!
-//! The core says when. `round` is what the child does, `notes` lets the next start of the daemon
-//! finish what this one could not, and `readers` keeps logs here while somebody follows them.
+//! The core says when. `round` is what the child does, `notes` lets a start without stored state
+//! finish what the last run could not, and `readers` keeps logs here while somebody follows them.
 
 mod child;
 mod notes;

@@ -1,5 +1,5 @@
 //! A note beside an application's log folder says whose the logs are, until they are uploaded. So
-//! the daemon's next start can upload what an outage or a crash has left.
+//! the daemon's next start can upload what an outage or a crash has left, even without stored state.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Write};
@@ -60,6 +60,21 @@ impl Note {
     /// The applications that have a note on any of these disks.
     pub(crate) fn applications(disks: &[PathBuf]) -> Vec<ApplicationId> {
         disks.iter().flat_map(|disk| notes_on(disk)).map(|(id, _)| id).collect()
+    }
+
+    /// Deletes the notes on the applications that are `chosen`: those of `node`, or of any.
+    pub(crate) fn discard(
+        disks: &[PathBuf],
+        node: Option<&NodeId>,
+        chosen: impl Fn(ApplicationId) -> bool,
+    ) {
+        let name = node.map(|node| BundleName { node: node.clone(), uploaded_ms: None });
+        let part = name.map_or_else(String::new, |name| format!(".{name}."));
+        for (id, path) in disks.iter().flat_map(|disk| notes_on(disk)) {
+            if chosen(id) && path.to_string_lossy().contains(&part) {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     /// The process id keeps it apart from the note of an earlier run that is being dealt with.

@@ -15,7 +15,7 @@ use ironwool_nm_core::{LaunchPlan, Link, PreparationError, SCRIPT_FILE, TOKENS_F
 pub(crate) use environment::NodeEnvironment;
 use work_folder::{Existing, WorkFolder};
 
-use crate::layout::Layout;
+use crate::layout::{Layout, at};
 
 #[derive(Debug)]
 pub(crate) struct Preparer {
@@ -70,7 +70,9 @@ impl Preparer {
             folder.write(TOKENS_FILE, 0o600, &plan.tokens.0)?;
         }
         let script = script::write(plan, &self.layout, &self.environment);
-        folder.write(SCRIPT_FILE, 0o700, script.as_bytes())
+        folder.write(SCRIPT_FILE, 0o700, script.as_bytes())?;
+        let record = self.layout.exit_record(plan.container);
+        ironwool_launcher::reset_exit_record(&record).map_err(|cause| at(&record, "create", &cause))
     }
 }
 
@@ -86,8 +88,7 @@ mod tests {
     /// Prepares one container, whose `names` all stand for the folder `disk`.
     fn prepare(disk: &Path, names: &[&str]) -> (Result<(), PreparationError>, PathBuf) {
         let disks = vec![disk.to_owned()];
-        let layout =
-            Layout { local_disks: disks.clone(), log_disks: disks, log_folder_mode: 0o700 };
+        let layout = Layout::new(disks.clone(), disks, 0o700);
         let link =
             |name: &&str| Link { name: name.to_string(), file: FileId(1), target: disk.into() };
         let plan = LaunchPlan {

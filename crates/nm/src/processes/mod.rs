@@ -8,7 +8,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use ironwool_launcher::{Cause, Event, Events, Exit, Launch, Requests, Status};
+use ironwool_launcher::{Cause, Event, Events, Exit, Launch, Past, Requests, Status};
 use ironwool_model::{ContainerId, Signal};
 use ironwool_nm_core::{ProcessEnd, ProcessEndCause, SCRIPT_FILE};
 use ironwool_settings::NmSettings;
@@ -22,13 +22,13 @@ use crate::layout::{Layout, PRELAUNCH_ERR, PRELAUNCH_OUT};
 use tails::Tails;
 
 /// Sends orders to the launcher, in order. When it is dropped, the launcher kills all containers
-/// and exits.
+/// and exits, unless the node recovers.
 #[derive(Debug)]
 pub(crate) struct Processes(mpsc::Sender<Order>);
 
 #[derive(Debug)]
 pub(crate) enum Order {
-    Run { container: ContainerId, user: Arc<str> },
+    Run { container: ContainerId, user: Arc<str>, past: Past },
     Stop(ContainerId),
     Signal(ContainerId, Signal),
 }
@@ -55,7 +55,8 @@ impl Processes {
 
         let (sender, orders) = mpsc::channel();
         let (preparer, core, grace) = (preparer.clone(), core.clone(), settings.sigkill_delay);
-        let speaker = Speaker { requests, preparer, grace, core };
+        let speaker =
+            Speaker { requests, preparer, grace, is_lasting: settings.recovery.is_some(), core };
         spawn("launcher-orders", move || orders.into_iter().for_each(|order| speaker.send(order)))?;
         Ok((Self(sender), end))
     }
@@ -74,13 +75,14 @@ struct Speaker {
     requests: Requests,
     preparer: Arc<Preparer>,
     grace: Duration,
+    is_lasting: bool,
     core: Core,
 }
 
 impl Speaker {
     fn send(&self, order: Order) {
         let sent = match order {
-            Order::Run { container, user } => return self.run(container, &user),
+            Order::Run { container, user, past } => return self.run(container, &user, past),
             Order::Stop(id) => self.requests.stop(&id.to_string(), self.grace),
             Order::Signal(id, signal) => {
                 let signal = match signal {
@@ -97,7 +99,7 @@ impl Speaker {
         }
     }
 
-    fn run(&self, id: ContainerId, user: &str) {
+    fn run(&self, id: ContainerId, user: &str, past: Past) {
         let layout = &self.preparer.layout;
         let (work_folder, logs) = (layout.work_folder(user, id), layout.log_folder(id));
         let launch = Launch {
@@ -109,9 +111,14 @@ impl Speaker {
             exit_record: layout.exit_record(id),
             environment: self.preparer.environment.whitelisted.clone(),
             leftover_grace: self.grace,
+            is_lasting: self.is_lasting,
+            past,
         };
-        if let Err(error) = self.requests.start(launch) {
-            report(&self.core, id, not_started(&error));
+        match self.requests.start(launch) {
+            Ok(()) => {}
+            // The daemon is about to exit, and its next run starts the container.
+            Err(ironwool_launcher::Error::Unreachable(_)) if self.is_lasting => {}
+            Err(error) => report(&self.core, id, not_started(&error)),
         }
     }
 }
@@ -153,6 +160,10 @@ impl Listener {
             (Cause::Stopped, _) => (ProcessEndCause::Stopped, String::new()),
             (Cause::Abandoned, _) => {
                 (ProcessEndCause::Lost, "The container was killed with its node's launcher.".into())
+            }
+            (Cause::Untraceable, _) => {
+                let why = "The container is lost: its exit record is missing or cannot be read.";
+                (ProcessEndCause::Lost, why.into())
             }
             (Cause::SupervisorDied, _) => {
                 let why = "The container was killed because the process that supervised it died.";

@@ -18,6 +18,7 @@ use super::host::{Fault, Host};
 use super::ledger::{Entry, Ledger};
 use crate::Error;
 use crate::layout::{self, PRIVATE_MODE};
+use crate::recovery::Ports;
 
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -40,20 +41,29 @@ struct Shared {
     ledger: Mutex<Ledger>,
     news: Notify,
     metadata: Mutex<Metadata>,
+    /// The ports that each service chose, by their keys, which it gets at every restart.
+    ports: Mutex<BTreeMap<String, BTreeMap<String, u16>>>,
 }
 
 impl Jvm {
     /// Blocks until the services run. A first start that fails is an error, and is not repeated.
-    pub(super) fn start(settings: JvmSettings, folder: PathBuf) -> Result<Self, Error> {
-        let (ledger, news, metadata) = Default::default();
-        let shared = Arc::new(Shared { settings, ledger, news, metadata });
-        let (stop, gone) = (CancellationToken::new(), CancellationToken::new());
-        let supervisor = Supervisor {
-            shared: shared.clone(),
-            folder,
-            ports: BTreeMap::new(),
-            stop: stop.clone(),
+    pub(super) fn start(
+        settings: JvmSettings,
+        folder: PathBuf,
+        ports: &mut Ports,
+    ) -> Result<Self, Error> {
+        let is_left_open =
+            |key: &str| settings.properties.get(key).is_some_and(|port| port.trim() == "0");
+        let needed = |JavaService { name, .. }: &JavaService| {
+            let prefix = format!("{name}/");
+            let needed = ports.needed(&prefix).filter(|(key, _)| is_left_open(key));
+            (name.clone(), needed.map(|(key, port)| (key.to_owned(), port)).collect())
         };
+        let needed = Mutex::new(settings.services.iter().map(needed).collect());
+        let (ledger, news, metadata) = Default::default();
+        let shared = Arc::new(Shared { settings, ledger, news, metadata, ports: needed });
+        let (stop, gone) = (CancellationToken::new(), CancellationToken::new());
+        let supervisor = Supervisor { shared: shared.clone(), folder, stop: stop.clone() };
         let ((started, first_start), going) = (mpsc::channel(), gone.clone().drop_guard());
         let supervise = move || {
             let _going = going;
@@ -70,6 +80,9 @@ impl Jvm {
             key: "yarn.nodemanager.aux-services",
             why: format!("the JVM of the Java services did not start: {fault}"),
         })?;
+        for (name, chosen) in &*lock(&shared.ports) {
+            chosen.iter().for_each(|(key, port)| ports.note(format!("{name}/{key}"), *port));
+        }
         Ok(Self { shared, stop: stop.drop_guard(), gone })
     }
 
@@ -106,8 +119,6 @@ impl Jvm {
 struct Supervisor {
     shared: Arc<Shared>,
     folder: PathBuf,
-    /// The keys and values of the ports that each service chose, which it gets at every restart.
-    ports: BTreeMap<String, Vec<Vec<u8>>>,
     stop: CancellationToken,
 }
 
@@ -179,17 +190,20 @@ impl Supervisor {
     ) -> Result<Option<Bytes>, Fault> {
         let JavaService { name, class, classpath, system_classes } = service.clone();
         let recovery = self.folder.join(&name).display().to_string();
-        let ports = self.ports.entry(name.clone()).or_default();
-        let words =
-            [name, class, classpath.unwrap_or_default(), system_classes.join(","), recovery];
-        let words = [&words.map(String::into_bytes), ports.as_slice()].concat();
+        let ports = lock(&self.shared.ports).get(&name).cloned().unwrap_or_default();
+        let mut words =
+            vec![name, class, classpath.unwrap_or_default(), system_classes.join(","), recovery];
+        words.extend(ports.into_iter().flat_map(|(key, port)| [key, port.to_string()]));
         let answer = host.ask("start", &words).await?;
         let [presence, metadata, chosen @ ..] = answer.as_slice() else {
             return Err(Fault::Garbled);
         };
-        if ports.is_empty() {
-            *ports = chosen.to_vec();
-        }
+        // A key that is still 0 is another service's.
+        let chosen = chosen.as_chunks().0.iter().filter_map(|[key, port]| {
+            let port = str::from_utf8(port).ok()?.parse().ok().filter(|port| *port != 0)?;
+            Some((String::from_utf8(key.clone()).ok()?, port))
+        });
+        lock(&self.shared.ports).entry(service.name.clone()).or_default().extend(chosen);
         Ok((presence == b"present").then(|| Bytes::copy_from_slice(metadata)))
     }
 

@@ -17,6 +17,7 @@ use self::jvm::Jvm;
 use self::shuffle::NativeShuffle;
 use crate::Error;
 use crate::layout::Layout;
+use crate::recovery::Ports;
 
 /// What each service tells its users, by its name.
 pub(crate) type Metadata = BTreeMap<String, Bytes>;
@@ -29,12 +30,22 @@ pub(crate) struct Services {
 }
 
 impl Services {
-    /// Blocks until all have started.
-    pub(crate) fn start(settings: &NmSettings, layout: &Layout) -> Result<Self, Error> {
-        let shuffle = settings.services.shuffle.as_ref();
-        let shuffle = shuffle.map(|shuffle| NativeShuffle::start(settings, shuffle)).transpose()?;
-        let start = |jvm| Jvm::start(with_folders(jvm, layout), layout.services_folder());
+    /// Blocks until all have started. `notices` tell of what the node's last run has left.
+    pub(crate) fn start(
+        settings: &NmSettings,
+        layout: &Layout,
+        ports: &mut Ports,
+        notices: Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let start = |shuffle| NativeShuffle::start(settings, shuffle, ports);
+        let shuffle = settings.services.shuffle.as_ref().map(start).transpose()?;
+        // Reducers may be waiting, so this does not wait for the JVM.
+        shuffle.iter().for_each(|shuffle| notices.iter().for_each(|notice| shuffle.tell(notice)));
+        let start = |jvm| Jvm::start(with_folders(jvm, layout), layout.services_folder(), ports);
         let jvm = settings.services.jvm.clone().map(start).transpose()?;
+        if let Some(jvm) = &jvm {
+            notices.into_iter().for_each(|notice| jvm.tell(notice));
+        }
         Ok(Self { shuffle, jvm, closing: CancellationToken::new() })
     }
 

@@ -1,13 +1,12 @@
 //! Runs Ironwool's own shuffle service inside the node.
 
-use std::net::TcpListener;
-
 use bytes::Bytes;
 use ironwool_nm_core::Notice;
 use ironwool_settings::{Address, NmSettings, ShuffleSettings};
 use ironwool_shuffle::{Job, Shuffle};
 
 use crate::Error;
+use crate::recovery::Ports;
 
 const SHUFFLE_KEY: &str = "mapreduce.shuffle.port";
 
@@ -18,8 +17,13 @@ pub(super) struct NativeShuffle {
 }
 
 impl NativeShuffle {
-    pub(super) fn start(node: &NmSettings, settings: &ShuffleSettings) -> Result<Self, Error> {
-        let address = Address { port: settings.port, ..node.rpc_listener.bind.clone() }.to_string();
+    pub(super) fn start(
+        node: &NmSettings,
+        settings: &ShuffleSettings,
+        ports: &mut Ports,
+    ) -> Result<Self, Error> {
+        let address = Address { port: settings.port, ..node.rpc_listener.bind.clone() };
+        let (listener, _) = ports.listen(SHUFFLE_KEY, &address)?;
         let config = ironwool_shuffle::Config {
             local_dirs: node.local_dirs.clone(),
             keep_alive: settings.keep_alive,
@@ -30,9 +34,11 @@ impl NativeShuffle {
             threads: settings.threads,
             index_cache_bytes: settings.index_cache_bytes,
         };
-        let service = TcpListener::bind(&address)
-            .and_then(|listener| Shuffle::serve(listener, config))
-            .map_err(|cause| Error::Listen { key: SHUFFLE_KEY, address, cause: cause.into() })?;
+        let service = Shuffle::serve(listener, config).map_err(|cause| Error::Listen {
+            key: SHUFFLE_KEY,
+            address: address.to_string(),
+            cause: cause.into(),
+        })?;
         tracing::info!("serving map outputs on port {}", service.port());
         Ok(Self { names: settings.names.clone(), service })
     }

@@ -45,7 +45,7 @@ impl Rig {
             launch_wait: PATIENCE,
         };
         change(&mut settings);
-        Jvm::start(settings, self.path("services"))
+        Jvm::start(settings, self.path("services"), &mut Ports::default())
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -3,6 +3,8 @@
 //! An application has one upload under way at most: a rolling one now and then if it asks for
 //! that, and the last once all its containers have ended. Only the last is tried again.
 
+mod stored;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,8 +16,9 @@ use ironwool_model::{
 };
 
 use crate::node::Timer;
+use crate::saving::{Change, Changes};
 use crate::tracker::Standing;
-use crate::{Effect, Node, Removal};
+use crate::{Effect, Node, Removal, Subject};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -85,6 +88,7 @@ pub(crate) struct Uploads {
     applications: BTreeMap<ApplicationId, Logs>,
     unsent: BTreeMap<ApplicationId, LogAggregationReport>,
     sent: VecDeque<LogAggregationReport>,
+    pub(crate) changes: Changes,
 }
 
 #[derive(Debug)]
@@ -118,6 +122,8 @@ enum Stage {
     },
     /// All is uploaded, but somebody may still be reading it here.
     Stored,
+    /// Every try has failed. The node's next run tries again.
+    GivenUp,
 }
 
 impl Stage {
@@ -125,7 +131,7 @@ impl Stage {
         match self {
             Self::Gathering { next_roll } => next_roll,
             Self::BackingOff { until, .. } => Some(until),
-            Self::Rolling { .. } | Self::Last { .. } | Self::Stored => None,
+            Self::Rolling { .. } | Self::Last { .. } | Self::Stored | Self::GivenUp => None,
         }
     }
 }
@@ -135,7 +141,9 @@ impl Uploads {
     pub(crate) fn send(&mut self) -> Vec<LogAggregationReport> {
         let reports = Vec::from_iter(std::mem::take(&mut self.unsent).into_values());
         self.sent.extend(reports.iter().cloned());
-        self.sent.drain(..self.sent.len().saturating_sub(MAX_REMEMBERED_REPORTS));
+        for old in self.sent.drain(..self.sent.len().saturating_sub(MAX_REMEMBERED_REPORTS)) {
+            self.changes.of(Subject::Report(old.application));
+        }
         reports
     }
 
@@ -150,7 +158,13 @@ impl Uploads {
         let logs = self.applications.get_mut(&id.application());
         if let Some((_, exit)) = logs.and_then(|logs| logs.containers.get_mut(&id)) {
             *exit = Some(status);
+            self.changes.note(Change::LoggedContainer(id));
         }
+    }
+
+    pub(crate) fn forget(&mut self, id: ApplicationId) {
+        self.applications.remove(&id);
+        self.changes.of(Subject::Logs(id));
     }
 }
 
@@ -167,6 +181,7 @@ impl Node {
                 match outcome {
                     UploadOutcome::Stored { bookmark } => {
                         logs.bookmark = bookmark;
+                        self.uploads.changes.of(Subject::Logs(id));
                         self.report_upload(id, Running, "");
                     }
                     UploadOutcome::Failed(why) | UploadOutcome::Refused(why) => {
@@ -181,6 +196,7 @@ impl Node {
             }
             (Stage::Last { .. }, UploadOutcome::Stored { .. }) => {
                 logs.stage = Stage::Stored;
+                self.uploads.changes.of(Subject::Logs(id));
                 self.report_upload(id, Succeeded, "");
                 if !is_staying {
                     self.release_logs(id);
@@ -196,17 +212,23 @@ impl Node {
             }
             (Stage::Last { .. }, UploadOutcome::Failed(why)) => {
                 self.report_upload(id, Failed, &why);
-                self.uploads.applications.remove(&id);
+                match self.config.recovers {
+                    true => self.enter_stage(id, Stage::GivenUp),
+                    false => self.uploads.forget(id),
+                }
                 self.applications.spare_logs(id);
                 self.retain_logs(id);
             }
             (Stage::Last { .. }, UploadOutcome::Refused(why)) => {
                 self.report_upload(id, Failed, &why);
-                self.uploads.applications.remove(&id);
+                self.uploads.forget(id);
                 self.retain_logs(id);
             }
             // No upload is under way.
-            (Stage::Gathering { .. } | Stage::BackingOff { .. } | Stage::Stored, _) => {}
+            (
+                Stage::Gathering { .. } | Stage::BackingOff { .. } | Stage::Stored | Stage::GivenUp,
+                _,
+            ) => {}
         }
     }
 
@@ -217,6 +239,7 @@ impl Node {
         else {
             return;
         };
+        self.uploads.changes.of(Subject::Logs(id));
         if self.config.aggregation.as_ref().is_some_and(|config| config.local_cleanup) {
             self.applications.forget(id);
             self.remove(Removal::ContainerLogs(logs.containers.into_keys().collect()));
@@ -227,7 +250,15 @@ impl Node {
 
     /// Whether any application's logs are neither uploaded nor given up.
     pub fn has_logs_to_upload(&self) -> bool {
-        self.uploads.applications.values().any(|logs| logs.stage != Stage::Stored)
+        self.uploads
+            .applications
+            .values()
+            .any(|logs| !matches!(logs.stage, Stage::Stored | Stage::GivenUp))
+    }
+
+    /// Whether the node sees to the upload of this application's logs.
+    pub fn uploads_logs_of(&self, id: ApplicationId) -> bool {
+        self.uploads.applications.contains_key(&id)
     }
 
     /// A container of a running application is about to start.
@@ -235,16 +266,28 @@ impl Node {
         let Some(config) = &self.config.aggregation else { return };
         let id = grant.container.application();
         let is_first = !self.uploads.applications.contains_key(&id);
-        let logs =
-            self.uploads.applications.entry(id).or_insert_with(|| Logs::new(config, grant, launch));
+        let logs = self.uploads.applications.entry(id).or_insert_with(|| {
+            Logs::new(
+                config,
+                Arc::new(LogOwner {
+                    application: id,
+                    user: grant.user.as_str().into(),
+                    acls: launch.acls.clone(),
+                    wishes: grant.log_aggregation.clone().unwrap_or_default(),
+                }),
+            )
+        });
         logs.containers.insert(grant.container, (grant.is_master, None));
-        if !launch.tokens.0.is_empty() {
+        self.uploads.changes.note(Change::LoggedContainer(grant.container));
+        let has_new_tokens = !launch.tokens.0.is_empty() && launch.tokens != logs.tokens;
+        if has_new_tokens {
             logs.tokens = launch.tokens.clone();
         }
+        if is_first || has_new_tokens {
+            self.uploads.changes.of(Subject::Logs(id));
+        }
         if is_first {
-            if logs.policy != ContainerPolicy::None {
-                self.effects.push(Effect::NoteLogs(logs.owner.clone()));
-            }
+            self.effects.extend(logs.note());
             self.gather(id);
         }
     }
@@ -273,7 +316,10 @@ impl Node {
             match stage {
                 Stage::BackingOff { failures, .. } => self.upload(id, Stage::Last { failures }),
                 Stage::Stored => self.release_logs(id),
-                Stage::Gathering { .. } | Stage::Rolling { .. } | Stage::Last { .. } => {}
+                Stage::Gathering { .. }
+                | Stage::Rolling { .. }
+                | Stage::Last { .. }
+                | Stage::GivenUp => {}
             }
         }
     }
@@ -321,17 +367,18 @@ impl Node {
         keep_tail(&mut diagnostics, MAX_DIAGNOSTICS_BYTES);
         let report = LogAggregationReport { application, status, diagnostics };
         self.uploads.unsent.insert(application, report.clone());
+        self.uploads.changes.of(Subject::Report(application));
         self.effects.push(Effect::UploadReported(report));
     }
 }
 
 impl Logs {
-    fn new(
-        config: &AggregationConfig,
-        grant: &ContainerTokenIdentifier,
-        launch: &LaunchContext,
-    ) -> Self {
-        let wishes = grant.log_aggregation.clone().unwrap_or_default();
+    fn note(&self) -> Option<Effect> {
+        (self.policy != ContainerPolicy::None).then(|| Effect::NoteLogs(self.owner.clone()))
+    }
+
+    fn new(config: &AggregationConfig, owner: Arc<LogOwner>) -> Self {
+        let wishes = &owner.wishes;
         let parameters = wishes.policy_parameters.as_ref().unwrap_or(&config.policy_parameters);
         let policy_of =
             |class: &Option<String>| ContainerPolicy::of_class(class.as_ref()?, parameters);
@@ -344,12 +391,7 @@ impl Logs {
         };
         Self {
             policy: own_policy.or(policy_of(&config.policy_class)).unwrap_or(ContainerPolicy::All),
-            owner: Arc::new(LogOwner {
-                application: grant.container.application(),
-                user: grant.user.as_str().into(),
-                acls: launch.acls.clone(),
-                wishes,
-            }),
+            owner,
             remark,
             tokens: Secret::default(),
             containers: BTreeMap::new(),
