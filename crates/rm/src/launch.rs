@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_rpc::{Client, Credentials, RetryPolicy};
-use ironwool_model::{LaunchContext, Secret, StartRequest};
+use ironwool_hadoop_rpc::{CallError, Client, Credentials, RetryPolicy};
+use ironwool_model::{LaunchContext, RefusalKind, Secret, StartRequest};
 use ironwool_rm_core::{MasterLaunch, Topic};
 use ironwool_settings::RmSettings;
-use ironwool_wire::{ContainerClient, MASTER_TOKEN_KIND, to_rpc_token};
+use ironwool_wire::{ContainerClient, MASTER_TOKEN_KIND, refusal_of, to_rpc_token};
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 
 use crate::event_loop::CoreHandle;
 use crate::signing;
@@ -16,6 +17,8 @@ use crate::signing;
 /// Each launch holds a connection.
 const MAX_CONCURRENT_LAUNCHES: usize = 512;
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Between the calls to a node that is restarting.
+const PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub(crate) struct MasterLauncher {
@@ -60,11 +63,29 @@ impl MasterLauncher {
             .call_timeout(self.settings.rpc_client.call_timeout.unwrap_or(CALL_TIMEOUT))
             .retry(RetryPolicy { total, interval: patience.interval })
             .build();
-        let started = ContainerClient::new(client).start(vec![request]).await;
-        match started.map_err(|error| error.to_string())?.outcomes.failed.pop() {
-            Some((_, refusal)) => Err(format!("{node} refused it: {refusal}")),
-            None => Ok(()),
+        let (client, began) = (ContainerClient::new(client), Instant::now());
+        // A node starts a container only once, so a call whose reply is lost can be repeated.
+        let mut may_have_started = false;
+        let mut started = loop {
+            let error = match client.start(vec![request.clone()]).await {
+                Ok(started) => break started,
+                Err(error) => error,
+            };
+            let is_lost = matches!(error, CallError::OutcomeUnknown { .. });
+            let kind = error.remote().map(|exception| refusal_of(exception).kind);
+            if !(is_lost || kind == Some(RefusalKind::NodeNotReady)) || began.elapsed() >= total {
+                return Err(error.to_string());
+            }
+            may_have_started |= is_lost;
+            sleep(PAUSE).await;
+        };
+        let Some((id, refusal)) = started.outcomes.failed.pop() else { return Ok(()) };
+        if may_have_started
+            && client.statuses(vec![id]).await.is_ok_and(|known| known.failed.is_empty())
+        {
+            return Ok(());
         }
+        Err(format!("{node} refused it: {refusal}"))
     }
 }
 

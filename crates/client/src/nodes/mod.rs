@@ -3,6 +3,7 @@
 mod connections;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ use crate::{Config, Error, Result, connect};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const MAX_LOST_REPLIES: u32 = 2;
+/// How our node and Apache's refuse the status of a container that they have run and let go of.
+const ENDED_PHRASES: [&str; 2] = ["has ended", "was recently stopped"];
 
 /// Talks to the nodes of one master's containers, with the tokens that the master has received.
 /// Made by [`MasterClient::nodes`](crate::MasterClient::nodes).
@@ -57,18 +60,35 @@ impl NodeClient {
     /// Has the node fetch the container's files and run its command. Returns once the node has
     /// taken that on, with what its auxiliary services tell their users.
     ///
-    /// A container starts only once. After an error, release it and request another.
+    /// A container starts only once, so a call whose reply is lost, as when the node restarts, is
+    /// repeated. After an error, release the container and request another.
     pub async fn start(
         &self,
         container: &Container,
         launch: LaunchContext,
     ) -> Result<BTreeMap<String, Bytes>> {
         let request = vec![StartRequest { token: token_of(container)?, launch }];
-        let started = self.call(container, Repeat::Never, request, |node, request| async move {
-            node.start(request).await
+        let was_lost = &AtomicBool::new(false);
+        let started = self.call(container, Repeat::Safe, request, |node, request| async move {
+            let reply = node.start(request).await;
+            let is_lost = matches!(reply, Err(CallError::OutcomeUnknown { .. }));
+            was_lost.fetch_or(is_lost, Ordering::Relaxed);
+            reply
         });
         let started = started.await?;
-        sole(container, started.outcomes).map(|_| started.services)
+        if let Err(refused) = sole(container, started.outcomes)
+            && !(was_lost.load(Ordering::Relaxed) && self.has_started(container).await)
+        {
+            return Err(refused);
+        }
+        Ok(started.services)
+    }
+
+    async fn has_started(&self, container: &Container) -> bool {
+        match self.status(container).await {
+            Ok(_) => true,
+            Err(error) => ENDED_PHRASES.iter().any(|phrase| error.to_string().contains(phrase)),
+        }
     }
 
     /// Stops a container: SIGTERM, and soon after SIGKILL. Its end comes as an event.
