@@ -61,6 +61,7 @@ impl Succession {
             let is_willing = *should_lead.borrow_and_update() || self.seat.is_automatic();
             if rival.is_some() {
                 not_before = Instant::now();
+                self.review_obstacle();
             } else if is_willing && Instant::now() >= not_before {
                 match self.current_settings() {
                     Ok(settings) if standby.try_to_win().await? => {
@@ -171,6 +172,14 @@ impl Succession {
         if self.seat.view.borrow().obstacle.as_ref() != Some(&why) {
             tracing::error!(target: "failover", "cannot become active: {}", Escaped(&why));
             self.seat.view.send_modify(|view| view.obstacle = Some(why));
+        }
+    }
+
+    /// While another leads, there is no next try that would show an obstacle to be gone.
+    fn review_obstacle(&self) {
+        let has_one = self.seat.view.borrow().obstacle.is_some();
+        if has_one && self.current_settings().is_ok() {
+            self.seat.view.send_modify(|view| view.obstacle = None);
         }
     }
 
