@@ -29,7 +29,7 @@ pub(crate) struct Term {
     /// `None` for one that is alone.
     pub(crate) lease: Option<Lease>,
     clock: Clock,
-    is_writing: bool,
+    pub(crate) is_writing: bool,
     held: Vec<(Batch, Call, Outcome)>,
 }
 

@@ -110,7 +110,7 @@ impl World {
             facts.decrease.is_some_and(|(mb, is_told)| is_told && booked.memory_mb > mb);
         facts.decrease.take_if(|(_, is_told)| !*is_told);
         (facts.booked_by, facts.has_had_record) = (fence, has_record);
-        (facts.is_ended_for_good, facts.is_end_told) = (false, false);
+        (facts.is_ended_for_good, facts.is_end_told, facts.is_due_record) = (false, false, false);
         if self.is_undisturbed(booked.node, id) && (is_revived || has_regrown) {
             let change = if is_revived { "end" } else { "decrease" };
             self.violate(Invariant::Acknowledged, format!("a restart undoes the {change} of {id}"));

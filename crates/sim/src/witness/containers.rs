@@ -10,7 +10,10 @@ use super::books::find;
 use crate::Invariant;
 use crate::node::Machine;
 use crate::processes::Process;
-use crate::world::World;
+use crate::world::{Millis, World};
+
+/// Ten heartbeats, and the most that two clocks differ by.
+const STORED_BY: Millis = 11_000;
 
 impl World {
     /// The leader has made these orders from this heartbeat.
@@ -25,9 +28,11 @@ impl World {
                 Some(booked) if size > booked.memory_mb && !is_updated => {
                     self.violate(Invariant::Limits, format!("{id} stays larger than it is booked"));
                 }
-                _ => {}
+                Some(_) => self.check_record(manager, id),
+                None => {}
             }
         }
+        orders.updates.iter().for_each(|it| self.witness.facts(it.id).delivered = self.now);
         for &id in &orders.kill {
             if !self.may_be_given_up(id) && self.is_still_wanted(manager, id) {
                 self.violate(Invariant::Ownership, format!("{id} is killed without a cause"));
@@ -46,6 +51,18 @@ impl World {
                 let what = format!("its node may forget {id} before its master knows of its end");
                 self.violate(Invariant::Completions, what);
             }
+        }
+    }
+
+    /// Without a record, a lasting container would have no end if its node never came back.
+    fn check_record(&mut self, manager: usize, id: ContainerId) {
+        let is_writing = self.managers[manager].term.as_ref().is_some_and(|term| term.is_writing);
+        let now = self.now;
+        let facts = self.witness.facts(id);
+        let is_lasting = facts.master_key.is_none() && now - facts.delivered >= STORED_BY;
+        let was_due = std::mem::replace(&mut facts.is_due_record, is_lasting);
+        if was_due && !is_writing && !facts.has_had_record {
+            self.violate(Invariant::Completions, format!("{id} runs on, and is not stored"));
         }
     }
 
@@ -69,10 +86,14 @@ impl World {
     /// The response leaves for a master.
     pub(super) fn check_response(&mut self, response: &AllocateResponse) {
         for container in &response.allocated {
-            self.witness.facts(container.id).is_disclosed = true;
+            let now = self.now;
+            let facts = self.witness.facts(container.id);
+            (facts.is_disclosed, facts.delivered) = (true, now);
         }
         for container in response.updated.iter().map(|update| &update.container) {
-            if let Some((size, is_told)) = &mut self.witness.facts(container.id).decrease {
+            let facts = self.witness.facts(container.id);
+            facts.delivered = self.now;
+            if let Some((size, is_told)) = &mut facts.decrease {
                 *is_told |= *size == container.resource.memory_mb;
             }
         }

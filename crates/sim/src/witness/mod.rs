@@ -50,6 +50,8 @@ struct Term {
 struct Facts {
     node: usize,
     granted: Millis,
+    /// When it last got a token, from which a later leader counts its age.
+    delivered: Millis,
     /// The fence of the latest leader to book it.
     booked_by: u64,
     /// Its node has told that leader that it runs.
@@ -72,6 +74,8 @@ struct Facts {
     /// The size that it was cut to after its node had reported it, and whether its master was told.
     decrease: Option<(i64, bool)>,
     has_had_record: bool,
+    /// The leader has heard of it at an age at which it must be stored.
+    is_due_record: bool,
 }
 
 #[derive(Clone, Default)]
