@@ -25,6 +25,7 @@ mod launch;
 mod layout;
 mod localizer;
 mod log_files;
+mod own_marks;
 mod processes;
 mod recovery;
 mod service;

@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::Error;
 use crate::driver::Core;
+use crate::own_marks::Herald;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 const POLL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -54,6 +55,7 @@ pub(crate) struct Tracker {
     /// `None` once this ResourceManager has turned out to have no long poll.
     orders: Option<OrdersClient>,
     poll: Option<Poll>,
+    herald: Herald,
 }
 
 impl Tracker {
@@ -81,6 +83,7 @@ impl Tracker {
             unanswered: None,
             orders: None,
             poll: None,
+            herald: Herald::new(settings.marks.clone()),
         }
     }
 
@@ -119,7 +122,7 @@ impl Tracker {
     }
 
     async fn register(&mut self) -> Result<(), Error> {
-        let registration = self.core.ask(|node| node.registration()).await?;
+        let registration = self.herald.introduce(self.core.ask(|node| node.registration()).await?);
         let welcome =
             self.persist(is_refusal, || self.client.register(registration.clone())).await?;
         let address = self.client.rpc().address().to_owned();
@@ -131,6 +134,7 @@ impl Tracker {
             return Err(Error::Dismissed(welcome.diagnostics));
         }
         self.response_id = Some(0);
+        self.herald.note(&welcome);
         self.core.ask(|node| node.handle_welcome(welcome)).await?;
         let patient = self.client.rpc().with_call_timeout(POLL_TIMEOUT * 2);
         (self.orders, self.poll) = (Some(OrdersClient::new(patient)), None);
@@ -172,7 +176,9 @@ impl Tracker {
     async fn beat(&mut self, response_id: i32) -> Result<Option<Duration>, Error> {
         let heartbeat = match self.unanswered.take() {
             Some(heartbeat) => heartbeat,
-            None => self.core.ask(move |node| node.heartbeat(response_id)).await?,
+            None => {
+                self.herald.remind(self.core.ask(move |node| node.heartbeat(response_id)).await?)
+            }
         };
         self.unanswered = Some(heartbeat.clone());
         let orders = self.persist(|_| false, || self.client.heartbeat(heartbeat.clone())).await?;
