@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import socket
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from cluster import QUICK_JVM, Daemon, free_port, hadoop_home, wait_for
+from cluster import QUICK_JVM, Daemon, expect, free_port, hadoop_home, wait_for
 
-GET_CHILDREN_AND_STAT = 12
+# From an operation, a path and further arguments to the reply, or to None if there is no such znode.
+Call = Callable[[int, str, bytes], bytes | None]
+
+DELETE, GET_CHILDREN_AND_STAT = 2, 12
+ANY_VERSION = struct.pack(">i", -1)
 NO_NODE, NO_AUTH = -101, -102
 
 
@@ -31,30 +36,44 @@ class ZooKeeper:
 
     def changes(self, root: str) -> dict[str, int]:
         """The latest transaction that changed each znode from `root` down, as a stranger sees it."""
+
+        def walk(call: Call, path: str) -> Iterator[tuple[str, int]]:
+            if (reply := call(GET_CHILDREN_AND_STAT, path, b"\0")) is None:
+                return
+            at = 4
+            for _ in range(int.from_bytes(reply[:at], "big")):
+                end = at + 4 + int.from_bytes(reply[at : at + 4], "big")
+                yield from walk(call, f"{path}/{reply[at + 4 : end].decode()}")
+                at = end
+            yield path, struct.unpack_from(">qq", reply, at)[1]
+
+        with self.session() as call:
+            return dict(walk(call, root))
+
+    def delete(self, path: str) -> None:
+        with self.session() as call:
+            expect(call(DELETE, path, ANY_VERSION) is not None, f"there is no {path}")
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[Call]:
         with socket.create_connection(("127.0.0.1", self.port), timeout=30) as link, link.makefile("rb") as replies:
 
-            def call(request: bytes) -> bytes:
+            def exchange(request: bytes) -> bytes:
                 link.sendall(sized(request))
                 if len(length := replies.read(4)) < 4:
                     raise ConnectionError("ZooKeeper hung up")
                 return replies.read(int.from_bytes(length, "big"))
 
-            def walk(path: str) -> Iterator[tuple[str, int]]:
-                reply = call(struct.pack(">ii", 1, GET_CHILDREN_AND_STAT) + sized(path.encode()) + b"\0")
+            def call(operation: int, path: str, arguments: bytes) -> bytes | None:
+                reply = exchange(struct.pack(">ii", 1, operation) + sized(path.encode()) + arguments)
                 (error,) = struct.unpack_from(">i", reply, 12)
                 if error == NO_AUTH:
                     raise PermissionError(path)
-                if error == NO_NODE:
-                    return
-                at = 20
-                for _ in range(int.from_bytes(reply[16:20], "big")):
-                    end = at + 4 + int.from_bytes(reply[at : at + 4], "big")
-                    yield from walk(f"{path}/{reply[at + 4 : end].decode()}")
-                    at = end
-                yield path, struct.unpack_from(">qq", reply, at)[1]
+                expect(error in (0, NO_NODE), f"ZooKeeper's error {error} for {path}")
+                return None if error else reply[16:]
 
-            call(struct.pack(">iqiq", 0, 0, 30_000, 0) + sized(bytes(16)) + b"\0")
-            return dict(walk(root))
+            exchange(struct.pack(">iqiq", 0, 0, 30_000, 0) + sized(bytes(16)) + b"\0")
+            yield call
 
 
 def sized(data: bytes) -> bytes:

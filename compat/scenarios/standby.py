@@ -47,6 +47,10 @@ def get(c, rm, path):
         return reply.status, reply.getheader("Location"), reply.read().decode()
 
 
+def active_nodes(c, rm):
+    return http(f"{c.web_of(rm)}/ws/v1/cluster/metrics")["clusterMetrics"]["activeNodes"]
+
+
 def start_sleeper(c):
     """Submits a master that notes each of its starts, and gives its application, container and process."""
     notes = c.dir / "sleeper"
@@ -105,7 +109,8 @@ def check_running_work(cluster):
 
 def check_paused_leader(cluster):
     """A leader wakes after its session, to waiting calls and a loyal node. It writes, grants and kills nothing."""
-    with FailoverCluster(*cluster.args, nodes=0, core=SHORT_SESSIONS) as c:
+    patient = {"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": 600_000}
+    with FailoverCluster(*cluster.args, nodes=0, core=SHORT_SESSIONS, yarn=patient) as c:
         old = c.await_leader()
         loyal = {
             "yarn.resourcemanager.ha.enabled": "false",
@@ -113,6 +118,8 @@ def check_paused_leader(cluster):
         }
         c.start_nm(loyal)
         app, container, pid = start_sleeper(c)
+        c.start_nm()
+        wait_for("an ordinary node too", lambda: active_nodes(c, old) == 2)
         late = c.rest("apps/new-application", method="POST")["application-id"]
         submission = {
             "application-id": late,
@@ -133,6 +140,7 @@ def check_paused_leader(cluster):
         for link, (method, path, body) in zip(links, calls, strict=True):
             link.request(method, f"/ws/v1/cluster/{path}", json.dumps(body), {"Content-Type": "application/json"})
         wait_for("the standby to take over", lambda: c.role(other(old)) == "ACTIVE")
+        wait_for("the ordinary node to leave the silent one", lambda: active_nodes(c, other(old)) == 1, 60)
         entries = set(c.zookeeper.changes(f"{STATE}/log"))
         c.rms[old].process.send_signal(signal.SIGCONT)
 
@@ -202,6 +210,34 @@ def check_hand_over(cluster):
         c.start_nm()
         digest = hashlib.sha1("".join(f"{value}\n" for value in large.values()).encode()).hexdigest()
         expect(wait_for("the large one to run", (c.dir / "sum").read_text).split()[0] == digest, "it has changed")
+
+
+def check_churn(cluster):
+    """The log stays short, and loses nothing when ZooKeeper crashes under load, or an operator deletes the lock."""
+    site = {"yarn.resourcemanager.max-completed-applications": 1}
+    with (
+        FailoverCluster(*cluster.args, nodes=0, core=LONG_SESSIONS, yarn=site) as c,
+        ThreadPoolExecutor(4) as clients,
+    ):
+        old, waiting = c.await_leader(), c.submit("true")
+
+        def come_and_go(number):
+            app = c.submit(f": {'x' * 60_000 * (number % 12)}")
+            c.rest(f"apps/{app}/state", {"state": "KILLED"}, "PUT")
+            return app
+
+        jobs = [clients.submit(come_and_go, number) for number in range(60)]
+        jobs[20].result()
+        c.zookeeper.daemon.crash()
+        c.zookeeper.daemon.start()
+        ended = [job.result() for job in jobs]
+        expect("steps down" not in c.rm.log.read_text(), "the leader did not outlast the crash")
+        expect(f"{STATE}/log/0" not in c.zookeeper.changes(STATE), "the log was never cleaned")
+
+        c.zookeeper.delete("/yarn-leader-election/interop/ActiveStandbyElectorLock")
+        wait_for("the leader to notice", lambda: "was taken from it" in c.rms[old].log.read_text())
+        states = wait_for("a new term", lambda: c.await_leader() and [c.app(app)["state"] for app in (waiting, *ended)])
+        expect(states == ["ACCEPTED"] + ["KILLED"] * len(ended), f"their states: {states}")
 
 
 class ManualCluster(FailoverCluster):
