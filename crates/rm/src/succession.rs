@@ -137,8 +137,8 @@ impl Succession {
         tracing::info!(target: "failover", "is active");
         let failure = tokio::select! {
             biased;
+            Some(why) = store.deposed() => Some(why),
             why = term.halted() => Some(why),
-            why = store.deposed() => Some(why),
             () = self.stop.cancelled() => None,
             _ = should_lead.wait_for(|should| !should) => None,
         };

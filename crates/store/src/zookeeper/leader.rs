@@ -35,7 +35,8 @@ struct Term {
     writer: Writer,
     /// `None` once the term has ended.
     session: Mutex<Option<Session>>,
-    reason_for_end: OnceLock<String>,
+    /// `None` within if its owner closed it.
+    reason_for_end: OnceLock<Option<String>>,
     ended: CancellationToken,
 }
 
@@ -59,8 +60,8 @@ impl ZooKeeperStore {
         Self { term, place, max_state_bytes, runtime, states, archive_turn }
     }
 
-    /// Ends with the term, and says why that has.
-    pub async fn deposed(&self) -> String {
+    /// Ends with the term, and says why that has, unless it was closed.
+    pub async fn deposed(&self) -> Option<String> {
         self.term.ended.cancelled().await;
         self.term.reason()
     }
@@ -86,7 +87,10 @@ impl ZooKeeperStore {
         let done = session.and_then(|session| {
             self.runtime.block_on(self.term.ended.run_until_cancelled(work(&session)))
         });
-        done.ok_or_else(|| self.error(self.term.reason()))?.map_err(|why| self.error(why))
+        done.ok_or_else(|| {
+            self.error(self.term.reason().unwrap_or_else(|| "it is closed".to_owned()))
+        })?
+        .map_err(|why| self.error(why))
     }
 
     fn error(&self, cause: impl ToString) -> StoreError {
@@ -109,7 +113,7 @@ impl Store for ZooKeeperStore {
     fn commit(&self, records: Vec<Record>) -> Result<(), StoreError> {
         let changes = records.into_iter().map(format::encode).collect();
         let written = self.run(async |session| self.term.writer.commit(session, changes).await);
-        written.inspect_err(|why| self.term.end(&why.cause))
+        written.inspect_err(|why| self.term.end(Some(why.cause.clone())))
     }
 
     fn archived(&self, id: ApplicationId) -> Result<Option<Archived>, StoreError> {
@@ -142,7 +146,7 @@ impl Store for ZooKeeperStore {
     }
 
     fn close(&self) {
-        self.term.end("it was closed");
+        self.term.end(None);
     }
 }
 
@@ -175,18 +179,18 @@ impl Term {
             },
             why = renewals => why,
         };
-        self.end(&reason);
+        self.end(Some(reason));
     }
 
     /// The lease goes before the locks do.
-    fn end(&self, reason: &str) {
+    fn end(&self, reason: Option<String>) {
+        self.reason_for_end.get_or_init(|| reason);
         self.writer.lease().revoke();
-        self.reason_for_end.get_or_init(|| reason.to_owned());
         self.ended.cancel();
         *self.session.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    fn reason(&self) -> String {
-        self.reason_for_end.get().cloned().unwrap_or_default()
+    fn reason(&self) -> Option<String> {
+        self.reason_for_end.get().cloned().flatten()
     }
 }
