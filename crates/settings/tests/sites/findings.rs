@@ -1,6 +1,6 @@
 use ironwool_settings::{ClientSettings, NmSettings, RmSettings};
 
-use crate::{Folder, assert_mentions, site};
+use crate::{Folder, assert_mentions};
 
 /// What the ResourceManager and the node warn of.
 fn findings(yarn_site: &str) -> [Vec<String>; 2] {
