@@ -31,6 +31,8 @@ use crate::tracker::Tracker;
 
 /// How long a shutdown waits for each of: killed processes, the ResourceManager, and the launcher.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
+/// How long one that leaves the containers waits for HTTP replies. Followed logs would never end.
+const REPLY_PATIENCE: Duration = Duration::from_millis(100);
 /// How long it waits for uploads of logs. The next start takes up the rest.
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(30);
 /// How long it waits for deletions. The next start clears away the rest.
@@ -161,8 +163,9 @@ impl Parts {
         };
         self.services.begin_shutdown();
         if self.leaves_containers(&outcome) {
-            drop(self.driver);
-            tokio::join!(self.rpc.shutdown(), self.web.shutdown(), self.services.shut_down());
+            // Callers must find the node gone, which they outwait, and not hear that it has stopped.
+            let web = timeout(REPLY_PATIENCE, self.web.shutdown());
+            let _ = tokio::join!(self.rpc.shutdown(), web, self.services.shut_down());
             tracing::info!("the containers run on, for the next start to adopt");
         } else {
             self.end_containers().await;

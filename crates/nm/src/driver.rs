@@ -337,7 +337,11 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.downloads.values().chain(self.ends.values()).for_each(CancellationToken::cancel);
+        self.downloads.values().for_each(CancellationToken::cancel);
+        // Containers that run on have not ended, and whoever follows their logs must come back.
+        if self.keeper.is_none() {
+            self.ends.values().for_each(CancellationToken::cancel);
+        }
     }
 }
 

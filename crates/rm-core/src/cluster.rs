@@ -139,6 +139,7 @@ impl Cluster {
             Timer::Grants(id) => self.expire_grants(id),
             Timer::Uploads(id) => self.review_uploads(id),
             Timer::Node(id) => self.check_silence(&id),
+            Timer::Doubts(id) => self.end_doubts(&id),
             Timer::NodesAreIn => self.stop_waiting_for_nodes(),
             Timer::Key(kind) => self.roll_key(kind),
             Timer::Delegation => self.sweep_delegation_tokens(),

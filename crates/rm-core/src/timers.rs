@@ -20,6 +20,8 @@ pub(crate) enum Timer {
     /// Its nodes may have had their time to upload its logs.
     Uploads(ApplicationId),
     Node(NodeId),
+    /// The grants that the node came back without have had time to be started.
+    Doubts(NodeId),
     /// The nodes have had time to register.
     NodesAreIn,
     Key(KeyKind),

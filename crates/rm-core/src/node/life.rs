@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ironwool_model::{
-    ContainerState, ContainerStatus, DEFAULT_RACK, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
+    ContainerStatus, DEFAULT_RACK, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
     NodeRegistration, NodeReport, NodeState, NodeWelcome,
 };
 use ironwool_scheduler::NodeStatus;
 
 use super::{Link, Node, NodeView, Pending};
+use crate::containers::Stage;
 use crate::timers::Timer;
 use crate::{Cluster, Effect, NodeRecord, Notice, Record, Topic};
 
 const MAX_NODES: usize = 500_000;
 /// Nodes on ephemeral ports leave under a new id each time, so the list of them needs a bound.
 const MAX_GONE_NODES: usize = 10_000;
+/// Long enough for a master that was waiting for the node to try its start again.
+const DOUBT_PATIENCE: Duration = Duration::from_secs(15);
 const MAX_NAME_BYTES: usize = 255;
 const MAX_HEALTH_REPORT_BYTES: usize = 8 * 1024;
 
@@ -58,13 +61,14 @@ impl Cluster {
             ..ContainerStatus::default()
         });
         let statuses = Vec::from_iter(statuses);
-        let running = statuses.iter().filter(|status| status.state != ContainerState::Complete);
-        let running = BTreeSet::from_iter(running.map(|status| status.id));
         self.note_containers(&id, statuses);
-        let held = self.nodes.link(&id).map(|link| &link.containers - &running);
         // As in Apache, a node that still has applications keeps the grants that it has yet to start.
-        for lost in held.filter(|_| applications.is_empty()).unwrap_or_default() {
-            self.abort(lost, &format!("Its node, {id}, registered again without it"));
+        // One that has none may have lost its state, or may only have been idle.
+        if applications.is_empty()
+            && let Some(link) = self.nodes.link(&id).filter(|link| !link.containers.is_empty())
+        {
+            link.doubted = link.containers.clone();
+            self.set_timer(Timer::Doubts(id.clone()), DOUBT_PATIENCE);
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
         self.note_uploads(&id, registration.log_reports);
@@ -74,6 +78,16 @@ impl Cluster {
             container_key: Some(keys.container.current.clone()),
             node_key: Some(keys.node.current.clone()),
             ..welcome
+        }
+    }
+
+    /// Ends the grants that the node registered without, and has not reported since.
+    pub(crate) fn end_doubts(&mut self, id: &NodeId) {
+        let doubted = self.nodes.link(id).map(|link| std::mem::take(&mut link.doubted));
+        for lost in doubted.unwrap_or_default() {
+            if self.holding_on(id, lost).is_some_and(|held| held.stage != Stage::Started) {
+                self.abort(lost, &format!("Its node, {id}, registered again without it"));
+            }
         }
     }
 
@@ -226,6 +240,7 @@ impl Cluster {
                     pending: Pending::default(),
                     containers: BTreeSet::new(),
                     started: 0,
+                    doubted: BTreeSet::new(),
                 };
                 self.nodes.insert(Node { view, change: 0, link: Some(Box::new(link)) });
             }

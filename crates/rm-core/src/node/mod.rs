@@ -62,6 +62,8 @@ struct Link {
     containers: BTreeSet<ContainerId>,
     /// How many of `containers` it has reported.
     started: usize,
+    /// Grants that it may have started and lost before it last registered.
+    doubted: BTreeSet<ContainerId>,
 }
 
 impl Nodes {

@@ -106,13 +106,14 @@ fn a_container_that_its_node_no_longer_has_is_reported_lost() {
 fn a_node_that_registers_again_keeps_what_it_still_runs() {
     let mut rig = Rig::new(&["a"]);
     let attempt = rig.unmanaged();
-    let [kept, ended, lost] = rig.ask(attempt, 3).try_into().unwrap();
+    let [kept, ended, late, lost] = rig.ask(attempt, 4).try_into().unwrap();
     rig.node("a").containers = [(kept.id, None), (ended.id, Some(ExitStatus(7)))].into();
     rig.register("a");
-    assert_eq!(
-        exits(&rig.poll(attempt)),
-        [(ended.id, ExitStatus(7)), (lost.id, ExitStatus::ABORTED)]
-    );
+    assert_eq!(exits(&rig.poll(attempt)), [(ended.id, ExitStatus(7))]);
+    // Its master was waiting for the node to come back.
+    rig.start(&late);
+    rig.wait(Duration::from_secs(15));
+    assert_eq!(exits(&rig.poll(attempt)), [(lost.id, ExitStatus::ABORTED)]);
 }
 
 #[test]
