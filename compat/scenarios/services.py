@@ -1,4 +1,4 @@
-"""Auxiliary services in the JVM beside Ironwool's NodeManager."""
+"""Auxiliary services of Ironwool's NodeManager, most of them in the JVM beside it."""
 
 import base64
 import contextlib
@@ -51,7 +51,7 @@ def check_host_class(_cluster):
 
 
 def check_own_jars(cluster):
-    """A service from its own classpath hears of a job, again after a crash on the same port, and dies with the NM."""
+    """A service from its own jars hears of a job, again after a crash of its JVM or the NM, and dies with the NM."""
     settings = {
         **JVM,
         "yarn.nodemanager.aux-services": "recorder",
@@ -78,16 +78,19 @@ def check_own_jars(cluster):
 
         signal_jvm(c, signal.SIGKILL)
         expect(record(6) == 2 * told, f"after the crash: {record(6)}")
+        c.nms[0].crash()
+        c.nms[0].start()
+        expect(record(9) == 3 * told, f"after the node's crash: {record(9)}")
         expect(c.rest("metrics")["clusterMetrics"]["containersAllocated"] == 1, "the container did not live on")
         (c.dir / "go").touch()
         ends = [f"container-end {c.dir}/nm0/local/usercache/{user}", f"application-end {app}"]
-        expect(record(8)[6:] == ends, f"at the end: {record(8)}")
+        expect(record(11)[9:] == ends, f"at the end: {record(11)}")
 
         c.nms[0].process.terminate()
         expect(c.nms[0].process.wait(120) == 0 and not service_jvms(c), "the JVM outlived a shutdown")
         expect("the recorder has stopped" in c.nms[0].log.read_text(), "the service was not stopped")
         c.nms[0].start()
-        wait_for("the node's second start", lambda: c.nms[0].log.read_text().count("recorder has started") == 3)
+        wait_for("the node's next start", lambda: c.nms[0].log.read_text().count("recorder has started") == 4)
         signal_jvm(c, signal.SIGSTOP)
         c.nms[0].crash()
         wait_for("the hung JVM to die with the NodeManager", lambda: not service_jvms(c))
@@ -109,6 +112,25 @@ def check_apache_shuffle_handler(cluster):
         counts = (c.dir / "counts/part-r-00000").read_text()
         expect(counts == "iron\t1\nwool\t2\n", f"counts: {counts!r}")
         expect("Launched map tasks=1\n" in client.log.read_text(), "the map's output was lost with the JVM")
+
+
+def check_shuffle_after_node_restart(cluster):
+    """The node is killed between the map and the reduce. Its shuffle comes back with its port and the job's secret."""
+    with cluster(yarn={**SHUFFLE, "mapreduce.shuffle.port": 0}, mapred=SMALL_JOBS) as c:
+        paused = f"-Dmapreduce.reduce.java.opts={SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
+        client = Daemon(local_wordcount(c, paused), c.env(), c.dir / "client.log")
+        pause = next_pause(c)
+        outputs = f"nm0/local/usercache/{getpass.getuser()}/appcache/*/output/*/file.out"
+        expect(list(c.dir.glob(outputs)), "the reducer began before the map had ended")
+        c.nms[0].crash()
+        c.nms[0].start()
+        wait_for("the node's return", lambda: c.nms[0].log.read_text().count("registered as") == 2)
+        pause.unlink()
+        expect(client.process.wait(300) == 0, client.log.read_text()[-3000:])
+        counts = (c.dir / "counts/part-r-00000").read_text()
+        expect(counts == "iron\t1\nwool\t2\n", f"counts: {counts!r}")
+        for kind in ("map", "reduce"):
+            expect(f"Launched {kind} tasks=1\n" in client.log.read_text(), f"the {kind} ran again")
 
 
 @runs_on()
