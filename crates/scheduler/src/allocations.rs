@@ -1,10 +1,13 @@
 //! Allocations are granted, delivered to their masters and released.
 
+use std::sync::Arc;
+
 use ironwool_model::{ANY_LOCATION, ExecutionType, Resource};
 
 use crate::amount::{Amount, Tally};
 use crate::asks::{Ask, Purpose, Row};
 use crate::cluster::Node;
+use crate::partitions::PartitionKey;
 use crate::placement::wanted;
 use crate::{AllocationKey, AppKey, AskKey, NodeKey, Scheduler};
 
@@ -29,6 +32,8 @@ pub struct Grant {
     pub execution_type: ExecutionType,
     /// It answers [`Scheduler::ask_for_master`].
     pub is_master: bool,
+    /// The node label that was asked for. Room that is borrowed has none.
+    pub label: Option<Arc<str>>,
 }
 
 /// What a [`Grant`] answers.
@@ -51,6 +56,8 @@ pub(crate) struct Allocation {
     pub(crate) request_id: i64,
     pub(crate) execution_type: ExecutionType,
     pub(crate) is_master: bool,
+    /// It was asked for without a label, and granted in a shared partition.
+    pub(crate) borrowed: bool,
     /// Until it is delivered.
     pub(crate) origin: Option<Origin>,
 }
@@ -78,6 +85,7 @@ impl Scheduler {
     pub(crate) fn grant(&mut self, key: AskKey, node: NodeKey) -> Grant {
         let ask = &self.asks[key];
         let (app, size) = (ask.app, self.sizes[ask.size].amount);
+        let borrowed = self.cluster.nodes[node].partition != self.partition_of(ask);
         let (priority, request_id, execution_type, origin) = match ask.id.purpose {
             Purpose::Growth(allocation) => return self.grant_growth(allocation, size),
             Purpose::Master => {
@@ -91,8 +99,17 @@ impl Scheduler {
             }
         };
         let is_master = origin.is_none();
-        let allocation =
-            Allocation { app, node, size, priority, request_id, execution_type, is_master, origin };
+        let allocation = Allocation {
+            app,
+            node,
+            size,
+            priority,
+            request_id,
+            execution_type,
+            is_master,
+            borrowed,
+            origin,
+        };
         let key = self.record(allocation);
         self.describe(key, GrantKind::New)
     }
@@ -130,7 +147,21 @@ impl Scheduler {
         let Allocation { app, node, size, priority, request_id, execution_type, is_master, .. } =
             self.allocations[key];
         let resource = self.measure.resource(size);
-        Grant { key, kind, app, node, resource, priority, request_id, execution_type, is_master }
+        let partition = self.cluster.nodes[node].partition;
+        let is_labelled = partition != PartitionKey::DEFAULT && !self.allocations[key].borrowed;
+        let label = is_labelled.then(|| self.cluster.partitions[partition].label.clone());
+        Grant {
+            key,
+            kind,
+            app,
+            node,
+            resource,
+            priority,
+            request_id,
+            execution_type,
+            is_master,
+            label,
+        }
     }
 
     /// Adds `change` to all that an allocation counts against.
@@ -145,7 +176,7 @@ impl Scheduler {
                 node.masters += change.amount;
             }
         });
-        self.charge(allocation.app, change);
+        self.charge(allocation.app, self.cluster.nodes[allocation.node].partition, change);
     }
 
     /// The master has been sent all its grants, so the counts that it sends next allow for them.

@@ -19,6 +19,24 @@ pub(crate) struct Amount([i64; MAX_RESOURCE_TYPES]);
 impl Amount {
     pub(crate) const ZERO: Self = Self([0; MAX_RESOURCE_TYPES]);
     pub(crate) const UNLIMITED: Self = Self([i64::MAX; MAX_RESOURCE_TYPES]);
+    pub(crate) const ONE: Self = Self([1; MAX_RESOURCE_TYPES]);
+
+    pub(crate) fn from_fn(value: impl FnMut(usize) -> i64) -> Self {
+        Self(array::from_fn(value))
+    }
+
+    pub(crate) fn get(&self, slot: usize) -> i64 {
+        self.0[slot]
+    }
+
+    pub(crate) fn set(&mut self, slot: usize, value: i64) {
+        self.0[slot] = value;
+    }
+
+    /// Takes from `other` the types of which it has none.
+    pub(crate) fn or(self, other: Self) -> Self {
+        self.zip(other, |own, other| if own == 0 { other } else { own })
+    }
 
     pub(crate) fn memory(&self) -> i64 {
         self.0[0]
@@ -111,6 +129,12 @@ impl AddAssign for Tally {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Weight(u64, u64);
 
+impl Weight {
+    pub(crate) fn shares(self) -> (f64, f64) {
+        (f64::from_bits(self.0), f64::from_bits(self.1))
+    }
+}
+
 /// The cluster's resource types, and which of them count.
 #[derive(Clone, Debug)]
 pub(crate) struct Measure {
@@ -118,6 +142,8 @@ pub(crate) struct Measure {
     /// This many leading types count against limits.
     counted: usize,
     pub(crate) minimum: Amount,
+    /// Sizes are multiples of this.
+    step: Amount,
 }
 
 impl Measure {
@@ -130,11 +156,25 @@ impl Measure {
             Accounting::Memory => 1,
             Accounting::Dominant => names.len(),
         };
-        let mut measure = Self { names, counted, minimum: Amount::ZERO };
+        let mut measure = Self { names, counted, minimum: Amount::ZERO, step: Amount::ZERO };
         measure.minimum = measure.amount(&rules.minimum_allocation);
         // Containers of no size would never fill a node.
         measure.minimum.0[0] = measure.minimum.memory().max(1);
+        let increment = rules.increment_allocation.as_ref();
+        measure.step = increment.map_or(measure.minimum, |step| measure.amount(step));
         measure
+    }
+
+    pub(crate) fn counted(&self) -> usize {
+        self.counted
+    }
+
+    pub(crate) fn name(&self, slot: usize) -> Option<&str> {
+        self.names.get(slot).map(String::as_str)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
     }
 
     pub(crate) fn knows(&self, name: &str) -> bool {
@@ -171,19 +211,19 @@ impl Measure {
         if self.counted > 1 { size } else { Self::memory_alone(size.memory()) }
     }
 
-    /// Up to a multiple of the minimum allocation.
+    /// Up to a multiple of the step.
     pub(crate) fn round_up(&self, amount: Amount) -> Amount {
         self.round(amount, |value, step| value.saturating_add(step - 1) / step * step)
     }
 
-    /// Down to a multiple of the minimum allocation.
+    /// Down to a multiple of the step.
     pub(crate) fn round_down(&self, amount: Amount) -> Amount {
         self.round(amount, |value, step| value / step * step)
     }
 
     fn round(&self, amount: Amount, round: impl Fn(i64, i64) -> i64) -> Amount {
-        let rounded = amount
-            .zip(self.minimum, |value, step| if step > 1 { round(value, step) } else { value });
+        let rounded =
+            amount.zip(self.step, |value, step| if step > 1 { round(value, step) } else { value });
         if self.counted > 1 { rounded } else { Self::memory_alone(rounded.memory()) }
     }
 
@@ -205,6 +245,13 @@ impl Measure {
         shares.fold(Weight(0, 0), |Weight(first, second), share| {
             Weight(first.max(share), second.max(first.min(share)))
         })
+    }
+
+    /// The type of which `amount` has its largest share. Memory wins a tie.
+    pub(crate) fn dominant_type(&self, amount: &Amount, total: &Amount) -> usize {
+        let share = |slot: &usize| amount.0[*slot] as f64 / total.0[*slot] as f64;
+        let present = (0..self.counted).rev().filter(|slot| total.0[*slot] > 0);
+        present.max_by(|one, other| share(one).total_cmp(&share(other))).unwrap_or(0)
     }
 
     pub(crate) fn lighter(&self, one: Amount, other: Amount, total: &Amount) -> Amount {

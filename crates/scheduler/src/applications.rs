@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ironwool_model::{ApplicationId, QueueState};
+use ironwool_model::{ApplicationId, ExecutionType};
 
 use crate::amount::{Amount, Tally};
 use crate::asks::AskId;
 use crate::cluster::Node;
 use crate::masters::Master;
-use crate::{AllocationKey, AppKey, AskKey, QueueError, QueueKey, Scheduler, UserKey};
+use crate::partitions::PartitionKey;
+use crate::standing::Place;
+use crate::{AllocationKey, AppKey, AskKey, QueueError, QueueKey, Scheduler, SizeKey, UserKey};
 
 #[derive(Debug, Default)]
 pub(crate) struct Application {
@@ -16,10 +18,22 @@ pub(crate) struct Application {
     pub(crate) queue: QueueKey,
     pub(crate) user: UserKey,
     pub(crate) priority: i32,
+    /// Change it through [`Scheduler::reorder`].
+    pub(crate) place: Place,
+    /// It is not in the lobby.
+    pub(crate) runnable: bool,
     pub(crate) master: Option<Master>,
     pub(crate) asks: BTreeMap<AskId, AskKey>,
     /// How many rows those have together.
     pub(crate) rows: usize,
+    /// Those that stand in line, under each size that they do.
+    pub(crate) in_line: BTreeMap<(SizeKey, AskId), AskKey>,
+    /// The memory of all the guaranteed containers that it asks for.
+    pub(crate) wanted_memory: i128,
+    /// It has asked for the default partition.
+    pub(crate) asked_without_label: bool,
+    /// The other partitions that it has asked for.
+    pub(crate) asked_labels: BTreeSet<PartitionKey>,
     pub(crate) blacklist: BTreeSet<String>,
     pub(crate) guaranteed: Tally,
     pub(crate) allocations: BTreeSet<AllocationKey>,
@@ -37,6 +51,13 @@ impl Application {
         names.contains(&*node.id.host) || names.contains(&*node.rack)
     }
 
+    pub(crate) fn note_partition(&mut self, partition: PartitionKey) {
+        match partition {
+            PartitionKey::DEFAULT => self.asked_without_label = true,
+            labelled => _ = self.asked_labels.insert(labelled),
+        }
+    }
+
     /// Its part of the masters' share.
     pub(crate) fn admitted_master(&self) -> Option<Amount> {
         self.master.as_ref().filter(|master| master.admitted).map(|master| master.size)
@@ -44,7 +65,7 @@ impl Application {
 }
 
 impl Scheduler {
-    /// Adds an application to a leaf. A higher priority goes first, then a lower id.
+    /// Adds an application to a leaf. Where the leaf's order leaves a tie, a lower id goes first.
     pub fn add_application(
         &mut self,
         id: ApplicationId,
@@ -53,7 +74,7 @@ impl Scheduler {
         priority: i32,
     ) -> Result<AppKey, QueueError> {
         self.check_entry(user, queue)?;
-        if self.applications.len() >= self.rules.maximum_applications as usize {
+        if !self.is_fair() && self.applications.len() >= self.rules.maximum_applications as usize {
             return Err(QueueError::ClusterFull(self.rules.maximum_applications));
         }
         Ok(self.restore_application(id, user, queue, priority))
@@ -61,12 +82,11 @@ impl Scheduler {
 
     fn check_entry(&self, user: &str, leaf: QueueKey) -> Result<(), QueueError> {
         self.check_leaf(leaf)?;
-        let mut lineage = self.lineage(leaf).map(|queue| &self.queues[queue]);
-        if let Some(stopped) = lineage.find(|queue| queue.definition.state != QueueState::Running) {
-            return Err(QueueError::Stopped(stopped.path.clone()));
+        if let Some(stopped) = self.stopped_above(leaf) {
+            return Err(QueueError::Stopped(self.queues[stopped].path.clone()));
         }
         let (queue, (limit, user_limit)) = (&self.queues[leaf], self.application_limits(leaf));
-        if queue.tenants.applications >= limit {
+        if queue.applications >= limit {
             return Err(QueueError::QueueFull { queue: queue.path.clone(), limit });
         }
         let users_own = queue.tenants.users.get(user).map(|user| self.users[*user].applications);
@@ -83,8 +103,14 @@ impl Scheduler {
         while let Some(&left) = self.applications.get(app).and_then(|app| app.allocations.first()) {
             self.release(left);
         }
-        if let Some(application) = self.applications.remove(app) {
-            self.check_out(application.user);
+        let Some(user) = self.applications.get(app).map(|application| application.user) else {
+            return;
+        };
+        let leaves_a_place = self.depart(app);
+        self.applications.remove(app);
+        self.check_out(user);
+        if leaves_a_place {
+            self.open_lobby();
         }
     }
 
@@ -100,39 +126,82 @@ impl Scheduler {
         self.dismiss_master(app);
     }
 
-    /// Whether [`Self::move_application`] would succeed.
-    pub fn check_move(&self, app: AppKey, queue: QueueKey) -> Result<(), QueueError> {
-        let moving = self.applications.get(app).filter(|application| application.queue != queue);
-        moving.map_or(Ok(()), |moving| self.check_entry(&self.users[moving.user].name, queue))
+    fn check_move(&self, application: &Application, target: QueueKey) -> Result<(), QueueError> {
+        self.check_entry(&self.users[application.user].name, target)?;
+        let path = |queue: QueueKey| self.queues[queue].path.clone();
+        if let Some(label) =
+            application.asked_labels.iter().find(|it| !self.may_access(target, **it))
+        {
+            let label = self.label(*label).to_owned();
+            return Err(QueueError::InaccessibleLabel { queue: path(target), label });
+        }
+        let is_new = |queue: &QueueKey| self.lineage(application.queue).all(|old| old != *queue);
+        for queue in self.lineage(target).take_while(is_new).filter(|_| self.is_fair()) {
+            if let Some(full) = self.full_of_running(queue) {
+                return Err(QueueError::TooManyRunning { queue: path(queue), limit: full.limit });
+            }
+            let fits = |(at, held): (PartitionKey, Tally)| {
+                self.measure.fits(&held.amount, &self.room(queue, at.line()))
+            };
+            if !self.holdings(application).into_iter().all(fits) {
+                return Err(QueueError::AboveMaximum(path(queue)));
+            }
+        }
+        Ok(())
     }
 
-    /// Moves an application to another leaf, with all that it has and asks for. As in Apache, that
-    /// may leave the leaf above its maximum until containers end.
+    /// Moves an application to another leaf, with all that it has and asks for. As in Apache, the
+    /// capacity scheduler lets that take the leaf past its limits until containers end, and the
+    /// fair scheduler does not.
     pub fn move_application(&mut self, app: AppKey, queue: QueueKey) -> Result<(), QueueError> {
-        self.check_move(app, queue)?;
         let Some(application) = self.applications.get(app).filter(|app| app.queue != queue) else {
             return Ok(());
         };
-        let (old_user, held) = (application.user, application.guaranteed);
-        let master = application.admitted_master().unwrap_or_default();
+        self.check_move(application, queue)?;
+        let (old_user, held, ran) =
+            (application.user, self.holdings(application), application.runnable);
         let user = self.check_in(queue, &self.users[old_user].name.clone());
-        self.with_asks_withdrawn(app, |scheduler| {
-            scheduler.charge(app, held.negated());
-            scheduler.charge_masters(app, Amount::ZERO - master);
+        let leaves_a_place = self.with_asks_withdrawn(app, |scheduler| {
+            let leaves_a_place = scheduler.depart(app);
+            held.iter().for_each(|(at, held)| scheduler.charge(app, *at, held.negated()));
+            scheduler.charge_master(app, false);
             let application = &mut scheduler.applications[app];
             (application.queue, application.user) = (queue, user);
-            scheduler.charge(app, held);
-            scheduler.charge_masters(app, master);
+            held.iter().for_each(|(at, held)| scheduler.charge(app, *at, *held));
+            scheduler.charge_master(app, true);
+            scheduler.reorder(app);
+            leaves_a_place
         });
+        if ran {
+            self.let_run(app)
+        } else {
+            self.arrive(app)
+        }
         self.check_out(old_user);
+        if leaves_a_place {
+            self.open_lobby();
+        }
         Ok(())
+    }
+
+    /// An application's guaranteed containers, by partition.
+    fn holdings(&self, application: &Application) -> BTreeMap<PartitionKey, Tally> {
+        let mut held = BTreeMap::<_, Tally>::new();
+        for allocation in application.allocations.iter().map(|key| &self.allocations[*key]) {
+            if allocation.execution_type == ExecutionType::Guaranteed {
+                let partition = self.cluster.nodes[allocation.node].partition;
+                *held.entry(partition).or_default() += Tally::one(allocation.size);
+            }
+        }
+        held
     }
 
     /// Changes an application's place within its queue.
     pub fn set_priority(&mut self, app: AppKey, priority: i32) {
         if self.applications.contains_key(app) {
             self.with_asks_withdrawn(app, |scheduler| {
-                scheduler.applications[app].priority = priority
+                scheduler.applications[app].priority = priority;
+                scheduler.reorder(app);
             });
         }
     }
@@ -147,11 +216,16 @@ impl Scheduler {
         self.applications.get(app).map(|application| application.queue)
     }
 
-    fn with_asks_withdrawn(&mut self, app: AppKey, change: impl FnOnce(&mut Self)) {
+    pub(crate) fn with_asks_withdrawn<T>(
+        &mut self,
+        app: AppKey,
+        change: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let asks = self.asks_of(app);
         asks.iter().for_each(|ask| self.withdraw(*ask));
-        change(self);
+        let outcome = change(self);
         asks.iter().for_each(|ask| self.enter(*ask));
+        outcome
     }
 
     pub(crate) fn asks_of(&self, app: AppKey) -> Vec<AskKey> {
@@ -159,12 +233,15 @@ impl Scheduler {
     }
 
     /// Charges guaranteed room to an application, its user and its queues.
-    pub(crate) fn charge(&mut self, app: AppKey, change: Tally) {
+    pub(crate) fn charge(&mut self, app: AppKey, partition: PartitionKey, change: Tally) {
         let application = &mut self.applications[app];
         application.guaranteed += change;
         let (user, leaf) = (application.user, application.queue);
-        self.charge_queues(leaf, change);
-        self.charge_user(user, change.amount);
+        for line in self.cluster.lines_of(partition) {
+            self.charge_queues(leaf, line, &change);
+            self.charge_user(user, line, &change.amount);
+        }
+        self.reorder(app);
         if change.amount.meet(Amount::ZERO) != Amount::ZERO {
             self.note_room_freed();
         }

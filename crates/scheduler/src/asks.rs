@@ -1,14 +1,14 @@
 //! An ask: the rows of a master's table that describe the same containers, and where it waits.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ironwool_model::{ANY_LOCATION, ExecutionType, Timestamp};
+use ironwool_model::{ANY_LOCATION, ExecutionType, QueueOrder, Timestamp};
 
 use crate::amount::Amount;
 use crate::cluster::remove_member;
 use crate::line::Rank;
+use crate::partitions::Line;
 use crate::{AllocationKey, AppKey, AskKey, Scheduler, SizeKey};
 
 /// Names an ask within its application. The least goes first.
@@ -59,6 +59,8 @@ impl Row {
 pub(crate) enum Seat {
     /// It wants nothing.
     Idle,
+    /// For its application to be allowed to run.
+    Lobby,
     /// For a part of the masters' share.
     Admission,
     /// For its turn.
@@ -75,8 +77,10 @@ pub(crate) enum Seat {
 pub(crate) struct Ask {
     pub(crate) app: AppKey,
     pub(crate) id: AskId,
-    /// The row for `*` sets it.
+    /// The row for `*` sets it, and with it the partition.
     pub(crate) size: SizeKey,
+    /// The sizes under which it stands in line to borrow from shared partitions.
+    pub(crate) loans: Vec<SizeKey>,
     /// Counts changes of size, after which earlier grants no longer answer the ask.
     pub(crate) edition: u64,
     pub(crate) anywhere: Row,
@@ -129,7 +133,7 @@ impl Scheduler {
         &mut self,
         app: AppKey,
         id: AskId,
-        size: Option<Amount>,
+        size: Option<(Amount, Line)>,
         edit: impl FnOnce(&mut Ask),
     ) {
         let known = self.applications[app].asks.get(&id).copied();
@@ -144,11 +148,12 @@ impl Scheduler {
         self.tidy_ask(key, rows);
     }
 
-    fn new_ask(&mut self, app: AppKey, id: AskId, size: Amount) -> AskKey {
+    fn new_ask(&mut self, app: AppKey, id: AskId, (amount, line): (Amount, Line)) -> AskKey {
         let key = self.asks.insert(Ask {
             app,
             id,
-            size: self.sizes.acquire(size),
+            size: self.sizes.acquire(amount, line),
+            loans: Vec::new(),
             edition: 0,
             anywhere: Row::default(),
             hosts: BTreeMap::new(),
@@ -161,13 +166,13 @@ impl Scheduler {
         key
     }
 
-    fn set_size(&mut self, key: AskKey, size: Amount) {
+    fn set_size(&mut self, key: AskKey, (amount, line): (Amount, Line)) {
         let ask = &mut self.asks[key];
-        if self.sizes[ask.size].amount == size {
+        if self.sizes[ask.size].amount == amount && self.sizes[ask.size].line == line {
             return;
         }
         self.sizes.release(ask.size);
-        ask.size = self.sizes.acquire(size);
+        ask.size = self.sizes.acquire(amount, line);
         ask.edition += 1;
         ask.anywhere.undelivered = 0;
         for rows in [&mut ask.hosts, &mut ask.racks] {
@@ -207,14 +212,18 @@ impl Scheduler {
         if outstanding == 0 {
             return;
         }
-        if ask.is_opportunistic() {
-            return self.sit(key);
-        }
         let (user, leaf, size) = (application.user, application.queue, ask.size);
+        let (runnable, opportunistic) = (application.runnable, ask.is_opportunistic());
         let needs_admission = ask.id == AskId::MASTER && application.admitted_master().is_none();
-        self.count_wanted(key, i64::from(outstanding));
-        if needs_admission {
-            let rank = self.rank(key);
+        if !opportunistic {
+            self.count_wanted(key, i64::from(outstanding));
+        }
+        if !runnable {
+            self.asks[key].seat = Seat::Lobby;
+        } else if opportunistic {
+            self.sit(key);
+        } else if needs_admission {
+            let rank = self.admission_rank(key);
             self.queues[leaf].tenants.waiting_masters.entry((user, size)).or_default().insert(rank);
             self.asks[key].seat = Seat::Admission;
             self.note_masters_limit_changed(leaf);
@@ -228,7 +237,8 @@ impl Scheduler {
     pub(crate) fn withdraw(&mut self, key: AskKey) {
         let ask = &self.asks[key];
         if ask.seat != Seat::Idle && !ask.is_opportunistic() {
-            let (user, admitted) = (self.applications[ask.app].user, ask.seat != Seat::Admission);
+            let user = self.applications[ask.app].user;
+            let admitted = !matches!(ask.seat, Seat::Lobby | Seat::Admission);
             self.count_wanted(key, -i64::from(ask.anywhere.outstanding()));
             if admitted {
                 self.count_asking(user, false);
@@ -239,17 +249,23 @@ impl Scheduler {
 
     pub(crate) fn count_wanted(&mut self, key: AskKey, change: i64) {
         let ask = &self.asks[key];
-        let wanted = &mut self.queues[self.applications[ask.app].queue].tenants.wanted;
-        let count = wanted.entry(ask.size).or_default();
+        let application = &mut self.applications[ask.app];
+        let queue = &mut self.queues[application.queue];
+        let count = queue.tenants.wanted.entry(ask.size).or_default();
         *count = count.saturating_add_signed(change);
         if *count == 0 {
-            wanted.remove(&ask.size);
+            queue.tenants.wanted.remove(&ask.size);
+        }
+        application.wanted_memory +=
+            i128::from(self.sizes[ask.size].amount.memory()) * i128::from(change);
+        if queue.definition.order == QueueOrder::FairBySize {
+            self.reorder(ask.app);
         }
     }
 
     /// Seats an ask where it waits for its turn.
     pub(crate) fn sit(&mut self, key: AskKey) {
-        let (rank, ask) = (self.rank(key), &mut self.asks[key]);
+        let ask = &mut self.asks[key];
         if ask.is_opportunistic() {
             let last = self.opportunistic_turns.last_key_value();
             let turn = last.map_or(0, |(turn, _)| turn + 1);
@@ -257,22 +273,25 @@ impl Scheduler {
             ask.seat = Seat::Opportunistic { turn };
         } else {
             ask.seat = Seat::Line;
-            let (user, size) = (self.applications[ask.app].user, ask.size);
-            self.join_line(user, size, rank);
+            let size = ask.size;
+            self.join_line(key, size);
+            self.seek_loans(key);
         }
     }
 
     /// Takes an ask from its seat, but leaves it counted.
     pub(crate) fn stand(&mut self, key: AskKey) {
-        let (rank, ask) = (self.rank(key), &mut self.asks[key]);
-        let (application, size) = (&self.applications[ask.app], ask.size);
-        let (user, leaf) = (application.user, application.queue);
+        self.forgo_loans(key);
+        let ask = &mut self.asks[key];
+        let (app, size) = (ask.app, ask.size);
         match std::mem::replace(&mut ask.seat, Seat::Idle) {
-            Seat::Idle => {}
+            Seat::Idle | Seat::Lobby => {}
             Seat::Admission => {
-                remove_member(&mut self.queues[leaf].tenants.waiting_masters, &(user, size), &rank);
+                let (rank, application) = (self.admission_rank(key), &self.applications[app]);
+                let waiting = &mut self.queues[application.queue].tenants.waiting_masters;
+                remove_member(waiting, &(application.user, size), &rank);
             }
-            Seat::Line => self.leave_line(user, size, rank),
+            Seat::Line => self.leave_line(key, size),
             Seat::Parked { locations, until } => self.parking.remove(key, &locations, until),
             Seat::Opportunistic { turn } => drop(self.opportunistic_turns.remove(&turn)),
         }
@@ -281,7 +300,11 @@ impl Scheduler {
     pub(crate) fn rank(&self, key: AskKey) -> Rank {
         let ask = &self.asks[key];
         let application = &self.applications[ask.app];
-        let priority = Reverse(application.priority);
-        Rank { priority, application: application.id, id: ask.id, ask: key }
+        Rank { place: application.place, application: application.id, id: ask.id, ask: key }
+    }
+
+    pub(crate) fn admission_rank(&self, key: AskKey) -> Rank {
+        let place = self.place_by_priority(&self.applications[self.asks[key].app]);
+        Rank { place, ..self.rank(key) }
     }
 }

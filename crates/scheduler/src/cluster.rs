@@ -1,19 +1,22 @@
-//! The nodes, indexed by their free room, their hosts and their racks.
+//! The nodes, indexed by their hosts and racks and, within each partition, by their free room.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
 use std::sync::Arc;
 
 use ironwool_model::NodeId;
 use slotmap::SlotMap;
 
 use crate::amount::{Amount, Measure, Tally};
+use crate::partitions::{Line, PartitionKey};
 use crate::{AllocationKey, NodeKey, NodeStatus, SizeKey, work};
 
 #[derive(Debug)]
 pub(crate) struct Node {
     pub(crate) id: NodeId,
     pub(crate) rack: Arc<str>,
+    pub(crate) partition: PartitionKey,
     pub(crate) capacity: Amount,
     pub(crate) status: NodeStatus,
     pub(crate) guaranteed: Tally,
@@ -41,6 +44,7 @@ impl Node {
 
     fn listing(&self) -> Listing {
         Listing {
+            partition: self.partition,
             free: self.is_open().then(|| self.free()),
             opportunistic: self.is_ready().then_some(self.opportunistic.containers),
             capacity: (self.status != NodeStatus::Unhealthy).then_some(self.capacity),
@@ -52,21 +56,23 @@ impl Node {
 /// What each index knows of a node. `None` leaves it out of that index.
 #[derive(Default)]
 struct Listing {
+    partition: PartitionKey,
     free: Option<Amount>,
     opportunistic: Option<i64>,
     capacity: Option<Amount>,
     ready_capacity: Option<Amount>,
 }
 
-#[derive(Debug)]
-pub(crate) struct Cluster {
-    measure: Measure,
-    /// Change one only through `update`.
-    pub(crate) nodes: SlotMap<NodeKey, Node>,
-    /// The capacity of all nodes but the unhealthy.
+/// The nodes that have one label, or none.
+#[derive(Debug, Default)]
+pub(crate) struct Partition {
+    pub(crate) label: Arc<str>,
+    /// False once its label has been removed. It then has no nodes.
+    pub(crate) declared: bool,
+    /// It lends its idle room. Change it through `set_shared`.
+    pub(crate) shared: bool,
+    /// The capacity of all its nodes but the unhealthy.
     pub(crate) total: Amount,
-    /// The most of each type that one of those has.
-    pub(crate) largest: Amount,
     capacities: BTreeMap<Amount, u32>,
     ready_capacities: BTreeMap<Amount, u32>,
     /// Open nodes by all their free room but memory, then by free memory. The number of groups
@@ -74,6 +80,28 @@ pub(crate) struct Cluster {
     by_room: BTreeMap<Amount, BTreeSet<(i64, Reverse<NodeKey>)>>,
     /// Ready nodes by their number of opportunistic containers.
     by_opportunistic: BTreeSet<(i64, NodeKey)>,
+}
+
+impl Partition {
+    pub(crate) fn healthy_nodes(&self) -> usize {
+        self.capacities.values().map(|count| *count as usize).sum()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Cluster {
+    measure: Measure,
+    /// Change one only through `update`.
+    pub(crate) nodes: SlotMap<NodeKey, Node>,
+    pub(crate) partitions: Vec<Partition>,
+    /// The second lines of the shared partitions.
+    pub(crate) lending: Vec<Line>,
+    /// The partitions whose total has changed since their shares were worked out.
+    pub(crate) resized: BTreeSet<PartitionKey>,
+    /// The capacity of all nodes but the unhealthy.
+    pub(crate) total: Amount,
+    /// The most of each type that one of those has.
+    pub(crate) largest: Amount,
     /// Nodes by host and by rack.
     by_location: BTreeMap<Arc<str>, BTreeSet<NodeKey>>,
 }
@@ -83,14 +111,47 @@ impl Cluster {
         Self {
             measure,
             nodes: SlotMap::default(),
+            partitions: vec![Partition { declared: true, ..Partition::default() }],
+            lending: Vec::new(),
+            resized: BTreeSet::new(),
             total: Amount::ZERO,
             largest: Amount::ZERO,
-            capacities: BTreeMap::new(),
-            ready_capacities: BTreeMap::new(),
-            by_room: BTreeMap::new(),
-            by_opportunistic: BTreeSet::new(),
             by_location: BTreeMap::new(),
         }
+    }
+
+    pub(crate) fn add_partition(&mut self) -> PartitionKey {
+        self.partitions.push(Partition::default());
+        PartitionKey((self.partitions.len() - 1) as u16)
+    }
+
+    pub(crate) fn set_shared(&mut self, partition: PartitionKey, shared: bool) {
+        self.partitions[partition].shared = shared;
+        self.lending.retain(|line| line.partition != partition);
+        self.lending.extend(shared.then_some(Line { lends: true, partition }));
+    }
+
+    pub(crate) fn partition_keys(&self) -> impl Iterator<Item = PartitionKey> + use<> {
+        (0..self.partitions.len() as u16).map(PartitionKey)
+    }
+
+    pub(crate) fn declared_partitions(&self) -> impl Iterator<Item = PartitionKey> {
+        self.partition_keys().filter(|key| self.partitions[*key].declared)
+    }
+
+    pub(crate) fn find_partition(&self, label: &str) -> Option<PartitionKey> {
+        self.declared_partitions().find(|key| *self.partitions[*key].label == *label)
+    }
+
+    /// All lines, in the order in which they are served.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Line> {
+        self.partition_keys().map(PartitionKey::line).chain(self.lending.iter().copied())
+    }
+
+    /// The lines in which a container in this partition counts.
+    pub(crate) fn lines_of(&self, partition: PartitionKey) -> impl Iterator<Item = Line> + use<> {
+        let lent = self.partitions[partition].shared.then_some(Line { lends: true, partition });
+        iter::once(partition.line()).chain(lent)
     }
 
     pub(crate) fn insert(&mut self, node: Node) -> NodeKey {
@@ -105,7 +166,11 @@ impl Cluster {
 
     pub(crate) fn remove(&mut self, key: NodeKey) {
         let Some(node) = self.nodes.remove(key) else { return };
-        self.relist(key, &node.listing(), &Listing::default());
+        self.relist(
+            key,
+            &node.listing(),
+            &Listing { partition: node.partition, ..Listing::default() },
+        );
         for location in [&node.id.host, &node.rack] {
             remove_member(&mut self.by_location, location, &key);
         }
@@ -121,39 +186,57 @@ impl Cluster {
     }
 
     fn relist(&mut self, key: NodeKey, old: &Listing, new: &Listing) {
+        if old.partition != new.partition {
+            self.relist(key, old, &Listing { partition: old.partition, ..Listing::default() });
+            return self.relist(
+                key,
+                &Listing { partition: new.partition, ..Listing::default() },
+                new,
+            );
+        }
+        let partition = &mut self.partitions[new.partition];
         if old.free != new.free {
             if let Some(free) = &old.free {
                 let group = self.measure.beside_memory(free);
-                remove_member(&mut self.by_room, &group, &(free.memory(), Reverse(key)));
+                remove_member(&mut partition.by_room, &group, &(free.memory(), Reverse(key)));
             }
             if let Some(free) = &new.free {
-                let group = self.by_room.entry(self.measure.beside_memory(free)).or_default();
+                let group = partition.by_room.entry(self.measure.beside_memory(free)).or_default();
                 group.insert((free.memory(), Reverse(key)));
             }
         }
         if old.opportunistic != new.opportunistic {
             if let Some(count) = old.opportunistic {
-                self.by_opportunistic.remove(&(count, key));
+                partition.by_opportunistic.remove(&(count, key));
             }
-            self.by_opportunistic.extend(new.opportunistic.map(|count| (count, key)));
+            partition.by_opportunistic.extend(new.opportunistic.map(|count| (count, key)));
         }
         if old.ready_capacity != new.ready_capacity {
-            recount(&mut self.ready_capacities, old.ready_capacity, new.ready_capacity);
+            recount(&mut partition.ready_capacities, old.ready_capacity, new.ready_capacity);
         }
         if old.capacity != new.capacity {
-            self.total += new.capacity.unwrap_or_default() - old.capacity.unwrap_or_default();
-            recount(&mut self.capacities, old.capacity, new.capacity);
+            let change = new.capacity.unwrap_or_default() - old.capacity.unwrap_or_default();
+            self.total += change;
+            partition.total += change;
+            recount(&mut partition.capacities, old.capacity, new.capacity);
+            self.resized.insert(new.partition);
+            let capacities = self.partitions.iter().flat_map(|it| it.capacities.keys().copied());
             self.largest = match old.capacity {
-                Some(_) => self.capacities.keys().copied().fold(Amount::ZERO, Amount::join),
+                Some(_) => capacities.fold(Amount::ZERO, Amount::join),
                 None => self.largest.join(new.capacity.unwrap_or_default()),
             };
         }
     }
 
-    /// The open nodes on which `size` fits, the emptiest first.
-    pub(crate) fn with_room(&self, size: Amount) -> impl Iterator<Item = NodeKey> {
+    /// The open nodes of a partition on which `size` fits, the emptiest first.
+    pub(crate) fn with_room(
+        &self,
+        partition: PartitionKey,
+        size: Amount,
+    ) -> impl Iterator<Item = NodeKey> {
         let rest = self.measure.beside_memory(&size);
-        let groups = self.by_room.range(rest..).rev().inspect(|_| work::step());
+        let groups =
+            self.partitions[partition].by_room.range(rest..).rev().inspect(|_| work::step());
         groups.filter(move |(free, _)| self.measure.fits(&rest, free)).flat_map(
             move |(_, nodes)| {
                 let nodes = nodes.iter().rev().inspect(|_| work::step());
@@ -169,8 +252,12 @@ impl Cluster {
     }
 
     /// The ready nodes with fewer opportunistic containers than `limit`, the least loaded first.
-    pub(crate) fn by_opportunistic_load(&self, limit: i64) -> impl Iterator<Item = NodeKey> {
-        let nodes = self.by_opportunistic.iter().inspect(|_| work::step());
+    pub(crate) fn by_opportunistic_load(
+        &self,
+        partition: PartitionKey,
+        limit: i64,
+    ) -> impl Iterator<Item = NodeKey> {
+        let nodes = self.partitions[partition].by_opportunistic.iter().inspect(|_| work::step());
         nodes.take_while(move |(count, _)| *count < limit).map(|(_, node)| *node)
     }
 
@@ -180,12 +267,15 @@ impl Cluster {
     }
 
     pub(crate) fn ready_count(&self) -> usize {
-        self.by_opportunistic.len()
+        self.partitions.iter().map(|partition| partition.by_opportunistic.len()).sum()
     }
 
     /// The sizes that ready nodes have, the most memory first.
-    pub(crate) fn ready_capacities(&self) -> impl Iterator<Item = &Amount> {
-        self.ready_capacities.keys().rev()
+    pub(crate) fn ready_capacities(
+        &self,
+        partition: PartitionKey,
+    ) -> impl Iterator<Item = &Amount> {
+        self.partitions[partition].ready_capacities.keys().rev()
     }
 }
 

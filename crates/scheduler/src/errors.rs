@@ -2,9 +2,12 @@
 
 use ironwool_model::{Escaped, Refusal, RefusalKind, Resource};
 
-use crate::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_REQUEST_ROWS, MAX_RESOURCE_TYPES};
+use crate::{
+    MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_PARTITIONS, MAX_QUEUE_DEPTH, MAX_QUEUES,
+    MAX_REQUEST_ROWS, MAX_RESOURCE_TYPES,
+};
 
-/// Why a queue cannot be found, or cannot take an application.
+/// Why a queue cannot be found, made or removed, or cannot take an application.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QueueError {
     /// No queue has this name or path.
@@ -56,6 +59,96 @@ pub enum QueueError {
         /// How many one user may have in it.
         limit: u32,
     },
+    /// An application that has asked for a label cannot move to a queue without it.
+    #[error(
+        "the application has asked for node label {}, which queue {queue} may not use \
+         (yarn.scheduler.capacity.{queue}.accessible-node-labels)",
+        Escaped(label)
+    )]
+    InaccessibleLabel {
+        /// The queue's path.
+        queue: String,
+        /// The label.
+        label: String,
+    },
+    /// A move would give the queue more running applications than it may have.
+    #[error("queue {queue} already runs {limit} applications, which is its limit (maxRunningApps)")]
+    TooManyRunning {
+        /// Its path.
+        queue: String,
+        /// How many may run in it.
+        limit: u32,
+    },
+    /// A move would take the queue with this path past its maximum.
+    #[error("the application's containers would take queue {0} past its maximum (maxResources)")]
+    AboveMaximum(String),
+    /// A queue cannot have this name.
+    #[error("{0:?} cannot name a queue: it is empty, or holds a dot or a control character")]
+    BadName(String),
+    /// Queues are made only below parents.
+    #[error("{0} is a leaf queue, so no queue can be made below it")]
+    Leaf(String),
+    /// A queue has this path already.
+    #[error("queue {0} exists already")]
+    Exists(String),
+    /// The tree is as large, or as deep, as it may be.
+    #[error("there may be {MAX_QUEUES} queues at most, nested {MAX_QUEUE_DEPTH} deep at most")]
+    TreeFull,
+    /// The queue has applications, or is the root.
+    #[error("queue {0} is in use, and cannot be removed")]
+    InUse(String),
+}
+
+/// Why new queues cannot take the place of the present ones. Queues are named by their paths.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RefreshError {
+    /// This is fixed when the scheduler is made.
+    #[error("{0} cannot change while the ResourceManager runs: restart it")]
+    NeedsRestart(&'static str),
+    /// A running queue with applications is left out.
+    #[error("queue {0} has applications: set its state to STOPPED and refresh before removing it")]
+    InUse(String),
+    /// A leaf with applications is given children.
+    #[error("queue {0} has applications, so it cannot become a parent queue")]
+    BecomesParent(String),
+    /// The parent of a queue with applications is made a leaf.
+    #[error("queue {0} has applications, so its parent cannot become a leaf queue")]
+    LosesParent(String),
+    /// A leaf's largest container is made smaller.
+    #[error("queue {queue}: its maximum allocation cannot go down from {} to {}", sizes.0, sizes.1)]
+    SmallerContainers {
+        /// The leaf.
+        queue: String,
+        /// The old size and the new.
+        sizes: Box<(Resource, Resource)>,
+    },
+}
+
+impl RefreshError {
+    /// The queue at fault, if it is one.
+    pub fn queue(&self) -> Option<&str> {
+        match self {
+            Self::NeedsRestart(_) => None,
+            Self::InUse(queue)
+            | Self::BecomesParent(queue)
+            | Self::LosesParent(queue)
+            | Self::SmallerContainers { queue, .. } => Some(queue),
+        }
+    }
+}
+
+/// Why a node label cannot be declared, or given to a node.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PartitionError {
+    /// The empty label is the default partition's.
+    #[error("a node label needs a name")]
+    Unnamed,
+    /// It has not been declared.
+    #[error("this cluster has no node label {}", Escaped(.0))]
+    Unknown(String),
+    /// The cluster has as many as it may.
+    #[error("a cluster may have {MAX_PARTITIONS} node labels at most")]
+    TooMany,
 }
 
 /// Why a request for containers, or a blacklist, is refused.
@@ -94,9 +187,21 @@ pub enum RequestError {
         Escaped(.0)
     )]
     UnknownType(String),
-    /// The cluster has no node labels.
+    /// The cluster has no such node label.
     #[error("Invalid resource request: this cluster has no node label {}", Escaped(.0))]
     UnknownLabel(String),
+    /// The queue may not ask for this node label.
+    #[error(
+        "Invalid resource request: queue {queue} may not use node label {} \
+         (yarn.scheduler.capacity.{queue}.accessible-node-labels)",
+        Escaped(label)
+    )]
+    InaccessibleLabel {
+        /// The queue's path.
+        queue: String,
+        /// The label.
+        label: String,
+    },
     /// A master's requests need exactly one row for `*`.
     #[error("Invalid resource request: a master needs exactly one request for *, not {0}")]
     MasterRows(usize),
@@ -140,7 +245,9 @@ impl From<RequestError> for Refusal {
             | RequestError::MasterRows(_)
             | RequestError::TooManyRows
             | RequestError::LongLocation(_) => RefusalKind::InvalidResourceRequest,
-            RequestError::UnknownLabel(_) => RefusalKind::InvalidLabelRequest,
+            RequestError::UnknownLabel(_) | RequestError::InaccessibleLabel { .. } => {
+                RefusalKind::InvalidLabelRequest
+            }
             RequestError::BlacklistsAny | RequestError::LongBlacklist => {
                 RefusalKind::InvalidBlacklistRequest
             }

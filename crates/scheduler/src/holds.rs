@@ -12,7 +12,7 @@ use crate::sizes::Size;
 use crate::{AskKey, NodeKey, Scheduler, SizeKey};
 
 /// How long a size goes without room before it holds a node, and again after a hold runs out.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the first hold lasts. Each that runs out doubles the next.
 const FIRST_HOLD: Duration = Duration::from_secs(30);
 const MAX_DOUBLINGS: u32 = 5;
@@ -25,9 +25,14 @@ pub(crate) struct Hold {
     pub(crate) until: Timestamp,
 }
 
+pub(crate) fn hold_time(lapses: u32) -> Duration {
+    FIRST_HOLD * (1 << lapses.min(MAX_DOUBLINGS))
+}
+
 impl Size {
+    /// Borrowers have no claim to a node.
     pub(crate) fn is_starving(&self, now: Timestamp) -> bool {
-        self.short_since.is_some_and(|since| now.since(since) >= PATIENCE)
+        !self.line.lends && self.short_since.is_some_and(|since| now.since(since) >= PATIENCE)
     }
 }
 
@@ -40,14 +45,15 @@ impl Scheduler {
         if !size.is_starving(self.now) || self.holds.contains_key(&size_key) {
             return;
         }
-        let found = self.cluster.with_room(self.measure.minimum).take(CANDIDATES).find(|key| {
+        let with_any_room = self.cluster.with_room(size.line.partition, self.measure.minimum);
+        let found = with_any_room.take(CANDIDATES).find(|key| {
             let node = &self.cluster.nodes[*key];
             // Masters stay until their work is done, so their room is not worth waiting for.
             self.measure.fits(&size.amount, &(node.capacity - node.masters))
                 && self.locality(ask, *key).is_some()
         });
         let Some(node) = found else { return };
-        let until = self.now + FIRST_HOLD * (1 << size.lapsed_holds.min(MAX_DOUBLINGS));
+        let until = self.now + hold_time(size.lapsed_holds);
         self.holds.insert(size_key, Hold { node, until });
         self.cluster.update(node, |node| node.held_for = Some(size_key));
         // Or it would start to wait for a nearer node just when this one is ready.
@@ -63,10 +69,16 @@ impl Scheduler {
 
     /// Ends the holds that have run out or that nothing in line needs. Says whether there were any.
     pub(crate) fn end_stale_holds(&mut self) -> bool {
-        let demand = &self.queues[self.root].demand;
+        let in_line = |key: &SizeKey| {
+            let root = &self.queues[self.root];
+            self.sizes
+                .all
+                .get(*key)
+                .is_some_and(|size| root.accounts[size.line].demand.contains_key(key))
+        };
         let stale = |(size, hold): (&SizeKey, &Hold)| {
             let lapsed = hold.until <= self.now;
-            (lapsed || !demand.contains_key(size)).then_some((*size, lapsed))
+            (lapsed || !in_line(size)).then_some((*size, lapsed))
         };
         let stale: Vec<_> = self.holds.iter().filter_map(stale).collect();
         for &(key, lapsed) in &stale {

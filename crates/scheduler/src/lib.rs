@@ -1,4 +1,5 @@
-//! Decides which application gets which room, by the rules of Apache's CapacityScheduler.
+//! Decides which application gets which room, by the rules of Apache's CapacityScheduler or
+//! of its FairScheduler.
 //!
 //! The scheduler is pure and deterministic. Tell it what has changed, and call
 //! [`Scheduler::schedule`]:
@@ -25,7 +26,7 @@
 //! ```
 //!
 //! The key of a node, application or allocation that is gone is harmless: changes do nothing, and
-//! reports are empty.
+//! reports are empty. That of a queue is not: see [`Scheduler::has_queue`].
 //!
 //! # What waits costs nothing
 //!
@@ -38,33 +39,44 @@
 //! | A queue's maximum | its size, in that queue | a release below that queue | `line` |
 //! | The user limit | its user | less use, or a higher limit | `users` |
 //! | The masters' share | the ask | a master's end, or a higher limit | `masters` |
+//! | A limit on running applications | the application | another's end | `running` |
 //! | Locality or a blacklist | the ask | room where it may go, or time | `parking` |
 
 #![warn(missing_docs)]
 
+mod accounts;
 mod allocations;
 mod amount;
 mod applications;
 mod asks;
+mod capacities;
 mod cluster;
 mod errors;
+mod fair_shares;
 mod holds;
 mod limits;
 mod line;
+mod loans;
 mod masters;
 mod nodes;
 mod parking;
+mod partitions;
 mod placement;
 mod queues;
 mod reason;
 mod recovery;
+mod refresh;
 mod reports;
 mod requests;
 mod resize;
+mod running;
+mod savings;
 mod schedule;
 mod sizes;
+mod standing;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod users;
 mod why;
 mod work;
@@ -76,14 +88,17 @@ use slotmap::{SlotMap, new_key_type};
 
 pub use allocations::{Grant, GrantKind};
 pub use amount::MAX_RESOURCE_TYPES;
-pub use errors::{QueueError, RequestError, ResizeError, SizeBound};
+pub use errors::{PartitionError, QueueError, RefreshError, RequestError, ResizeError, SizeBound};
 pub use limits::UserBound;
 pub use nodes::NodeStatus;
+pub use partitions::MAX_PARTITIONS;
 pub use reason::{Obstacle, WaitReason};
+pub use refresh::{MAX_QUEUE_DEPTH, MAX_QUEUES};
 pub use reports::Usage;
 pub use requests::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_REQUEST_ROWS};
 pub use resize::Increase;
 pub use schedule::{MAX_OPPORTUNISTIC_PER_NODE, MAX_STEPS_PER_PASS};
+pub use usage::{PartitionUsage, QueueApplications, QueueUsage, UserUsage};
 
 new_key_type! {
     /// Names a node.
@@ -107,11 +122,15 @@ pub struct Scheduler {
     /// The time of the last pass.
     now: Timestamp,
     capped_by_nodes: bool,
+    /// The cluster against which applications' dominant shares are measured.
+    yardstick: amount::Amount,
 
     cluster: cluster::Cluster,
     queues: SlotMap<QueueKey, queues::Queue>,
     root: QueueKey,
-    queue_names: BTreeMap<String, Vec<QueueKey>>,
+    queue_names: BTreeMap<String, BTreeSet<QueueKey>>,
+    /// Stopped queues that the site no longer has. They go once they are empty.
+    retired: BTreeSet<QueueKey>,
     users: SlotMap<UserKey, users::User>,
     applications: SlotMap<AppKey, applications::Application>,
     asks: SlotMap<AskKey, asks::Ask>,
@@ -122,14 +141,18 @@ pub struct Scheduler {
     sizes: sizes::Sizes,
     parking: parking::Parking,
     holds: BTreeMap<SizeKey, holds::Hold>,
+    savings: savings::Savings,
+    lobby: running::Lobby,
+    /// Asks that have declined the idle room of a shared partition.
+    choosy_borrowers: BTreeSet<AskKey>,
     opportunistic_turns: BTreeMap<u64, AskKey>,
 
     /// The last pass stopped at its limit.
     unfinished: bool,
-    /// The cluster's size has changed since the last pass, and every limit with it.
+    /// The queues' shares have changed since the last pass, and every limit with them.
     resized: bool,
     /// Leaves whose blocked users may be under the limit again.
-    users_to_review: BTreeSet<QueueKey>,
+    users_to_review: BTreeSet<(QueueKey, partitions::Line)>,
     /// Leaves that may be able to admit a master.
     masters_to_review: BTreeSet<QueueKey>,
     /// Leaves whose masters wait for a limit that rises when other queues use less.
@@ -141,16 +164,18 @@ pub struct Scheduler {
 impl Scheduler {
     /// A scheduler with no nodes and no applications.
     pub fn new(rules: SchedulingRules, root: QueueDefinition) -> Self {
-        let (measure, tree) = (amount::Measure::new(&rules), queues::QueueTree::new(root));
-        Self {
+        let measure = amount::Measure::new(&rules);
+        let mut scheduler = Self {
             rules,
             cluster: cluster::Cluster::new(measure.clone()),
             measure,
             now: Timestamp::default(),
             capped_by_nodes: false,
-            queues: tree.queues,
-            root: tree.root,
-            queue_names: tree.names,
+            yardstick: amount::Amount::ZERO,
+            queues: SlotMap::default(),
+            root: QueueKey::default(),
+            queue_names: BTreeMap::new(),
+            retired: BTreeSet::new(),
             users: SlotMap::default(),
             applications: SlotMap::default(),
             asks: SlotMap::default(),
@@ -159,6 +184,9 @@ impl Scheduler {
             sizes: sizes::Sizes::default(),
             parking: parking::Parking::default(),
             holds: BTreeMap::new(),
+            savings: savings::Savings::default(),
+            lobby: running::Lobby::default(),
+            choosy_borrowers: BTreeSet::new(),
             opportunistic_turns: BTreeMap::new(),
             unfinished: false,
             resized: false,
@@ -166,10 +194,13 @@ impl Scheduler {
             masters_to_review: BTreeSet::new(),
             borrowing_masters: BTreeSet::new(),
             borrowing_review: None,
-        }
+        };
+        scheduler.graft(None, root);
+        scheduler.divide_cluster();
+        scheduler
     }
 
-    /// The rules that it was made with.
+    /// The rules that it was made with, or last refreshed with.
     pub fn rules(&self) -> &SchedulingRules {
         &self.rules
     }

@@ -1,37 +1,29 @@
 //! The line: whose turn it is.
 //!
-//! Each user keeps its asks in order, by size. A leaf knows only the first ask of each user and
-//! size. Each queue offers its parent the sizes that fit under its maximum, and a parent keeps the
-//! children with offers in order. So the next ask is found in one descent, which never meets an
-//! ask that its size, its user or its queue rules out.
+//! Each application keeps its asks in order, by size. A user knows only the first ask of each
+//! application and size, and a leaf only the first of each user and size. Each queue offers its
+//! parent the sizes that fit under its maximum, and a parent keeps the children with offers in
+//! order. So the next ask is found in one descent, which never meets an ask that its size, its user
+//! or its queue rules out.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use ironwool_model::ApplicationId;
 
 use crate::amount::{Amount, Tally};
+use crate::applications::Application;
 use crate::asks::AskId;
-use crate::cluster::remove_member;
-use crate::{AskKey, QueueKey, Scheduler, SizeKey, UserKey, work};
+use crate::partitions::Line;
+use crate::standing::Place;
+use crate::{AppKey, AskKey, QueueKey, Scheduler, SizeKey, UserKey, work};
 
 /// An ask's place within its leaf. The least goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
-    pub(crate) priority: Reverse<i32>,
+    pub(crate) place: Place,
     pub(crate) application: ApplicationId,
     pub(crate) id: AskId,
     pub(crate) ask: AskKey,
-}
-
-/// A queue's place among its siblings. The least goes first. Shares are kept as the bits of an
-/// `f32`, which sort as the numbers do, and are coarse enough for equal shares to tie.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Standing {
-    has_no_guarantee: bool,
-    used_capacity: u32,
-    capacity: Reverse<u32>,
-    pub(crate) queue: QueueKey,
 }
 
 /// One size that stands in line in or below a queue.
@@ -39,53 +31,127 @@ pub(crate) struct Standing {
 pub(crate) struct Demand {
     /// How many children offer it or, in a leaf, how many users want it.
     pub(crate) sources: u32,
-    /// It fits under the queue's maximum.
+    /// It fits under the queue's maximum, and the queue is not saving up for another.
     pub(crate) offered: bool,
     /// In a leaf, the first ask of each of those users.
     pub(crate) heads: BTreeSet<Rank>,
 }
 
+impl Application {
+    /// Its first ask of this size that stands in line.
+    pub(crate) fn head(&self, size: SizeKey) -> Option<Rank> {
+        let (&(found, id), &ask) = self.in_line.range((size, AskId::MASTER)..).next()?;
+        (found == size).then_some(Rank { place: self.place, application: self.id, id, ask })
+    }
+}
+
 impl Scheduler {
-    /// The first ask that no queue's maximum forbids and whose size is not crowded out.
-    pub(crate) fn next_in_line(&self) -> Option<AskKey> {
-        let (mut queue, mut room) = (self.root, Amount::UNLIMITED);
-        self.viable(queue, room).next()?;
-        while !self.queues[queue].children.is_empty() {
-            room = room.meet(self.room(queue));
-            let mut children = self.queues[queue].contenders.iter().map(|child| child.queue);
-            queue = children.find(|child| self.viable(*child, room).next().is_some())?;
-        }
-        self.viable(queue, room).filter_map(|demand| demand.heads.first()).min().map(|at| at.ask)
+    /// The first ask that no queue's maximum forbids and whose size is not crowded out, and the
+    /// size under which it stands in line.
+    pub(crate) fn next_in_line(&self) -> Option<(AskKey, SizeKey)> {
+        self.cluster.lines().find_map(|line| self.first_in(line))
     }
 
-    fn viable(&self, queue: QueueKey, room: Amount) -> impl Iterator<Item = &Demand> {
-        self.queues[queue].demand.iter().filter_map(move |(size, demand)| {
+    fn first_in(&self, line: Line) -> Option<(AskKey, SizeKey)> {
+        // `only` is the one size that a queue on the way grants, if it is saving up.
+        let (mut queue, mut room, mut only) = (self.root, Amount::UNLIMITED, None);
+        self.viable(queue, line, &room, only).next()?;
+        while !self.queues[queue].children.is_empty() {
+            if self.is_capped(queue, line) {
+                room = room.meet(self.room(queue, line));
+            }
+            let account = &self.queues[queue].accounts[line];
+            only = only.or(account.saving.map(|saving| saving.size));
+            let mut children = account.contenders.iter().map(|child| child.queue);
+            queue =
+                children.find(|child| self.viable(*child, line, &room, only).next().is_some())?;
+        }
+        let viable = self.viable(queue, line, &room, only);
+        let heads = viable.filter_map(|(size, demand)| Some((demand.heads.first()?, size)));
+        heads.min().map(|(head, size)| (head.ask, size))
+    }
+
+    fn viable(
+        &self,
+        queue: QueueKey,
+        line: Line,
+        room: &Amount,
+        only: Option<SizeKey>,
+    ) -> impl Iterator<Item = (SizeKey, &Demand)> {
+        self.queues[queue].accounts[line].demand.iter().filter_map(move |(key, demand)| {
             work::step();
-            let size = &self.sizes[*size];
-            let viable =
-                demand.offered && !size.crowded_out && self.measure.fits(&size.amount, &room);
-            viable.then_some(demand)
+            let size = &self.sizes[*key];
+            let viable = demand.offered
+                && !size.crowded_out
+                && only.is_none_or(|only| only == *key)
+                && self.measure.fits(&size.amount, room);
+            viable.then_some((*key, demand))
         })
     }
 
-    pub(crate) fn join_line(&mut self, user: UserKey, size: SizeKey, rank: Rank) {
-        let user = &mut self.users[user];
-        let lane = user.lanes.entry(size).or_default();
-        let head = lane.first().copied();
-        lane.insert(rank);
-        if user.blocked.is_none() && head.is_none_or(|head| rank < head) {
-            let leaf = user.queue;
-            self.replace_head(leaf, size, head, Some(rank));
+    pub(crate) fn join_line(&mut self, key: AskKey, size: SizeKey) {
+        let ask = &self.asks[key];
+        let application = &mut self.applications[ask.app];
+        let old = application.head(size);
+        application.in_line.insert((size, ask.id), key);
+        if old.is_none_or(|head| ask.id < head.id) {
+            let (user, new) = (application.user, self.rank(key));
+            self.replace_in_lane(user, size, old, Some(new));
         }
     }
 
-    pub(crate) fn leave_line(&mut self, user: UserKey, size: SizeKey, rank: Rank) {
+    pub(crate) fn leave_line(&mut self, key: AskKey, size: SizeKey) {
+        let ask = &self.asks[key];
+        let application = &mut self.applications[ask.app];
+        application.in_line.remove(&(size, ask.id));
+        let new = application.head(size);
+        if new.is_none_or(|head| ask.id < head.id) {
+            let (user, old) = (application.user, self.rank(key));
+            self.replace_in_lane(user, size, Some(old), new);
+        }
+    }
+
+    /// Moves an application to the place that its priority or its use now gives it.
+    pub(crate) fn reorder(&mut self, app: AppKey) {
+        let new = self.place(&self.applications[app]);
+        let old = std::mem::replace(&mut self.applications[app].place, new);
+        if old == new {
+            return;
+        }
+        let mut last = self.applications[app].in_line.keys().next_back().copied();
+        while let Some((size, _)) = last {
+            work::step();
+            let application = &self.applications[app];
+            last =
+                application.in_line.range(..(size, AskId::MASTER)).next_back().map(|(at, _)| *at);
+            let head = application.head(size);
+            let before = head.map(|head| Rank { place: old, ..head });
+            self.replace_in_lane(application.user, size, before, head);
+        }
+    }
+
+    /// Tells a user that an application's first ask of this size has changed.
+    fn replace_in_lane(
+        &mut self,
+        user: UserKey,
+        size: SizeKey,
+        old: Option<Rank>,
+        new: Option<Rank>,
+    ) {
         let user = &mut self.users[user];
-        remove_member(&mut user.lanes, &size, &rank);
-        let head = user.lanes.get(&size).and_then(BTreeSet::first).copied();
-        if user.blocked.is_none() && head.is_none_or(|head| rank < head) {
-            let leaf = user.queue;
-            self.replace_head(leaf, size, Some(rank), head);
+        let (leaf, account) = (user.queue, &mut user.accounts[self.sizes[size].line]);
+        let lane = account.lanes.entry(size).or_default();
+        let before = lane.first().copied();
+        if let Some(old) = old {
+            lane.remove(&old);
+        }
+        lane.extend(new);
+        let after = lane.first().copied();
+        if after.is_none() {
+            account.lanes.remove(&size);
+        }
+        if account.blocked.is_none() && before != after {
+            self.replace_head(leaf, size, before, after);
         }
     }
 
@@ -97,47 +163,66 @@ impl Scheduler {
         old: Option<Rank>,
         new: Option<Rank>,
     ) {
-        let demand = self.queues[leaf].demand.entry(size).or_default();
+        let demand =
+            self.queues[leaf].accounts[self.sizes[size].line].demand.entry(size).or_default();
         if let Some(old) = old {
             demand.heads.remove(&old);
         }
         demand.heads.extend(new);
-        demand.sources = demand.heads.len() as u32;
-        self.review_offer(leaf, size);
+        let before = std::mem::replace(&mut demand.sources, demand.heads.len() as u32);
+        if before == 0 || demand.sources == 0 {
+            self.review_offer(leaf, size);
+        }
+    }
+
+    pub(crate) fn may_offer(&self, queue: QueueKey, key: SizeKey) -> bool {
+        let size = &self.sizes[key];
+        let account = &self.queues[queue].accounts[size.line];
+        account.saving.is_none_or(|saving| saving.size == key)
+            && (!account.capped
+                || self.measure.fits(&(account.used.amount + size.amount), &account.maximum))
     }
 
     /// Decides whether a queue offers a size, and passes any change up the tree.
     fn review_offer(&mut self, mut key: QueueKey, size: SizeKey) {
+        let line = self.sizes[size].line;
         loop {
             work::step();
-            let fits = self.measure.fits(&self.sizes[size].amount, &self.room(key));
-            let queue = &mut self.queues[key];
-            let Some(demand) = queue.demand.get_mut(&size) else { return };
-            let offered = fits && demand.sources > 0;
+            let (allowed, parent) = (self.may_offer(key, size), self.queues[key].parent);
+            let account = &mut self.queues[key].accounts[line];
+            let Some(demand) = account.demand.get_mut(&size) else { return };
+            let offered = allowed && demand.sources > 0;
             let changed = std::mem::replace(&mut demand.offered, offered) != offered;
             if demand.sources == 0 {
-                queue.demand.remove(&size);
+                account.demand.remove(&size);
+                if account.saving.is_some() {
+                    self.savings.doubted.insert((key, line));
+                }
             }
             if !changed {
                 return;
             }
-            queue.offers = if offered { queue.offers + 1 } else { queue.offers - 1 };
-            let Some(parent) = queue.parent else { return };
-            if (queue.offers > 0) != queue.standing.is_some() {
-                self.review_standing(key);
+            account.offers = if offered { account.offers + 1 } else { account.offers - 1 };
+            let Some(parent) = parent else { return };
+            if (account.offers > 0) != account.standing.is_some() {
+                self.review_standing(key, line);
             }
-            let above = self.queues[parent].demand.entry(size).or_default();
+            let above = self.queues[parent].accounts[line].demand.entry(size).or_default();
             above.sources = if offered { above.sources + 1 } else { above.sources - 1 };
+            if above.sources > u32::from(offered) {
+                return;
+            }
             key = parent;
         }
     }
 
-    fn review_standing(&mut self, key: QueueKey) {
-        let Some(parent) = self.queues[key].parent else { return };
-        let new = (self.queues[key].offers > 0).then(|| self.standing(key));
-        let old = std::mem::replace(&mut self.queues[key].standing, new);
+    pub(crate) fn review_standing(&mut self, key: QueueKey, line: Line) {
+        let queue = &self.queues[key];
+        let (Some(parent), account) = (queue.parent, &queue.accounts[line]) else { return };
+        let (old, new) = (account.standing, (account.offers > 0).then(|| self.standing(key, line)));
         if old != new {
-            let contenders = &mut self.queues[parent].contenders;
+            self.queues[key].accounts[line].standing = new;
+            let contenders = &mut self.queues[parent].accounts[line].contenders;
             if let Some(old) = old {
                 contenders.remove(&old);
             }
@@ -145,49 +230,28 @@ impl Scheduler {
         }
     }
 
-    pub(crate) fn standing(&self, queue: QueueKey) -> Standing {
-        let capacity = self.queues[queue].absolute_capacity as f32;
-        Standing {
-            has_no_guarantee: capacity <= 0.0,
-            used_capacity: self.used_capacity(queue).to_bits(),
-            capacity: Reverse(capacity.to_bits()),
-            queue,
-        }
-    }
-
-    /// A queue's use as a share of its guarantee, which counts as at least one container.
-    pub(crate) fn used_capacity(&self, queue: QueueKey) -> f32 {
-        let share = |amount: &Amount| self.measure.share(amount, &self.cluster.total);
-        let guaranteed = share(&self.guaranteed(queue)).max(share(&self.measure.minimum));
-        if guaranteed > 0.0 {
-            (share(&self.queues[queue].used.amount) / guaranteed) as f32
-        } else {
-            0.0
-        }
-    }
-
     /// Charges a leaf and the queues above it.
-    pub(crate) fn charge_queues(&mut self, leaf: QueueKey, change: Tally) {
+    pub(crate) fn charge_queues(&mut self, leaf: QueueKey, line: Line, change: &Tally) {
         let mut next = Some(leaf);
-        while let Some(queue) = next {
-            self.queues[queue].used += change;
-            self.review_queue(queue);
-            next = self.queues[queue].parent;
+        while let Some(key) = next {
+            let queue = &mut self.queues[key];
+            next = queue.parent;
+            let account = &mut queue.accounts[line];
+            account.used += *change;
+            if account.capped {
+                self.review_offers(key, line);
+            }
+            self.review_standing(key, line);
         }
     }
 
-    /// Brings a queue's offers and standing up to date with its use and the cluster's size.
-    pub(crate) fn review_queue(&mut self, queue: QueueKey) {
-        if self.is_capped(queue) {
-            let room = self.room(queue);
-            let demand = self.queues[queue].demand.iter().inspect(|_| work::step());
-            let changed = demand.filter(|(size, demand)| {
-                demand.offered != self.measure.fits(&self.sizes[**size].amount, &room)
-            });
-            for size in changed.map(|(size, _)| *size).collect::<Vec<_>>() {
-                self.review_offer(queue, size);
-            }
+    /// Brings a queue's offers up to date with its use and its maximum.
+    pub(crate) fn review_offers(&mut self, queue: QueueKey, line: Line) {
+        let demand = self.queues[queue].accounts[line].demand.iter().inspect(|_| work::step());
+        let changed =
+            demand.filter(|(size, demand)| demand.offered != self.may_offer(queue, **size));
+        for size in changed.map(|(size, _)| *size).collect::<Vec<_>>() {
+            self.review_offer(queue, size);
         }
-        self.review_standing(queue);
     }
 }

@@ -6,6 +6,7 @@ use ironwool_model::{NodeId, Resource};
 
 use crate::amount::{Amount, Tally};
 use crate::cluster::Node;
+use crate::partitions::PartitionKey;
 use crate::{NodeKey, Scheduler};
 
 /// Whether a node gets grants, and whether the queues share its capacity.
@@ -20,12 +21,13 @@ pub enum NodeStatus {
 }
 
 impl Scheduler {
-    /// Adds a node, as [`NodeStatus::Paused`]. A rack's name starts with a slash.
+    /// Adds a node, as [`NodeStatus::Paused`] and without a label. A rack's name starts with a
+    /// slash.
     pub fn add_node(&mut self, id: NodeId, rack: &str, capacity: &Resource) -> NodeKey {
-        self.resized = true;
-        self.cluster.insert(Node {
+        let node = self.cluster.insert(Node {
             id,
             rack: rack.into(),
+            partition: PartitionKey::DEFAULT,
             capacity: self.measure.amount(capacity),
             status: NodeStatus::Paused,
             guaranteed: Tally::default(),
@@ -33,7 +35,9 @@ impl Scheduler {
             masters: Amount::ZERO,
             held_for: None,
             allocations: BTreeSet::new(),
-        })
+        });
+        self.node_changed(node);
+        node
     }
 
     /// A node's id, unless it has been removed.
@@ -66,9 +70,14 @@ impl Scheduler {
     }
 
     fn change_node(&mut self, node: NodeKey, change: impl FnOnce(&mut Node)) {
-        let total = self.cluster.total;
         self.cluster.update(node, change);
-        self.resized |= total != self.cluster.total;
+        self.node_changed(node);
+    }
+
+    pub(crate) fn node_changed(&mut self, node: NodeKey) {
+        while let Some(partition) = self.cluster.resized.pop_first() {
+            self.divide_partition(partition);
+        }
         if let Some(size) = self.cluster.nodes[node].held_for {
             self.end_hold(size);
         }

@@ -45,14 +45,18 @@ impl Scheduler {
         let locations = self.locations_within(&self.asks[key], reach.farthest);
         self.parking.insert(key, &locations, reach.widens);
         self.asks[key].seat = Seat::Parked { locations, until: reach.widens };
+        if reach.widens.is_none() {
+            self.seek_loans(key);
+        }
     }
 
-    /// Seats an ask for another try, if it is parked.
+    /// Seats an ask for another try, if it is parked or has declined a loan.
     pub(crate) fn unpark(&mut self, key: AskKey) {
         if matches!(self.asks[key].seat, Seat::Parked { .. }) {
             self.stand(key);
             self.sit(key);
         }
+        self.renew_loans(key);
     }
 
     /// Unparks the asks that this node could serve now.

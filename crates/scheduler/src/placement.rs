@@ -10,6 +10,7 @@ use ironwool_model::Timestamp;
 
 use crate::asks::{Ask, Purpose, Row};
 use crate::cluster::Node;
+use crate::partitions::PartitionKey;
 use crate::{NodeKey, Scheduler, work};
 
 /// How near a node is to where an ask wants to be.
@@ -28,26 +29,36 @@ pub(crate) struct Reach {
 }
 
 impl Scheduler {
-    /// A node with room that the ask will take now.
+    /// A node with room that the ask will take now, in the partition that it names.
     pub(crate) fn find_node(&self, ask: &Ask) -> Option<NodeKey> {
+        self.find_node_in(ask, self.partition_of(ask))
+    }
+
+    pub(crate) fn partition_of(&self, ask: &Ask) -> PartitionKey {
+        self.sizes[ask.size].line.partition
+    }
+
+    /// A node with room in this partition. A borrower does not wait for a nearer one.
+    pub(crate) fn find_node_in(&self, ask: &Ask, partition: PartitionKey) -> Option<NodeKey> {
         let size = self.sizes[ask.size].amount;
         if let Purpose::Growth(allocation) = ask.id.purpose {
             let node = self.allocations[allocation].node;
             return self.has_room(node, ask).then_some(node);
         }
-        if let Some(node) = self.find_among(ask, &ask.hosts, Locality::Host) {
+        if let Some(node) = self.find_among(ask, partition, &ask.hosts, Locality::Host) {
             return Some(node);
         }
-        let farthest = self.reach(ask).farthest;
+        let borrows = partition != self.partition_of(ask);
+        let farthest = if borrows { farthest_ever(ask) } else { self.reach(ask).farthest };
         if farthest >= Locality::Rack
-            && let Some(node) = self.find_among(ask, &ask.racks, Locality::Rack)
+            && let Some(node) = self.find_among(ask, partition, &ask.racks, Locality::Rack)
         {
             return Some(node);
         }
         if farthest < Locality::Anywhere {
             return None;
         }
-        self.cluster.with_room(size).find(|node| self.locality(ask, *node).is_some())
+        self.cluster.with_room(partition, size).find(|node| self.locality(ask, *node).is_some())
     }
 
     pub(crate) fn has_room(&self, node: NodeKey, ask: &Ask) -> bool {
@@ -60,14 +71,18 @@ impl Scheduler {
     fn find_among(
         &self,
         ask: &Ask,
+        partition: PartitionKey,
         locations: &BTreeMap<Arc<str>, Row>,
         locality: Locality,
     ) -> Option<NodeKey> {
         if locations.is_empty() {
             return None;
         }
-        let suits = |node: &NodeKey| self.locality(ask, *node) == Some(locality);
-        let mut roomy = self.cluster.with_room(self.sizes[ask.size].amount);
+        let suits = |node: &NodeKey| {
+            self.cluster.nodes[*node].partition == partition
+                && self.locality(ask, *node) == Some(locality)
+        };
+        let mut roomy = self.cluster.with_room(partition, self.sizes[ask.size].amount);
         // The `None` makes a location without nodes cost a step too.
         let named = locations.keys().flat_map(|at| self.cluster.at(at).map(Some).chain([None]));
         let mut best = None;
@@ -89,7 +104,10 @@ impl Scheduler {
             return (self.allocations[allocation].node == key).then_some(Locality::Host);
         }
         let node = &self.cluster.nodes[key];
-        if self.applications[ask.app].blacklists(ask.id, node) {
+        let is_lent = || self.cluster.partitions[node.partition].shared && self.may_borrow(ask);
+        if (node.partition != self.partition_of(ask) && !is_lent())
+            || self.applications[ask.app].blacklists(ask.id, node)
+        {
             return None;
         }
         match (wanted(&ask.hosts, &node.id.host), wanted(&ask.racks, &node.rack)) {
@@ -103,8 +121,7 @@ impl Scheduler {
 
     /// An ask waits for a nearer place only while there is a node there that could take it.
     pub(crate) fn reach(&self, ask: &Ask) -> Reach {
-        let limit = if ask.anywhere.strict { Locality::Rack } else { Locality::Anywhere };
-        let mut reach = Reach { farthest: limit, widens: None };
+        let mut reach = Reach { farthest: farthest_ever(ask), widens: None };
         if ask.row_count() == 1 {
             return reach;
         }
@@ -135,8 +152,11 @@ impl Scheduler {
         })
     }
 
+    /// Whether the ask would fit on a node of its own partition, were that empty.
     pub(crate) fn is_large_enough(&self, node: &Node, ask: &Ask) -> bool {
-        node.is_ready() && self.measure.fits(&self.sizes[ask.size].amount, &node.capacity)
+        node.is_ready()
+            && node.partition == self.partition_of(ask)
+            && self.measure.fits(&self.sizes[ask.size].amount, &node.capacity)
     }
 
     /// How long an ask waits for its hosts, and how long for its racks. Apache counts these in
@@ -168,6 +188,10 @@ impl Scheduler {
             Locality::Anywhere => iter::once(ironwool_model::ANY_LOCATION.into()).collect(),
         }
     }
+}
+
+fn farthest_ever(ask: &Ask) -> Locality {
+    if ask.anywhere.strict { Locality::Rack } else { Locality::Anywhere }
 }
 
 /// The row of a location, if containers are still wanted there.

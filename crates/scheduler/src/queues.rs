@@ -3,130 +3,173 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{iter, mem};
 
-use ironwool_model::QueueDefinition;
-use slotmap::SlotMap;
+use ironwool_model::{QueueDefinition, QueueState, Timestamp};
 
-use crate::amount::{Amount, Tally, Weight};
-use crate::line::{Demand, Rank, Standing};
+use crate::accounts::{Accounts, QueueAccount};
+use crate::amount::Amount;
+use crate::cluster::remove_member;
+use crate::line::Rank;
 use crate::{QueueError, QueueKey, Scheduler, SizeKey, UserKey};
 
 #[derive(Debug)]
 pub(crate) struct Queue {
-    /// Without its children.
+    /// Without its children. Change it through [`Scheduler::redefine`].
     pub(crate) definition: QueueDefinition,
     pub(crate) path: String,
     pub(crate) parent: Option<QueueKey>,
     pub(crate) children: Vec<QueueKey>,
-    /// Its guaranteed share of the cluster.
-    pub(crate) absolute_capacity: f64,
-    /// The most of the cluster that it may take.
-    pub(crate) absolute_maximum: f64,
-    /// The guaranteed containers in it and below it.
-    pub(crate) used: Tally,
-    /// The sizes that stand in line in it or below it.
-    pub(crate) demand: BTreeMap<SizeKey, Demand>,
-    /// How many of those fit under its maximum.
-    pub(crate) offers: u32,
-    /// Its entry in its parent's `contenders`.
-    pub(crate) standing: Option<Standing>,
-    /// Its children that have offers, the most under-served first.
-    pub(crate) contenders: BTreeSet<Standing>,
+    /// Its weight under the fair scheduler.
+    pub(crate) weight: f64,
+    /// What it gets there before weights count.
+    pub(crate) minimum: Amount,
+    /// How many applications are in it and below it.
+    pub(crate) applications: u32,
+    /// How many of those are not in the lobby.
+    pub(crate) runnable: u32,
+    /// When it last got its first application, or lost its last.
+    pub(crate) changed: Timestamp,
+    pub(crate) accounts: Accounts<QueueAccount>,
     pub(crate) tenants: Tenants,
+}
+
+impl Queue {
+    /// Where it stands when its parent's guarantee is dealt out. The least goes first.
+    pub(crate) fn turn_for_ration(&self) -> Option<(bool, Timestamp)> {
+        self.definition.rationed.then_some((self.applications == 0, self.changed))
+    }
 }
 
 /// What a leaf knows of its applications and users. A parent has none.
 #[derive(Debug, Default)]
 pub(crate) struct Tenants {
-    pub(crate) applications: u32,
     pub(crate) users: BTreeMap<String, UserKey>,
     /// How many users wait for containers.
     pub(crate) active_users: u32,
-    /// What those users have.
-    pub(crate) active_used: Amount,
-    /// The users found to be over the user limit, by what they have.
-    pub(crate) blocked_users: BTreeSet<(Weight, UserKey)>,
-    /// The size of the masters that have been admitted.
-    pub(crate) masters: Amount,
+    /// The sum of their weights.
+    pub(crate) active_weight: u64,
     pub(crate) waiting_masters: BTreeMap<(UserKey, SizeKey), BTreeSet<Rank>>,
+    /// One of those is kept out by the limit on its user's masters.
+    pub(crate) bars_a_users_master: bool,
     /// How many guaranteed containers of each size are asked for.
     pub(crate) wanted: BTreeMap<SizeKey, u64>,
 }
 
-#[derive(Debug)]
-pub(crate) struct QueueTree {
-    pub(crate) queues: SlotMap<QueueKey, Queue>,
-    pub(crate) root: QueueKey,
-    /// By name and by path.
-    pub(crate) names: BTreeMap<String, Vec<QueueKey>>,
+/// Leaves a definition without its children, but still a parent.
+pub(crate) fn take_children(definition: &mut QueueDefinition) -> Vec<QueueDefinition> {
+    definition.always_parent |= !definition.children.is_empty();
+    mem::take(&mut definition.children)
 }
 
-impl QueueTree {
-    pub(crate) fn new(root: QueueDefinition) -> Self {
-        let mut tree =
-            Self { queues: SlotMap::default(), root: QueueKey::default(), names: BTreeMap::new() };
-        let mut unbuilt = vec![(None, root)];
-        while let Some((parent, mut definition)) = unbuilt.pop() {
-            let children = mem::take(&mut definition.children);
-            let key = tree.insert(parent, definition);
-            unbuilt.extend(children.into_iter().rev().map(|child| (Some(key), child)));
-        }
-        tree
-    }
-
-    fn insert(&mut self, parent: Option<QueueKey>, definition: QueueDefinition) -> QueueKey {
-        let name = definition.name.clone();
-        let (path, absolute_capacity, absolute_maximum) = match parent.map(|key| &self.queues[key])
-        {
-            None => (name.clone(), 1.0, 1.0),
-            Some(parent) => (
-                format!("{}.{name}", parent.path),
-                parent.absolute_capacity * definition.capacity.as_share().unwrap_or(0.0),
-                parent.absolute_maximum * definition.maximum_capacity.as_share().unwrap_or(1.0),
-            ),
+impl Scheduler {
+    /// Adds a queue with all below it. They have no shares until the cluster is divided anew.
+    pub(crate) fn graft(
+        &mut self,
+        parent: Option<QueueKey>,
+        mut definition: QueueDefinition,
+    ) -> QueueKey {
+        let children = take_children(&mut definition);
+        let path = match parent {
+            Some(parent) => format!("{}.{}", self.queues[parent].path, definition.name),
+            None => definition.name.clone(),
         };
         let key = self.queues.insert(Queue {
-            definition,
-            path: path.clone(),
+            definition: QueueDefinition::leaf("", 0.0),
+            path,
             parent,
             children: Vec::new(),
-            absolute_capacity,
-            absolute_maximum,
-            used: Tally::default(),
-            demand: BTreeMap::new(),
-            offers: 0,
-            standing: None,
-            contenders: BTreeSet::new(),
+            weight: 0.0,
+            minimum: Amount::ZERO,
+            applications: 0,
+            runnable: 0,
+            changed: self.now,
+            accounts: Accounts::default(),
             tenants: Tenants::default(),
         });
+        self.redefine(key, definition);
         match parent {
             Some(parent) => self.queues[parent].children.push(key),
             None => self.root = key,
         }
-        // "root" always means the top, even if a queue below has that name.
-        if name != self.queues[self.root].path {
-            self.names.entry(name).or_default().push(key);
+        for name in self.names_of(key) {
+            self.queue_names.entry(name).or_default().insert(key);
         }
-        self.names.entry(path).or_default().push(key);
+        for child in children {
+            self.graft(Some(key), child);
+        }
         key
     }
-}
 
-impl Scheduler {
+    /// Removes a queue that has no applications, with all below it.
+    pub(crate) fn prune(&mut self, top: QueueKey) {
+        if let Some(parent) = self.queues[top].parent {
+            self.queues[parent].children.retain(|child| *child != top);
+        }
+        let pruned: BTreeSet<_> = self.subtree(top).collect();
+        for &key in &pruned {
+            for name in self.names_of(key) {
+                remove_member(&mut self.queue_names, &name, &key);
+            }
+            self.queues.remove(key);
+        }
+        self.retired.retain(|queue| !pruned.contains(queue));
+        self.masters_to_review.retain(|queue| !pruned.contains(queue));
+        self.borrowing_masters.retain(|queue| !pruned.contains(queue));
+        self.users_to_review.retain(|(queue, _)| !pruned.contains(queue));
+        self.savings.doubted.retain(|(queue, _)| !pruned.contains(queue));
+        self.savings.by_end.retain(|(_, queue, _)| !pruned.contains(queue));
+    }
+
+    pub(crate) fn redefine(&mut self, key: QueueKey, definition: QueueDefinition) {
+        let queue = &mut self.queues[key];
+        let capacity = &definition.capacity;
+        queue.weight = capacity.as_weight().or(capacity.as_share()).unwrap_or(1.0).max(0.0);
+        queue.minimum = self.measure.amount(&definition.minimum_resources);
+        queue.definition = definition;
+    }
+
+    fn names_of(&self, key: QueueKey) -> impl Iterator<Item = String> + use<> {
+        let queue = &self.queues[key];
+        // "root" always means the top, even if a queue below has that name.
+        let name = Some(&queue.definition.name).filter(|it| **it != self.queues[self.root].path);
+        iter::once(queue.path.clone()).chain(name.cloned())
+    }
+
+    /// Counts an application that joins or leaves a leaf.
+    pub(crate) fn count_application(&mut self, leaf: QueueKey, change: i32) {
+        let (mut next, mut rations_change) = (Some(leaf), false);
+        while let Some(key) = next {
+            let queue = &mut self.queues[key];
+            let before = queue.applications;
+            queue.applications = before.saturating_add_signed(change);
+            if before == 0 || queue.applications == 0 {
+                queue.changed = self.now;
+                rations_change |= queue.definition.rationed;
+            }
+            next = queue.parent;
+        }
+        if rations_change {
+            self.divide_cluster();
+        }
+    }
+
     /// The top of the tree.
     pub fn root_queue(&self) -> QueueKey {
         self.root
     }
 
+    /// Whether a queue is still there. The other calls panic on the key of one that is not.
+    pub fn has_queue(&self, queue: QueueKey) -> bool {
+        self.queues.contains_key(queue)
+    }
+
     /// The queue, leaf or parent, with this path or this name.
     pub fn find_queue(&self, name: &str) -> Result<QueueKey, QueueError> {
-        match self.queue_names.get(name).map_or(&[][..], Vec::as_slice) {
-            [] => Err(QueueError::Unknown(name.to_owned())),
-            [only] => Ok(*only),
-            several => Err(QueueError::Ambiguous {
-                name: name.to_owned(),
-                paths: several.iter().map(|queue| self.queues[*queue].path.clone()).collect(),
-            }),
-        }
+        let found =
+            self.queue_names.get(name).ok_or_else(|| QueueError::Unknown(name.to_owned()))?;
+        found.first().copied().filter(|_| found.len() == 1).ok_or_else(|| QueueError::Ambiguous {
+            name: name.to_owned(),
+            paths: found.iter().map(|queue| self.queues[*queue].path.clone()).collect(),
+        })
     }
 
     /// The leaf with this path or this name.
@@ -135,12 +178,27 @@ impl Scheduler {
         self.check_leaf(queue).map(|()| queue)
     }
 
+    /// Whether a queue holds applications, and not other queues.
+    pub fn is_leaf(&self, queue: QueueKey) -> bool {
+        queue != self.root && !self.queues[queue].definition.is_parent()
+    }
+
     pub(crate) fn check_leaf(&self, queue: QueueKey) -> Result<(), QueueError> {
-        let queue = &self.queues[queue];
-        if queue.children.is_empty() && queue.parent.is_some() {
-            return Ok(());
+        match self.is_leaf(queue) {
+            true => Ok(()),
+            false => Err(QueueError::Parent(self.queues[queue].path.clone())),
         }
-        Err(QueueError::Parent(queue.path.clone()))
+    }
+
+    /// The nearest of this queue and those above it that takes no applications.
+    pub(crate) fn stopped_above(&self, queue: QueueKey) -> Option<QueueKey> {
+        self.lineage(queue).find(|key| self.queues[*key].definition.state != QueueState::Running)
+    }
+
+    /// Since when a queue has had no application in it or below it. `None` while it has one.
+    pub fn idle_since(&self, queue: QueueKey) -> Option<Timestamp> {
+        let queue = &self.queues[queue];
+        (queue.applications == 0).then_some(queue.changed)
     }
 
     /// A queue's path from `root`.

@@ -26,6 +26,19 @@ pub enum Obstacle {
         /// How many are registered, but unhealthy or silent.
         registered: usize,
     },
+    /// No node with this label takes containers. The default partition's label is empty.
+    NoNodeWithLabel(String),
+    /// As many applications run as may.
+    RunningLimit {
+        /// The queue whose limit it is. `None` if it is the user's.
+        queue: Option<String>,
+        /// The application's user.
+        user: String,
+        /// How many may run.
+        limit: u32,
+    },
+    /// This queue is at its maximum, and saves up for a larger container that has waited long.
+    QueueSaving(String),
     /// It would not fit on any node, even an empty one.
     NoNodeLargeEnough {
         /// The node with the most memory.
@@ -102,6 +115,21 @@ impl fmt::Display for Obstacle {
             Self::NoNode { registered: 0 } => write!(f, "no NodeManager has registered"),
             Self::NoNode { registered } => {
                 write!(f, "every registered node ({registered}) is unhealthy or silent")
+            }
+            Self::NoNodeWithLabel(label) if label.is_empty() => {
+                write!(f, "every healthy node has a label")
+            }
+            Self::NoNodeWithLabel(label) => {
+                write!(f, "no healthy node has the label {}", Escaped(label))
+            }
+            Self::RunningLimit { queue: Some(queue), limit, .. } => {
+                write!(f, "queue {queue} may run {limit} applications at once")
+            }
+            Self::RunningLimit { queue: None, user, limit } => {
+                write!(f, "user {} may run {limit} applications at once", Escaped(user))
+            }
+            Self::QueueSaving(queue) => {
+                write!(f, "queue {queue} saves its room for a larger container that waited long")
             }
             Self::NoNodeLargeEnough { largest } => write!(
                 f,

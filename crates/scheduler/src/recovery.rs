@@ -20,13 +20,16 @@ impl Scheduler {
         priority: i32,
     ) -> AppKey {
         let user = self.check_in(leaf, user);
-        self.applications.insert(Application {
+        let app = self.applications.insert(Application {
             id,
             queue: leaf,
             user,
             priority,
             ..Default::default()
-        })
+        });
+        self.reorder(app);
+        self.arrive(app);
+        app
     }
 
     /// Books a container that already runs, as delivered, even if there is no room for it. A master
@@ -46,12 +49,24 @@ impl Scheduler {
         if !self.applications.contains_key(app) || !self.cluster.nodes.contains_key(node) {
             return None;
         }
-        let size = self.measure.amount(resource);
+        let (size, partition) = (self.measure.amount(resource), self.cluster.nodes[node].partition);
+        self.let_run(app);
+        // A node's report does not tell. It is borrowed if its queue could not have asked for it.
+        let leaf = self.applications[app].queue;
+        let borrowed = self.cluster.partitions[partition].shared
+            && !is_master
+            && (!self.may_access(leaf, partition)
+                || self.maximum(leaf, partition.line()).memory() == 0);
         if is_master {
             self.dismiss_master(app);
-            self.applications[app].master =
-                Some(Master { size, request_id, avoided: BTreeSet::new(), admitted: true });
-            self.charge_masters(app, size);
+            self.applications[app].master = Some(Master {
+                size,
+                partition,
+                request_id,
+                avoided: BTreeSet::new(),
+                admitted: true,
+            });
+            self.charge_master(app, true);
         }
         let origin = None;
         Some(self.record(Allocation {
@@ -62,6 +77,7 @@ impl Scheduler {
             request_id,
             execution_type,
             is_master,
+            borrowed,
             origin,
         }))
     }

@@ -29,10 +29,7 @@ impl Scheduler {
     }
 
     fn largest_size(&self, queue: QueueKey) -> Amount {
-        let mut largest = self.measure.amount(&self.rules.maximum_allocation);
-        if let Some(own) = &self.queues[queue].definition.maximum_allocation {
-            largest = largest.meet(self.measure.amount(own));
-        }
+        let mut largest = self.stated_largest(&self.rules, &self.queues[queue].definition);
         if self.capped_by_nodes && self.cluster.largest != Amount::ZERO {
             largest = largest.meet(self.cluster.largest);
         }
@@ -94,7 +91,8 @@ impl Scheduler {
         let maximum = self.maximum_allocation(application.queue);
         let (mut count, mut previous) = (application.rows, None);
         for row in rows {
-            check_row(row)?;
+            check_location(&row.location)?;
+            self.check_label(application.queue, row)?;
             self.check_size(application.queue, &row.resource, &maximum)?;
             if row.count < 0 {
                 return Err(RequestError::NegativeCount(row.count));
@@ -124,15 +122,19 @@ impl Scheduler {
         let Some(application) = self.applications.get(app).filter(|_| !rows.is_empty()) else {
             return Ok(());
         };
-        let largest = self.largest_size(application.queue);
+        let (queue, largest) = (application.queue, self.largest_size(application.queue));
         let mut by_ask = BTreeMap::<AskId, Vec<&ResourceRequest>>::new();
         for row in rows {
             by_ask.entry(self.ask_id(row)).or_default().push(row);
         }
         for (id, rows) in by_ask {
-            let sized = rows.iter().rfind(|row| row.location == ANY_LOCATION);
-            let size = sized.map(|row| self.measure.amount(&row.resource));
-            let size = size.map(|size| self.measure.normalize(size, largest));
+            let mut size = None;
+            if let Some(row) = rows.iter().rfind(|row| row.location == ANY_LOCATION) {
+                let partition = self.partition_of_row(queue, row)?;
+                let amount = self.measure.normalize(self.measure.amount(&row.resource), largest);
+                self.applications[app].note_partition(partition);
+                size = Some((amount, partition.line()));
+            }
             self.edit_ask(app, id, size, |ask| {
                 rows.iter().for_each(|row| set_row(ask, row, row.count.unsigned_abs()));
             });
@@ -198,14 +200,7 @@ pub(crate) fn set_row(ask: &mut Ask, request: &ResourceRequest, count: u32) {
     });
 }
 
-pub(crate) fn check_row(row: &ResourceRequest) -> Result<(), RequestError> {
-    match row.node_label.as_deref().map(str::trim) {
-        None | Some("") => check_location(&row.location),
-        Some(label) => Err(RequestError::UnknownLabel(label.to_owned())),
-    }
-}
-
-fn check_location(name: &str) -> Result<(), RequestError> {
+pub(crate) fn check_location(name: &str) -> Result<(), RequestError> {
     if name.len() > MAX_LOCATION_BYTES {
         return Err(RequestError::LongLocation(name.len()));
     }

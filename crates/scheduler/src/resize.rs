@@ -6,7 +6,8 @@ use ironwool_model::{ExecutionType, Resource};
 use crate::allocations::Allocation;
 use crate::amount::{Amount, Tally};
 use crate::asks::{AskId, Purpose};
-use crate::{AllocationKey, Grant, GrantKind, ResizeError, Scheduler};
+use crate::partitions::Line;
+use crate::{AllocationKey, AskKey, Grant, GrantKind, ResizeError, Scheduler};
 
 /// When an increase takes effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,17 +72,24 @@ impl Scheduler {
         self.allocations.get(key).copied().ok_or(ResizeError::Released)
     }
 
-    fn ask_for_growth(&mut self, key: AllocationKey, more: Amount) {
+    pub(crate) fn ask_for_growth(&mut self, key: AllocationKey, more: Amount) {
         let allocation = &self.allocations[key];
         let (app, id) = (allocation.app, growth_id(key, allocation));
-        self.edit_ask(app, id, Some(more), |ask| ask.anywhere.asked = 1);
+        let partition = self.cluster.nodes[allocation.node].partition;
+        let lends = allocation.borrowed && self.cluster.partitions[partition].shared;
+        self.edit_ask(app, id, Some((more, Line { lends, partition })), |ask| {
+            ask.anywhere.asked = 1
+        });
+    }
+
+    /// The ask by which a container is to grow.
+    pub(crate) fn growth_of(&self, key: AllocationKey) -> Option<AskKey> {
+        let allocation = self.allocations.get(key)?;
+        self.applications[allocation.app].asks.get(&growth_id(key, allocation)).copied()
     }
 
     pub(crate) fn cancel_growth(&mut self, key: AllocationKey) {
-        if let Some(allocation) = self.allocations.get(key)
-            && let Some(&ask) =
-                self.applications[allocation.app].asks.get(&growth_id(key, allocation))
-        {
+        if let Some(ask) = self.growth_of(key) {
             self.drop_ask(ask);
         }
     }

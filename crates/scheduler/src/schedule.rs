@@ -27,7 +27,8 @@ impl Scheduler {
     /// last pass if that one stopped at its limit.
     pub fn next_wake(&self) -> Option<Timestamp> {
         let parked = self.parking.next_due().map(|(due, _)| due);
-        let timers = [self.unfinished.then_some(self.now), parked, self.borrowing_review];
+        let saving = self.savings.by_end.first().map(|(until, ..)| *until);
+        let timers = [self.unfinished.then_some(self.now), parked, saving, self.borrowing_review];
         timers.into_iter().flatten().chain(self.holds.values().map(|hold| hold.until)).min()
     }
 
@@ -41,12 +42,24 @@ impl Scheduler {
         if self.borrowing_review.take_if(|due| *due <= self.now).is_some() {
             self.masters_to_review.append(&mut self.borrowing_masters);
         }
+        self.remove_drained_queues();
         if std::mem::take(&mut self.resized) {
-            for queue in self.queues.keys().collect::<Vec<_>>() {
-                self.review_queue(queue);
-                self.note_masters_limit_changed(queue);
-                while let Some(&(_, user)) = self.queues[queue].tenants.blocked_users.first() {
-                    self.unblock(user);
+            self.review_yardstick();
+            self.review_limits();
+        }
+    }
+
+    /// Looks again at all that waits because of a limit, after the limits have changed.
+    pub(crate) fn review_limits(&mut self) {
+        let lines: Vec<_> = self.cluster.lines().collect();
+        for queue in self.queues.keys().collect::<Vec<_>>() {
+            self.note_masters_limit_changed(queue);
+            for &line in &lines {
+                self.review_offers(queue, line);
+                self.review_standing(queue, line);
+                while let Some(&(_, user)) = self.queues[queue].accounts[line].blocked_users.first()
+                {
+                    self.unblock(user, line);
                 }
             }
         }
@@ -58,24 +71,32 @@ impl Scheduler {
         while let Some(leaf) = self.masters_to_review.pop_first() {
             self.admit_masters(leaf);
         }
-        while let Some(leaf) = self.users_to_review.pop_first() {
-            self.review_users(leaf);
+        while let Some((leaf, line)) = self.users_to_review.pop_first() {
+            self.review_users(leaf, line);
         }
-        let Some(key) = self.next_in_line() else { return self.end_stale_holds() };
-        let ask = &self.asks[key];
-        let (user, size) = (self.applications[ask.app].user, ask.size);
-        if self.is_over_limit(user) {
-            self.block(user);
-        } else if let Some(node) = self.find_node(ask) {
-            self.sizes.note_grant(size);
-            grants.push(self.grant(key, node));
-            self.end_hold(size);
-        } else if self.cluster.with_room(self.sizes[size].amount).next().is_some() {
+        self.end_stale_savings();
+        let Some((key, size)) = self.next_in_line() else { return self.end_stale_holds() };
+        let (ask, line) = (&self.asks[key], self.sizes[size].line);
+        let application = &self.applications[ask.app];
+        let (user, leaf, is_loan) = (application.user, application.queue, size != ask.size);
+        if self.is_over_limit(user, line) {
+            self.block(user, line);
+        } else if let Some(node) = self.find_node_in(ask, line.partition) {
+            if !self.saves_instead(leaf, size) {
+                self.sizes.note_grant(size);
+                grants.push(self.grant(key, node));
+                self.end_hold(size);
+            }
+        } else if self.cluster.with_room(line.partition, self.sizes[size].amount).next().is_none() {
+            self.sizes.note_no_room(size, self.now);
+            if !is_loan {
+                self.consider_hold(key);
+            }
+        } else if is_loan {
+            self.decline_loan(key, size);
+        } else {
             self.asks[key].passed_over.get_or_insert(self.now);
             self.park(key, &self.reach(&self.asks[key]));
-        } else {
-            self.sizes.note_no_room(size, self.now);
-            self.consider_hold(key);
         }
         true
     }
@@ -83,7 +104,9 @@ impl Scheduler {
     /// Gives one container to the opportunistic ask whose turn it is. False if none can have one.
     fn step_opportunistic(&mut self, grants: &mut Vec<Grant>) -> bool {
         let Some((_, &key)) = self.opportunistic_turns.first_key_value() else { return false };
-        if self.cluster.by_opportunistic_load(MAX_OPPORTUNISTIC_PER_NODE).next().is_none() {
+        let open =
+            |partition| self.cluster.by_opportunistic_load(partition, MAX_OPPORTUNISTIC_PER_NODE);
+        if self.cluster.partition_keys().flat_map(open).next().is_none() {
             return false;
         }
         match self.find_opportunistic_node(key) {
@@ -101,9 +124,11 @@ impl Scheduler {
 
     pub(crate) fn find_opportunistic_node(&self, key: AskKey) -> Option<NodeKey> {
         let ask = &self.asks[key];
-        let size = &self.sizes[ask.size].amount;
-        self.cluster.ready_capacities().find(|capacity| self.measure.fits(size, capacity))?;
-        self.cluster.by_opportunistic_load(MAX_OPPORTUNISTIC_PER_NODE).find(|node| {
+        let (size, partition) = (&self.sizes[ask.size].amount, self.partition_of(ask));
+        self.cluster
+            .ready_capacities(partition)
+            .find(|capacity| self.measure.fits(size, capacity))?;
+        self.cluster.by_opportunistic_load(partition, MAX_OPPORTUNISTIC_PER_NODE).find(|node| {
             self.is_large_enough(&self.cluster.nodes[*node], ask)
                 && self.locality(ask, *node).is_some()
         })
@@ -120,12 +145,17 @@ impl Scheduler {
         }
         if node.is_open() {
             self.sizes.retry(|key, size| {
-                self.measure.fits(&size.amount, &free)
-                    || (size.is_starving(self.now) && !self.holds.contains_key(&key))
+                let could_hold = || size.is_starving(self.now) && !self.holds.contains_key(&key);
+                size.line.partition == node.partition
+                    && (self.measure.fits(&size.amount, &free) || could_hold())
             });
         }
         if node.is_ready() {
+            let lends = self.cluster.partitions[node.partition].shared;
             self.unpark_for(key);
+            if lends {
+                self.renew_loans_for(key);
+            }
         }
     }
 }

@@ -9,10 +9,13 @@ use slotmap::SlotMap;
 
 use crate::SizeKey;
 use crate::amount::Amount;
+use crate::partitions::Line;
 
 #[derive(Debug, Default)]
 pub(crate) struct Size {
     pub(crate) amount: Amount,
+    /// The same amount is another size in another line.
+    pub(crate) line: Line,
     /// How many asks have this size.
     pub(crate) asks: u32,
     /// No node had room for it, and none has gained enough since.
@@ -26,14 +29,14 @@ pub(crate) struct Size {
 #[derive(Debug, Default)]
 pub(crate) struct Sizes {
     pub(crate) all: SlotMap<SizeKey, Size>,
-    by_amount: BTreeMap<Amount, SizeKey>,
+    by_amount: BTreeMap<(Line, Amount), SizeKey>,
     crowded_out: BTreeSet<SizeKey>,
 }
 
 impl Sizes {
-    pub(crate) fn acquire(&mut self, amount: Amount) -> SizeKey {
-        let new = || self.all.insert(Size { amount, ..Size::default() });
-        let key = *self.by_amount.entry(amount).or_insert_with(new);
+    pub(crate) fn acquire(&mut self, amount: Amount, line: Line) -> SizeKey {
+        let new = || self.all.insert(Size { amount, line, ..Size::default() });
+        let key = *self.by_amount.entry((line, amount)).or_insert_with(new);
         self.all[key].asks += 1;
         key
     }
@@ -42,7 +45,7 @@ impl Sizes {
         let size = &mut self.all[key];
         size.asks -= 1;
         if size.asks == 0 {
-            self.by_amount.remove(&size.amount);
+            self.by_amount.remove(&(size.line, size.amount));
             self.crowded_out.remove(&key);
             self.all.remove(key);
         }

@@ -1,131 +1,160 @@
 //! Users within a leaf. One who is over the user limit leaves the line with all its asks at once.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use crate::accounts::{Accounts, UserAccount};
 use crate::amount::{Amount, Weight};
 use crate::line::Rank;
+use crate::partitions::Line;
 use crate::{QueueKey, Scheduler, SizeKey, UserKey, work};
+
+/// Users' weights are held in millionths, so that their sum does not drift.
+pub(crate) const ORDINARY_WEIGHT: u64 = 1_000_000;
+const HEAVIEST: f64 = 1e6;
 
 #[derive(Debug, Default)]
 pub(crate) struct User {
     pub(crate) name: String,
     pub(crate) queue: QueueKey,
     pub(crate) applications: u32,
-    pub(crate) used: Amount,
-    /// The size of its masters that have been admitted.
-    pub(crate) masters: Amount,
     /// How many of its asks wait for guaranteed containers. With any, the user is active.
     pub(crate) asking: u32,
-    /// Its asks that stand in line, by size.
-    pub(crate) lanes: BTreeMap<SizeKey, BTreeSet<Rank>>,
-    /// Its entry in its queue's `blocked_users`.
-    pub(crate) blocked: Option<Weight>,
+    pub(crate) weight: u64,
+    pub(crate) accounts: Accounts<UserAccount>,
+}
+
+impl User {
+    /// Its limits are this multiple of an ordinary user's.
+    pub(crate) fn factor(&self) -> f64 {
+        self.weight as f64 / ORDINARY_WEIGHT as f64
+    }
 }
 
 impl Scheduler {
     /// Counts one more application for a user of a leaf.
     pub(crate) fn check_in(&mut self, leaf: QueueKey, name: &str) -> UserKey {
-        let tenants = &mut self.queues[leaf].tenants;
-        let key = *tenants.users.entry(name.to_owned()).or_insert_with(|| {
-            self.users.insert(User { name: name.to_owned(), queue: leaf, ..User::default() })
+        let weight = self.user_weight(leaf, name);
+        let key = *self.queues[leaf].tenants.users.entry(name.to_owned()).or_insert_with(|| {
+            self.users.insert(User {
+                name: name.to_owned(),
+                queue: leaf,
+                weight,
+                ..User::default()
+            })
         });
-        tenants.applications += 1;
         self.users[key].applications += 1;
+        self.count_application(leaf, 1);
         key
     }
 
     /// Counts one fewer, and forgets a user who has none.
     pub(crate) fn check_out(&mut self, key: UserKey) {
-        self.unblock(key);
         let user = &mut self.users[key];
-        let tenants = &mut self.queues[user.queue].tenants;
-        tenants.applications -= 1;
+        let leaf = user.queue;
         user.applications -= 1;
         if user.applications == 0 {
-            tenants.users.remove(&user.name);
+            self.queues[leaf].tenants.users.remove(&user.name);
+            for line in user.accounts.iter().map(|(line, _)| line).collect::<Vec<_>>() {
+                self.unblock(key, line);
+            }
             self.users.remove(key);
         }
+        self.count_application(leaf, -1);
+    }
+
+    pub(crate) fn user_weight(&self, leaf: QueueKey, name: &str) -> u64 {
+        let weight = self.queues[leaf].definition.user_weights.get(name).copied().unwrap_or(1.0);
+        (weight.min(HEAVIEST) * ORDINARY_WEIGHT as f64).round() as u64
     }
 
     /// Counts an ask that starts or stops waiting.
     pub(crate) fn count_asking(&mut self, key: UserKey, starts: bool) {
         let user = &mut self.users[key];
-        let (leaf, tenants) = (user.queue, &mut self.queues[user.queue].tenants);
         user.asking = if starts { user.asking + 1 } else { user.asking - 1 };
-        match (starts, user.asking) {
-            (true, 1) => {
-                tenants.active_users += 1;
-                tenants.active_used += user.used;
-            }
-            (false, 0) => {
-                tenants.active_users -= 1;
-                tenants.active_used -= user.used;
-                self.note_masters_limit_changed(leaf);
-            }
-            _ => return,
+        if user.asking != u32::from(starts) {
+            return;
         }
-        self.note_user_limit_changed(leaf);
+        let (leaf, queue) = (user.queue, &mut self.queues[user.queue]);
+        let tenants = &mut queue.tenants;
+        (tenants.active_users, tenants.active_weight) = match starts {
+            true => (tenants.active_users + 1, tenants.active_weight + user.weight),
+            false => (tenants.active_users - 1, tenants.active_weight - user.weight),
+        };
+        for (line, account) in user.accounts.iter() {
+            let active = &mut queue.accounts[line].active_used;
+            *active = if starts { *active + account.used } else { *active - account.used };
+        }
+        for (line, account) in queue.accounts.iter() {
+            if !account.blocked_users.is_empty() {
+                self.users_to_review.insert((leaf, line));
+            }
+        }
+        if !starts && queue.tenants.bars_a_users_master {
+            self.note_masters_limit_changed(leaf);
+        }
     }
 
-    pub(crate) fn charge_user(&mut self, key: UserKey, change: Amount) {
+    pub(crate) fn charge_user(&mut self, key: UserKey, line: Line, change: &Amount) {
         let user = &mut self.users[key];
-        let leaf = user.queue;
-        user.used += change;
+        let leaf = &mut self.queues[user.queue].accounts[line];
+        user.accounts[line].used += *change;
         if user.asking > 0 {
-            self.queues[leaf].tenants.active_used += change;
+            leaf.active_used += *change;
         }
-        if user.blocked.is_some() {
-            self.block(key);
+        if !leaf.blocked_users.is_empty() {
+            self.users_to_review.insert((user.queue, line));
         }
-        self.note_user_limit_changed(leaf);
+        if user.accounts[line].blocked.is_some() {
+            self.block(key, line);
+        }
     }
 
-    fn note_user_limit_changed(&mut self, leaf: QueueKey) {
-        if !self.queues[leaf].tenants.blocked_users.is_empty() {
-            self.users_to_review.insert(leaf);
+    /// What a user has, as it counts against the limit of an ordinary user.
+    pub(crate) fn user_load(&self, key: UserKey, line: Line) -> Weight {
+        let (user, total) = (&self.users[key], self.total(line));
+        let used = &user.accounts[line].used;
+        match user.weight {
+            ORDINARY_WEIGHT => self.measure.weight(used, total),
+            _ => self.measure.weight(&used.scaled_up(1.0 / user.factor()), total),
         }
     }
 
     /// Takes a user out of the line, or files a blocked one under what it has now.
-    pub(crate) fn block(&mut self, key: UserKey) {
-        let user = &mut self.users[key];
-        let weight = self.measure.weight(&user.used, &self.cluster.total);
-        let blocked = &mut self.queues[user.queue].tenants.blocked_users;
-        let old = user.blocked.replace(weight);
+    pub(crate) fn block(&mut self, key: UserKey, line: Line) {
+        let (load, user) = (self.user_load(key, line), &mut self.users[key]);
+        let (leaf, old) = (user.queue, user.accounts[line].blocked.replace(load));
+        let blocked = &mut self.queues[leaf].accounts[line].blocked_users;
         if let Some(old) = old {
             blocked.remove(&(old, key));
         }
-        blocked.insert((weight, key));
+        blocked.insert((load, key));
         if old.is_none() {
-            let leaf = user.queue;
-            for (size, head) in self.heads(key) {
+            for (size, head) in self.heads(key, line) {
                 self.replace_head(leaf, size, Some(head), None);
             }
         }
     }
 
-    pub(crate) fn unblock(&mut self, key: UserKey) {
+    pub(crate) fn unblock(&mut self, key: UserKey, line: Line) {
         let user = &mut self.users[key];
-        let (leaf, Some(weight)) = (user.queue, user.blocked.take()) else { return };
-        self.queues[leaf].tenants.blocked_users.remove(&(weight, key));
-        for (size, head) in self.heads(key) {
+        let (leaf, Some(load)) = (user.queue, user.accounts[line].blocked.take()) else { return };
+        self.queues[leaf].accounts[line].blocked_users.remove(&(load, key));
+        for (size, head) in self.heads(key, line) {
             self.replace_head(leaf, size, None, Some(head));
         }
     }
 
     /// Lets back into the line the users whom the limit no longer binds.
-    pub(crate) fn review_users(&mut self, leaf: QueueKey) {
-        let limit = self.measure.weight(&self.user_limit(leaf).0, &self.cluster.total);
-        while let Some(&(weight, user)) = self.queues[leaf].tenants.blocked_users.first()
-            && weight <= limit
+    pub(crate) fn review_users(&mut self, leaf: QueueKey, line: Line) {
+        let limit = self.measure.weight(&self.user_limit(leaf, line).0, self.total(line));
+        while let Some(&(load, user)) = self.queues[leaf].accounts[line].blocked_users.first()
+            && load <= limit
         {
             work::step();
-            self.unblock(user);
+            self.unblock(user, line);
         }
     }
 
-    fn heads(&self, user: UserKey) -> Vec<(SizeKey, Rank)> {
-        let lanes = self.users[user].lanes.iter().inspect(|_| work::step());
+    fn heads(&self, user: UserKey, line: Line) -> Vec<(SizeKey, Rank)> {
+        let lanes = self.users[user].accounts[line].lanes.iter().inspect(|_| work::step());
         lanes.filter_map(|(size, lane)| Some((*size, *lane.first()?))).collect()
     }
 }

@@ -8,19 +8,26 @@ use crate::asks::{Ask, AskId, Row, Seat};
 use crate::cluster::Node;
 use crate::line::Rank;
 use crate::parking::Parking;
+use crate::partitions::{Line, PartitionKey};
 
 impl Scheduler {
     /// Holds after any pass.
     pub(super) fn audit(&self) {
         self.nodes_agree();
-        self.node_indexes_agree();
+        self.totals_agree();
+        self.cluster.partition_keys().for_each(|partition| self.node_indexes_agree(partition));
         self.applications_agree();
         self.seats_agree();
         self.sizes_agree();
-        self.users.keys().for_each(|user| self.user_agrees(user));
-        for queue in self.queues.keys() {
-            self.tenants_agree(queue);
-            self.line_agrees(queue);
+        self.lobby_agrees();
+        self.tree_agrees();
+        self.queues.keys().for_each(|queue| self.tenants_agree(queue));
+        for line in self.cluster.lines() {
+            self.users.keys().for_each(|user| self.user_agrees(user, line));
+            for queue in self.queues.keys() {
+                self.account_agrees(queue, line);
+                self.line_agrees(queue, line);
+            }
         }
     }
 
@@ -54,30 +61,41 @@ impl Scheduler {
         assert_eq!(self.opportunistic, self.tally(ExecutionType::Opportunistic, |_, _| true));
     }
 
-    fn node_indexes_agree(&self) {
+    fn totals_agree(&self) {
+        let cluster = &self.cluster;
+        let healthy = || cluster.nodes.values().filter(|node| node.status != NodeStatus::Unhealthy);
+        assert_eq!(cluster.total, sum(healthy().map(|node| node.capacity)));
+        assert_eq!(
+            cluster.largest,
+            healthy().map(|it| it.capacity).fold(Amount::ZERO, Amount::join)
+        );
+        for node in cluster.nodes.values() {
+            let in_rack = cluster.nodes.iter().filter(|(_, other)| other.rack == node.rack);
+            assert!(in_rack.map(|(key, _)| key).eq(cluster.at(&node.rack)));
+            assert!(cluster.partitions[node.partition].declared);
+        }
+    }
+
+    fn node_indexes_agree(&self, partition: PartitionKey) {
         let cluster = &self.cluster;
         let keys = |listed: &dyn Fn(&Node) -> bool| -> Vec<_> {
-            cluster.nodes.iter().filter(|(_, node)| listed(node)).map(|(key, _)| key).collect()
+            let here = cluster.nodes.iter().filter(|(_, node)| node.partition == partition);
+            here.filter(|(_, node)| listed(node)).map(|(key, _)| key).collect()
         };
         let capacities =
             |keys: Vec<NodeKey>| keys.into_iter().map(|key| cluster.nodes[key].capacity);
-        let counted = || capacities(keys(&|node| node.status != NodeStatus::Unhealthy));
-        assert_eq!(cluster.total, sum(counted()));
-        assert_eq!(cluster.largest, counted().fold(Amount::ZERO, Amount::join));
+        let counted = capacities(keys(&|node| node.status != NodeStatus::Unhealthy));
+        assert_eq!(cluster.partitions[partition].total, sum(counted));
         let ready: BTreeSet<_> = capacities(keys(&Node::is_ready)).collect();
-        assert_eq!(ready, cluster.ready_capacities().copied().collect());
+        assert_eq!(ready, cluster.ready_capacities(partition).copied().collect());
 
         let mut open =
             keys(&|node| node.is_open() && self.measure.fits(&Amount::ZERO, &node.free()));
         open.sort_by_key(|node| std::cmp::Reverse(cluster.emptiness(*node)));
-        assert_eq!(open, cluster.with_room(Amount::ZERO).collect::<Vec<_>>());
+        assert_eq!(open, cluster.with_room(partition, Amount::ZERO).collect::<Vec<_>>());
         let mut ready = keys(&Node::is_ready);
         ready.sort_by_key(|node| (cluster.nodes[*node].opportunistic.containers, *node));
-        assert_eq!(ready, cluster.by_opportunistic_load(i64::MAX).collect::<Vec<_>>());
-        for node in cluster.nodes.values() {
-            let in_rack = keys(&|other| other.rack == node.rack);
-            assert_eq!(in_rack, cluster.at(&node.rack).collect::<Vec<_>>());
-        }
+        assert_eq!(ready, cluster.by_opportunistic_load(partition, i64::MAX).collect::<Vec<_>>());
     }
 
     fn applications_agree(&self) {
@@ -94,6 +112,17 @@ impl Scheduler {
             assert_eq!(application.asks, asks().map(|(key, ask)| (ask.id, key)).collect());
             assert_eq!(application.rows, asks().map(|(_, ask)| ask.row_count()).sum::<usize>());
             assert_eq!(self.users[application.user].queue, application.queue);
+            assert_eq!(application.place, self.place(application));
+            let in_line = asks().flat_map(|(key, ask)| {
+                let own = (ask.seat == Seat::Line).then_some(&ask.size);
+                own.into_iter().chain(&ask.loans).map(move |size| ((*size, ask.id), key))
+            });
+            assert_eq!(application.in_line, in_line.collect());
+            let wanted = asks().filter(|(_, ask)| !ask.is_opportunistic()).map(|(_, ask)| {
+                i128::from(self.sizes[ask.size].amount.memory())
+                    * i128::from(ask.anywhere.outstanding())
+            });
+            assert_eq!(application.wanted_memory, wanted.sum::<i128>());
         }
         for (key, ask) in &self.asks {
             let origins = || {
@@ -114,12 +143,19 @@ impl Scheduler {
         let (mut parking, mut turns) = (Parking::default(), BTreeMap::new());
         for (key, ask) in &self.asks {
             assert_eq!(ask.seat == Seat::Idle, ask.anywhere.outstanding() == 0);
-            let admitted = self.applications[ask.app].admitted_master().is_some();
-            assert_eq!(ask.seat == Seat::Admission, ask.id == AskId::MASTER && !admitted);
+            let application = &self.applications[ask.app];
+            assert_eq!(ask.seat == Seat::Lobby, ask.seat != Seat::Idle && !application.runnable);
+            let unadmitted = application.runnable && application.admitted_master().is_none();
+            assert_eq!(ask.seat == Seat::Admission, ask.id == AskId::MASTER && unadmitted);
+            let seeks = matches!(ask.seat, Seat::Line | Seat::Parked { until: None, .. });
+            let lenders =
+                if seeks && self.may_borrow(ask) { self.cluster.lending.len() } else { 0 };
+            assert!(ask.loans.len() <= lenders);
+            assert_eq!(self.choosy_borrowers.contains(&key), ask.loans.len() < lenders);
             match &ask.seat {
                 Seat::Parked { locations, until } => parking.insert(key, locations, *until),
                 Seat::Opportunistic { turn } => assert_eq!(turns.insert(*turn, key), None),
-                Seat::Idle | Seat::Admission | Seat::Line => {}
+                Seat::Idle | Seat::Lobby | Seat::Admission | Seat::Line => {}
             }
         }
         assert_eq!(self.parking, parking);
@@ -128,44 +164,86 @@ impl Scheduler {
 
     fn sizes_agree(&self) {
         for (key, size) in &self.sizes.all {
-            let asks = self.asks.values().filter(|ask| ask.size == key).count();
-            assert!(asks > 0 && asks == size.asks as usize);
-            assert!(!size.crowded_out || self.cluster.with_room(size.amount).next().is_none());
+            let asks = self.asks.values().filter(|ask| ask.size == key || ask.loans.contains(&key));
+            assert!(size.asks > 0 && size.asks as usize == asks.count());
+            let mut roomy = self.cluster.with_room(size.line.partition, size.amount);
+            assert!(!size.crowded_out || roomy.next().is_none());
+            assert!(self.cluster.lines().any(|line| line == size.line));
         }
     }
 
-    /// The ranks of the asks in a seat, grouped.
-    fn seated<K: Ord>(
-        &self,
-        seat: &Seat,
-        group: impl Fn(&Ask) -> Option<K>,
-    ) -> BTreeMap<K, BTreeSet<Rank>> {
-        let mut groups = BTreeMap::<K, BTreeSet<Rank>>::new();
-        for (key, ask) in self.asks.iter().filter(|(_, ask)| ask.seat == *seat) {
-            if let Some(group) = group(ask) {
-                groups.entry(group).or_default().insert(self.rank(key));
+    fn lobby_agrees(&self) {
+        let (mut waiting, mut runnable) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
+        for (key, application) in &self.applications {
+            if application.runnable {
+                *runnable.entry(self.users[application.user].name.clone()).or_default() += 1;
+            } else {
+                waiting.entry(application.user).or_default().insert((application.id, key));
+                assert!(self.running_limit(application.user).is_some());
+                assert!(application.allocations.is_empty());
             }
         }
-        groups
+        assert_eq!((&self.lobby.waiting, &self.lobby.runnable_by_user), (&waiting, &runnable));
     }
 
-    fn user_agrees(&self, key: UserKey) {
+    fn tree_agrees(&self) {
+        assert_eq!(self.subtree(self.root).collect::<BTreeSet<_>>(), self.queues.keys().collect());
+        assert!(self.queue_names.values().flatten().all(|queue| self.has_queue(*queue)));
+        let mut savings = BTreeSet::new();
+        for (key, queue) in &self.queues {
+            assert_eq!(self.find_queue(&queue.path), Ok(key));
+            assert!(queue.children.iter().all(|child| self.queues[*child].parent == Some(key)));
+            assert!(if self.is_leaf(key) {
+                queue.children.is_empty()
+            } else {
+                queue.tenants.users.is_empty()
+            });
+            let below = || self.applications.values().filter(|app| self.lies_below(app.queue, key));
+            assert_eq!(queue.applications as usize, below().count());
+            assert_eq!(queue.runnable as usize, below().filter(|app| app.runnable).count());
+            for (line, account) in queue.accounts.iter() {
+                savings.extend(account.saving.map(|saving| (saving.until, key, line)));
+            }
+        }
+        assert_eq!(self.savings.by_end, savings);
+    }
+
+    fn lies_below(&self, queue: QueueKey, top: QueueKey) -> bool {
+        self.lineage(queue).any(|above| above == top)
+    }
+
+    /// What some applications have in a line, and what their masters count for there.
+    fn recount(&self, line: Line, counts: impl Fn(AppKey) -> bool) -> (Tally, Amount) {
+        let here = |node| self.cluster.nodes[node].partition == line.partition;
+        let masters = self.applications.iter().filter(|(app, _)| counts(*app));
+        let masters = masters.filter_map(|(_, application)| application.master.as_ref());
+        let masters = masters.filter(|master| master.admitted && master.partition.line() == line);
+        let used = self.tally(ExecutionType::Guaranteed, |app, node| counts(app) && here(node));
+        (used, sum(masters.map(|master| master.size)))
+    }
+
+    fn user_agrees(&self, key: UserKey, line: Line) {
         let (user, owns) = (&self.users[key], |app| self.applications[app].user == key);
         let own = || self.applications.values().filter(|application| application.user == key);
         assert!(user.applications > 0 && user.applications as usize == own().count());
-        assert_eq!(user.used, sum(own().map(|application| application.guaranteed.amount)));
-        assert_eq!(
-            user.masters,
-            sum(own().filter_map(|application| application.admitted_master()))
-        );
+        assert_eq!(user.weight, self.user_weight(user.queue, &user.name));
         let asking = self.asks.values().filter(|ask| {
             owns(ask.app)
                 && !ask.is_opportunistic()
-                && !matches!(ask.seat, Seat::Idle | Seat::Admission)
+                && !matches!(ask.seat, Seat::Idle | Seat::Lobby | Seat::Admission)
         });
         assert_eq!(user.asking as usize, asking.count());
-        assert_eq!(user.lanes, self.seated(&Seat::Line, |ask| owns(ask.app).then_some(ask.size)));
-        assert!(user.blocked.is_none() || self.unfinished || self.is_over_limit(key));
+
+        let (account, (used, masters)) = (&user.accounts[line], self.recount(line, owns));
+        assert_eq!((account.used, account.masters), (used.amount, masters));
+        let mut lanes = BTreeMap::<SizeKey, BTreeSet<Rank>>::new();
+        for application in own() {
+            for (size, _) in application.in_line.keys().filter(|at| self.sizes[at.0].line == line) {
+                lanes.entry(*size).or_default().extend(application.head(*size));
+            }
+        }
+        assert_eq!(account.lanes, lanes);
+        assert!(account.blocked.is_none() || self.unfinished || self.is_over_limit(key, line));
     }
 
     fn tenants_agree(&self, key: QueueKey) {
@@ -173,58 +251,76 @@ impl Scheduler {
         let users = || self.users.iter().filter(|(_, user)| user.queue == key);
         let active = || users().filter(|(_, user)| user.asking > 0);
         assert_eq!(tenants.users, users().map(|(key, user)| (user.name.clone(), key)).collect());
-        assert_eq!(tenants.applications, users().map(|(_, user)| user.applications).sum::<u32>());
-        assert_eq!(tenants.masters, sum(users().map(|(_, user)| user.masters)));
         assert_eq!(tenants.active_users as usize, active().count());
-        assert_eq!(tenants.active_used, sum(active().map(|(_, user)| user.used)));
-        let blocked = users().filter(|(_, user)| user.blocked.is_some());
-        let weight = |used| self.measure.weight(used, &self.cluster.total);
-        assert_eq!(
-            tenants.blocked_users,
-            blocked.map(|(key, user)| (weight(&user.used), key)).collect()
-        );
+        assert_eq!(tenants.active_weight, active().map(|(_, user)| user.weight).sum::<u64>());
 
-        let here = |ask: &Ask| Some(&self.applications[ask.app]).filter(|app| app.queue == key);
-        let waiting = self.seated(&Seat::Admission, |ask| Some((here(ask)?.user, ask.size)));
-        assert_eq!(tenants.waiting_masters, waiting);
-        let mut wanted = BTreeMap::new();
-        for ask in self.asks.values().filter(|ask| here(ask).is_some() && !ask.is_opportunistic()) {
+        let (mut waiting, mut wanted) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
+        let here = |ask: &Ask| self.applications[ask.app].queue == key && !ask.is_opportunistic();
+        for (key, ask) in self.asks.iter().filter(|(_, ask)| here(ask)) {
             *wanted.entry(ask.size).or_default() += u64::from(ask.anywhere.outstanding());
+            if ask.seat == Seat::Admission {
+                let group = (self.applications[ask.app].user, ask.size);
+                waiting.entry(group).or_default().insert(self.admission_rank(key));
+            }
         }
         wanted.retain(|_, count| *count > 0);
-        assert_eq!(tenants.wanted, wanted);
+        assert_eq!((&tenants.waiting_masters, &tenants.wanted), (&waiting, &wanted));
     }
 
-    fn line_agrees(&self, key: QueueKey) {
-        let queue = &self.queues[key];
-        let below = |app, _| self.lineage(self.applications[app].queue).any(|above| above == key);
-        assert_eq!(queue.used, self.tally(ExecutionType::Guaranteed, below));
+    fn account_agrees(&self, key: QueueKey, line: Line) {
+        let (queue, account) = (&self.queues[key], &self.queues[key].accounts[line]);
+        let held = self.recount(line, |app| self.lies_below(self.applications[app].queue, key));
+        assert_eq!((account.used, account.masters), held);
+        let users = || self.users.iter().filter(|(_, user)| user.queue == key);
+        let active = users().filter(|(_, user)| user.asking > 0);
+        assert_eq!(account.active_used, sum(active.map(|(_, user)| user.accounts[line].used)));
+        let blocked = users().filter(|(_, user)| user.accounts[line].blocked.is_some());
+        assert_eq!(
+            account.blocked_users,
+            blocked.map(|(key, _)| (self.user_load(key, line), key)).collect()
+        );
 
+        let children = || queue.children.iter().map(|child| &self.queues[*child]);
+        let within = |part: Amount, whole: Amount| part.meet(whole) == part;
+        assert!(children().all(|child| within(child.accounts[line].maximum, account.maximum)));
+        // Minimums may add up to more than there is, and each amount is rounded on its own.
+        let promised = sum(children().map(|child| child.accounts[line].guaranteed));
+        let slack = sum(children().map(|child| child.minimum + Amount::ONE));
+        assert!(within(promised, account.guaranteed + slack));
+        if self.is_fair() && queue.runnable == 0 && key != self.root {
+            assert_eq!(account.guaranteed, Amount::ZERO);
+        }
+    }
+
+    fn line_agrees(&self, key: QueueKey, line: Line) {
+        let (queue, account) = (&self.queues[key], &self.queues[key].accounts[line]);
         let mut expected = BTreeMap::<SizeKey, (u32, BTreeSet<Rank>)>::new();
-        let users = self.users.values().filter(|user| user.queue == key && user.blocked.is_none());
+        let users = self.users.values().filter(|user| user.queue == key);
+        let users = users.map(|user| &user.accounts[line]).filter(|user| user.blocked.is_none());
         for (size, lane) in users.flat_map(|user| &user.lanes) {
             let (sources, heads) = expected.entry(*size).or_default();
             *sources += 1;
             heads.extend(lane.first());
         }
-        let children = || queue.children.iter().map(|child| &self.queues[*child]);
+        let children = || queue.children.iter().map(|child| &self.queues[*child].accounts[line]);
         for (size, _) in children().flat_map(|child| &child.demand).filter(|(_, one)| one.offered) {
             expected.entry(*size).or_default().0 += 1;
         }
         let demand =
-            queue.demand.iter().map(|(size, one)| (*size, (one.sources, one.heads.clone())));
+            account.demand.iter().map(|(size, one)| (*size, (one.sources, one.heads.clone())));
         assert_eq!(expected, demand.collect());
 
-        for (size, demand) in &queue.demand {
-            assert_eq!(
-                demand.offered,
-                self.measure.fits(&self.sizes[*size].amount, &self.room(key))
-            );
+        for (size, demand) in &account.demand {
+            let fits = self.measure.fits(&self.sizes[*size].amount, &self.room(key, line));
+            assert_eq!(demand.offered, fits && account.saving.is_none_or(|it| it.size == *size));
         }
-        assert_eq!(queue.offers as usize, queue.demand.values().filter(|one| one.offered).count());
-        let contends = queue.offers > 0 && queue.parent.is_some();
-        assert_eq!(queue.standing, contends.then(|| self.standing(key)));
-        assert_eq!(queue.contenders, children().filter_map(|child| child.standing).collect());
+        assert_eq!(
+            account.offers as usize,
+            account.demand.values().filter(|one| one.offered).count()
+        );
+        let contends = account.offers > 0 && queue.parent.is_some();
+        assert_eq!(account.standing, contends.then(|| self.standing(key, line)));
+        assert_eq!(account.contenders, children().filter_map(|child| child.standing).collect());
     }
 }
 

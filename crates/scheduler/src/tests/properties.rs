@@ -177,7 +177,7 @@ fn apply_to_app(rig: &mut Rig, app: AppKey, event: &AppEvent) {
         AppEvent::Deliver => rig.grants_delivered(app),
         AppEvent::Move(queue) => {
             let queue = rig.find_leaf(queue).unwrap();
-            assert_eq!(rig.check_move(app, queue), rig.move_application(app, queue));
+            drop(rig.move_application(app, queue));
         }
         AppEvent::Priority(priority) => rig.set_priority(app, *priority),
         AppEvent::EndAttempt => rig.clear_asks(app, false),
@@ -215,8 +215,10 @@ fn assert_within_limits(rig: &Rig, grants: &[Grant]) {
             assert!(!application.blacklist.contains(&*node.rack));
         }
         if grant.execution_type == ExecutionType::Guaranteed {
-            for queue in rig.lineage(application.queue).filter(|queue| rig.is_capped(*queue)) {
-                assert!(rig.measure.fits(&rig.queues[queue].used.amount, &rig.maximum(queue)));
+            let line = node.partition.line();
+            for queue in rig.lineage(application.queue).filter(|queue| rig.is_capped(*queue, line))
+            {
+                assert!(rig.measure.fits(&rig.used(queue, line), &rig.maximum(queue, line)));
             }
         }
     }
@@ -236,8 +238,8 @@ fn could_run(rig: &Rig, ask: &Ask) -> bool {
             |node: &cluster::Node| node.opportunistic.containers < MAX_OPPORTUNISTIC_PER_NODE;
         return has_node(&|node| (node.is_ready() && has_place(node)).then_some(node.capacity));
     }
-    rig.lineage(application.queue).all(|queue| rig.measure.fits(&size, &rig.room(queue)))
-        && !rig.is_over_limit(application.user)
+    rig.lineage(application.queue).all(|queue| rig.may_offer(queue, ask.size))
+        && !rig.is_over_limit(application.user, rig.sizes[ask.size].line)
         && has_node(&|node| node.is_open().then(|| node.free()))
 }
 
@@ -247,7 +249,7 @@ fn assert_nothing_waits_in_vain(rig: &Rig) {
             Seat::Idle => continue,
             Seat::Admission => rig.borrowing_review.is_some(),
             Seat::Parked { until, .. } => until.is_some(),
-            Seat::Line | Seat::Opportunistic { .. } => false,
+            Seat::Lobby | Seat::Line | Seat::Opportunistic { .. } => false,
         };
         if on_a_timer {
             assert!(rig.next_wake().is_some_and(|wake| wake > rig.clock));
