@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use ironwool_model::*;
 
 use super::rig::*;
