@@ -7,6 +7,7 @@ mod kills;
 mod logs;
 mod node;
 mod proxy;
+mod queues;
 mod rest;
 mod restart;
 mod sdk;

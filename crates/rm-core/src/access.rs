@@ -1,7 +1,7 @@
 //! Who may do what to applications and queues.
 
 use ironwool_model::{
-    Acl, ApplicationAccess, ApplicationId, QueueAccess, Refusal, RefusalKind, User,
+    Acl, ApplicationAccess, ApplicationId, QueueAccess, Refusal, RefusalKind, SchedulerKind, User,
 };
 use ironwool_scheduler::QueueKey;
 
@@ -54,11 +54,14 @@ impl Cluster {
             return Ok(());
         }
         let queue = self.scheduler.queue_path(queue);
-        Err(RefusalKind::AccessDenied.because(format!(
-            "User {} may not submit to queue {queue}: see \
-             yarn.scheduler.capacity.{queue}.acl_submit_applications",
-            user.name
-        )))
+        let setting = match self.scheduler.rules().kind {
+            SchedulerKind::Capacity => {
+                format!("yarn.scheduler.capacity.{queue}.acl_submit_applications")
+            }
+            SchedulerKind::Fair => "its <aclSubmitApps>".to_owned(),
+        };
+        Err(RefusalKind::AccessDenied
+            .because(format!("User {} may not submit to queue {queue}: see {setting}", user.name)))
     }
 
     /// Whether the ACL of the queue, or of one above it, names the user.

@@ -141,6 +141,7 @@ impl Cluster {
             Timer::Node(id) => self.check_silence(&id),
             Timer::Doubts(id) => self.end_doubts(&id),
             Timer::NodesAreIn => self.stop_waiting_for_nodes(),
+            Timer::IdleQueues => self.review_idle_queues(),
             Timer::Key(kind) => self.roll_key(kind),
             Timer::Delegation => self.sweep_delegation_tokens(),
         }

@@ -24,6 +24,8 @@ pub(crate) enum Timer {
     Doubts(NodeId),
     /// The nodes have had time to register.
     NodesAreIn,
+    /// A queue that was made on demand may have been idle for long enough.
+    IdleQueues,
     Key(KeyKind),
     Delegation,
 }

@@ -13,6 +13,7 @@ mod desk;
 mod event_loop;
 mod http;
 mod launch;
+mod queues;
 mod racks;
 mod rpc;
 mod seat;

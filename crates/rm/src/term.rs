@@ -122,7 +122,7 @@ fn start_core(
     let (event_loop, core) = EventLoop::new(core_config(&settings, web), store.clone(), stored);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
     let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
-    let running = tokio::spawn(stop.run_until_cancelled_owned(event_loop.run(launch)));
+    let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));
     let (halted, halt) = watch::channel(None);
     let closing = CloseOnDrop(store.clone());
     tokio::spawn(async move {
@@ -134,5 +134,7 @@ fn start_core(
             Err(bug) => bug.to_string(),
         }));
     });
-    (Desk::new(core, store, settings), halt)
+    let desk = Desk::new(core, store, settings);
+    crate::queues::watch(&desk, stop);
+    (desk, halt)
 }

@@ -51,7 +51,8 @@ impl Cluster {
         let refuse = |why| RefusalKind::General.because(format!("Cannot move {id}: {why}"));
         let key = self.undecided_for(user, id)?.map(|live| live.key);
         let key = key.ok_or_else(|| refuse("it has ended".to_owned()))?;
-        let queue = self.scheduler.find_leaf(queue).map_err(|why| refuse(why.to_string()))?;
+        let path = self.queue(queue).map_or(queue, |queue| self.scheduler.queue_path(queue));
+        let queue = self.scheduler.find_leaf(path).map_err(|why| refuse(why.to_string()))?;
         self.check_may_submit(user, queue)?;
         self.scheduler.move_application(key, queue).map_err(|why| refuse(why.to_string()))?;
         if let Some(live) = self.applications.live_mut(id) {
@@ -68,9 +69,12 @@ impl Cluster {
         id: ApplicationId,
         priority: i32,
     ) -> Result<i32, Refusal> {
-        let is_undecided = self.undecided_for(user, id)?.is_some();
-        if let Some(live) = self.applications.live_mut(id).filter(|_| is_undecided) {
-            live.history.record.priority = priority.min(self.config.max_priority);
+        let queue =
+            self.undecided_for(user, id)?.and_then(|live| self.scheduler.queue_of(live.key));
+        let allowed =
+            queue.map(|queue| self.allowed_priority(user, queue, priority)).transpose()?;
+        if let Some((live, priority)) = self.applications.live_mut(id).zip(allowed) {
+            live.history.record.priority = priority;
             self.scheduler.set_priority(live.key, live.history.record.priority);
             self.store_application(id);
         }

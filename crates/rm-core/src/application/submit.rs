@@ -13,10 +13,9 @@ use ironwool_model::{
 use ironwool_scheduler::{AppKey, QueueKey};
 
 use super::History;
-use crate::queues::refuse_label;
+use crate::queues::{Applicant, DEFAULT_QUEUE, Destination, refuse_label};
 use crate::{ApplicationRecord, Batch, Cluster, Outcome, Record};
 
-const DEFAULT_QUEUE: &str = "default";
 const DEFAULT_NAME: &str = "N/A";
 const DEFAULT_TYPE: &str = "YARN";
 const MAX_TYPE_CHARACTERS: usize = 20;
@@ -46,14 +45,23 @@ impl Cluster {
             return Ok(());
         }
         check_fields(user, &submission)?;
-        let named_queue = submission.queue.take().unwrap_or_else(|| DEFAULT_QUEUE.to_owned());
-        let queue = self.queue(&named_queue);
+        let Destination { queue: named_queue, fault } = self.destination(&Applicant {
+            user,
+            application: submission.name.as_deref().unwrap_or(DEFAULT_NAME),
+            queue: submission.queue.take().as_deref().unwrap_or(DEFAULT_QUEUE),
+        })?;
+        let queue = self.queue(&named_queue).filter(|_| fault.is_none());
         let sizing_queue = queue.unwrap_or(self.scheduler.root_queue());
         submission.master_requests = self.master_requests(&mut submission, sizing_queue)?;
         if let Some(queue) = queue {
             self.check_may_submit(user, queue)?;
         }
         let mut record = self.first_record(id, user, &mut submission, named_queue);
+        record.priority = self.first_priority(user, queue, submission.priority, &record.tags)?;
+        if let Some(fault) = fault {
+            self.reject(record, &fault);
+            return Ok(());
+        }
         let added = self.scheduler.find_leaf(&record.queue).and_then(|leaf| {
             Ok((leaf, self.scheduler.add_application(id, &user.name, leaf, record.priority)?))
         });
@@ -62,15 +70,7 @@ impl Cluster {
                 self.tally(leaf, |tally| tally.submitted += 1);
                 self.accept(key, record, submission);
             }
-            Err(rejection) => {
-                record.outcome = Some(Outcome {
-                    state: ApplicationState::Failed,
-                    status: FinalStatus::Failed,
-                    diagnostics: self.bounded(format!("{id} was not accepted: {rejection}")),
-                    finished: self.now.wall,
-                });
-                self.reject(record);
-            }
+            Err(rejection) => self.reject(record, &rejection.to_string()),
         }
         Ok(())
     }
@@ -133,7 +133,6 @@ impl Cluster {
     ) -> ApplicationRecord {
         let queue = self.queue(&named_queue);
         let definition = queue.map(|queue| self.scheduler.queue_definition(queue));
-        let priority = submission.priority.or(definition.map(|queue| queue.default_priority));
         let lifetime = lifetime(submission.lifetime_seconds, definition);
         let spell = |tag: String| if self.config.lowercase_tags { tag.to_lowercase() } else { tag };
         let tags = BTreeSet::from_iter(mem::take(&mut submission.tags).into_iter().map(spell));
@@ -149,7 +148,6 @@ impl Cluster {
             names_partition: submission.node_label.is_some(),
             view_acl: submission.master.acls.get(&ApplicationAccess::View).cloned(),
             modify_acl: submission.master.acls.get(&ApplicationAccess::Modify).cloned(),
-            priority: priority.unwrap_or(0).min(self.config.max_priority),
             submitted: self.now.wall,
             expiry: lifetime.map(|lifetime| self.now.wall + lifetime),
             queue: queue.map_or(named_queue, |queue| self.scheduler.queue_path(queue).to_owned()),
@@ -166,7 +164,13 @@ impl Cluster {
         self.begin_attempt(id);
     }
 
-    fn reject(&mut self, record: ApplicationRecord) {
+    fn reject(&mut self, mut record: ApplicationRecord, why: &str) {
+        record.outcome = Some(Outcome {
+            state: ApplicationState::Failed,
+            status: FinalStatus::Failed,
+            diagnostics: self.bounded(format!("{} was not accepted: {why}", record.id)),
+            finished: self.now.wall,
+        });
         self.tally(self.scheduler.root_queue(), |tally| {
             tally.submitted += 1;
             tally.failed += 1;

@@ -54,6 +54,7 @@ impl Cluster {
         let Some(submission) = stored.submission else {
             return Some(self.give_up(history, "its stored submission cannot be read"));
         };
+        self.restore_queue(&history.record.queue);
         let leaf = match self.scheduler.find_leaf(&history.record.queue) {
             Ok(leaf) => leaf,
             Err(why) => return Some(self.give_up(history, &why.to_string())),

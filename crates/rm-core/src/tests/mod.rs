@@ -5,6 +5,7 @@ mod attempts;
 mod durability;
 mod forgetting;
 mod nodes;
+mod queues;
 mod random;
 mod restarts;
 mod rig;

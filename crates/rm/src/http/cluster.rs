@@ -9,7 +9,8 @@ use ironwool_rm_core::{Cluster, NodeView};
 use ironwool_settings::StatePlace;
 use ironwool_web::{Caller, JsonReply, Query, WebError};
 use ironwool_wire::rest::{
-    ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, QueueAccessInfo, Text, listed, rooted,
+    ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, QueueAccessInfo, SchedulerInfo, Text,
+    listed, rooted,
 };
 
 use super::State;
@@ -43,6 +44,12 @@ pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> 
         grants_per_second: cluster.grants_in_last_second(),
     });
     Ok(JsonReply(rooted("clusterMetrics", MetricsInfo::from(figures.await?))))
+}
+
+pub(super) async fn scheduler(desk: State) -> Result<impl IntoResponse, WebError> {
+    let (root, total) =
+        desk.core.ask(|cluster| (cluster.queue_details(), cluster.capacity())).await?;
+    Ok(JsonReply(rooted("scheduler", rooted("schedulerInfo", SchedulerInfo::new(&root, &total)))))
 }
 
 fn utilized(nodes: &[NodeView]) -> Resource {

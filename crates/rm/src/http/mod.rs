@@ -73,6 +73,7 @@ fn routes() -> Router<Desk> {
         .route("/", get(cluster::info))
         .route("/info", get(cluster::info))
         .route("/metrics", get(cluster::metrics))
+        .route("/scheduler", get(cluster::scheduler))
         .route("/nodes", get(cluster::nodes))
         .route("/nodes/{node}", get(cluster::node))
         .route("/queues/{queue}/access", get(cluster::queue_access))

@@ -2,7 +2,6 @@
 //! served is refused by name and audited.
 
 mod availability;
-mod queues;
 
 use std::sync::Arc;
 
@@ -21,7 +20,7 @@ pub(super) struct AdminPort(pub(super) Arc<Seat>);
 
 impl AdminService for AdminPort {
     async fn refresh_queues(&self, caller: &Caller, (): ()) -> Reply<()> {
-        self.administer(caller, "refreshQueues", queues::refresh).await
+        self.administer(caller, "refreshQueues", crate::queues::refresh).await
     }
 
     fn undeclared_method(&self, caller: &Caller, method: &str) -> RemoteException {

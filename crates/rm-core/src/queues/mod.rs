@@ -1,10 +1,18 @@
-//! What the core says about queues: their reports and their counters.
+//! Queues: which one an application gets, how they come and go, their reports and their counters.
+
+mod detail;
+mod mapping;
+mod on_demand;
+mod priority;
+mod refresh;
 
 use ironwool_model::{
     ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Refusal, RefusalKind,
-    Resource, User,
+    Resource, SchedulerKind, User,
 };
 use ironwool_scheduler::QueueKey;
+pub(crate) use mapping::{Applicant, DEFAULT_QUEUE};
+pub(crate) use on_demand::Destination;
 
 use crate::{ApplicationRecord, Cluster};
 
@@ -45,7 +53,9 @@ impl Cluster {
 
     /// The queue with this name or path.
     pub(crate) fn queue(&self, name: &str) -> Option<QueueKey> {
-        self.scheduler.find_queue(name).ok()
+        let is_fair = self.scheduler.rules().kind == SchedulerKind::Fair;
+        let by_path = is_fair.then(|| self.scheduler.find_queue(&mapping::from_root(name)).ok());
+        by_path.flatten().or_else(|| self.scheduler.find_queue(name).ok())
     }
 
     /// Changes the counters of the queue, and of each above it.

@@ -1,0 +1,46 @@
+//! A new version of the queue file, applied whole or not at all.
+
+use std::collections::BTreeSet;
+
+use ironwool_model::{QueueDefinition, SchedulerKind, SchedulingRules};
+use ironwool_scheduler::RefreshError;
+
+use crate::Cluster;
+
+impl Cluster {
+    /// Replaces the queues and the rules. Nothing that runs is disturbed.
+    pub fn refresh_queues(
+        &mut self,
+        rules: SchedulingRules,
+        root: QueueDefinition,
+    ) -> Result<(), RefreshError> {
+        let mut with_undeclared = root.clone();
+        self.keep_undeclared(&mut with_undeclared, &root.name);
+        self.scheduler.refresh(rules.clone(), with_undeclared)?;
+        (self.config.scheduling, self.config.queues) = (rules, root);
+        self.review_idle_queues();
+        Ok(())
+    }
+
+    /// Adds the queues that were made on demand, as the new templates describe them. To the fair
+    /// scheduler, a queue that its file no longer declares is one of those.
+    fn keep_undeclared(&self, parent: &mut QueueDefinition, path: &str) {
+        let scheduler = &self.scheduler;
+        let Ok(key) = scheduler.find_queue(path) else { return };
+        if let Some(on_demand) = &parent.on_demand {
+            let declared = BTreeSet::from_iter(parent.children.iter().map(|child| &child.name));
+            let is_fair = scheduler.rules().kind == SchedulerKind::Fair;
+            let renewed = scheduler.children(key).iter().filter_map(|child| {
+                let live = scheduler.queue_definition(*child);
+                let stays = (live.dynamic || is_fair) && live.reservable.is_none();
+                let stays = stays && !declared.contains(&live.name);
+                stays.then(|| on_demand.child(&live.name, !scheduler.is_leaf(*child)))?
+            });
+            let renewed = Vec::from_iter(renewed);
+            parent.children.extend(renewed);
+        }
+        for child in &mut parent.children {
+            self.keep_undeclared(child, &format!("{path}.{}", child.name));
+        }
+    }
+}

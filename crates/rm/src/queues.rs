@@ -1,0 +1,60 @@
+//! Reading the queue file again: when an administrator asks, and when `fair-scheduler.xml` changes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ironwool_model::{Refusal, RefusalKind};
+use ironwool_settings::FileStamp;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::desk::Desk;
+use crate::event_loop::stopping;
+
+/// A change is acted on once the file has stood still for this long, so none is read half-written.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Held from reading a file to applying it, so that an older version never follows a newer one.
+static TURN: Mutex<()> = Mutex::const_new(());
+
+/// Applies all of the site's queue file as it is now, or none of it.
+pub(crate) async fn refresh(desk: Desk) -> Result<(), Refusal> {
+    let _turn = TURN.lock().await;
+    let refuse = |why| RefusalKind::General.because(format!("The queues stay as they were: {why}"));
+    let settings = desk.settings.clone();
+    let read = tokio::task::spawn_blocking(move || settings.with_fresh_queues());
+    let fresh = read.await.map_err(|_| stopping())?.map_err(refuse)?;
+    let (rules, root) = (fresh.scheduling, fresh.queues);
+    let applied = desk.core.ask(move |cluster| cluster.refresh_queues(rules, root)).await?;
+    let locate =
+        |queue: Option<&str>, why| fresh.queue_source.error(queue.unwrap_or_default(), why);
+    applied.map_err(|why| refuse(locate(why.queue(), why.to_string())))?;
+    fresh.findings.iter().for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
+    tracing::info!(target: "settings", "the queues were refreshed");
+    Ok(())
+}
+
+/// Refreshes the queues whenever the fair scheduler's file changes, until `stop`.
+pub(crate) fn watch(desk: &Desk, stop: CancellationToken) {
+    if let Some((path, stamp)) = desk.settings.queue_source.watched() {
+        let watching = follow(desk.clone(), path.to_owned(), stamp);
+        tokio::spawn(stop.run_until_cancelled_owned(watching));
+    }
+}
+
+async fn follow(desk: Desk, path: PathBuf, mut tried: FileStamp) {
+    let mut seen = tried;
+    loop {
+        tokio::time::sleep(LOOK_INTERVAL).await;
+        let path = path.clone();
+        let Ok(stamp) = tokio::task::spawn_blocking(move || FileStamp::of(&path)).await else {
+            return;
+        };
+        if std::mem::replace(&mut seen, stamp) == stamp && stamp != tried {
+            tried = stamp;
+            if let Err(refusal) = refresh(desk.clone()).await {
+                tracing::error!(target: "settings", "{}", refusal.message);
+            }
+        }
+    }
+}
