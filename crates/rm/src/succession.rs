@@ -124,7 +124,7 @@ impl Succession {
         };
         store.resign().await;
         self.seat.leave();
-        if self.seat.is_automatic() { head_start } else { Duration::ZERO }
+        head_start
     }
 
     async fn serve(&self, term: Term, store: &ZooKeeperStore) -> Duration {
@@ -152,7 +152,7 @@ impl Succession {
             }
             None => {
                 tracing::info!(target: "failover", "steps down, as it was told to");
-                self.zookeeper.session_timeout
+                if seat.is_automatic() { self.zookeeper.session_timeout } else { Duration::ZERO }
             }
         }
     }
