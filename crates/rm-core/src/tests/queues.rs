@@ -41,7 +41,7 @@ impl Rig {
         self.call(|cluster| cluster.queue_info(&query))
     }
 
-    fn end(&mut self, id: ApplicationId) {
+    fn kill_application(&mut self, id: ApplicationId) {
         self.call(|cluster| cluster.kill(&alice(), "here", id, None)).unwrap();
     }
 
@@ -58,7 +58,7 @@ fn a_made_queue_stays_while_it_is_used_and_goes_with_its_parent_when_idle() {
     let id = rig.submit_to("users.team.job");
     assert_eq!(rig.report(id).queue, "root.users.team.job");
     rig.wait(200 * SECOND);
-    rig.end(id);
+    rig.kill_application(id);
     rig.wait(58 * SECOND);
     assert!(rig.queue("job").is_some());
     rig.wait(4 * SECOND);
@@ -112,7 +112,7 @@ fn a_restart_makes_the_queues_of_live_applications_again() {
     let mut rig = Rig::with(config.clone(), &["a"]);
     let [live, ended] =
         ["root.users.team.live", "root.users.ended"].map(|queue| rig.submit_to(queue));
-    rig.end(ended);
+    rig.kill_application(ended);
     rig.restart(config);
     assert_eq!(rig.report(live).state, ApplicationState::Accepted);
     assert_eq!((rig.queue("live").is_some(), rig.queue("ended")), (true, None));
@@ -162,7 +162,7 @@ fn priority_acls_also_bound_a_later_change() {
     let (queues, administrators) = (QueueDefinition::root(vec![queue]), Some(Acl::default()));
     let mut rig = Rig::with(Config { queues, administrators, max_priority: 9, ..config() }, &["a"]);
     let id = rig.submit_to("default");
-    assert_eq!(rig.report(id).priority, 2);
+    assert_eq!(rig.report(id).priority, Some(2));
     let set = [4, 5].map(|to| rig.call(|cluster| cluster.set_priority(&alice(), id, to)));
     assert_eq!(
         set.map(|it| it.map_err(|refusal| refusal.kind)),
