@@ -54,6 +54,8 @@ use crate::profile::{Budget, Profile, Span, milliseconds, moment};
 pub const MAX_RESERVATIONS: usize = 10_000;
 /// How many of those one user may have.
 pub const MAX_RESERVATIONS_PER_USER: usize = 2_000;
+/// How many windows a new one may overlap. Each open window costs the scheduler a queue.
+pub const MAX_OVERLAPS: usize = 1_000;
 /// How many requests a definition may have.
 pub const MAX_REQUESTS: usize = 100;
 /// How often the room of one reservation may change within its window.
@@ -90,6 +92,11 @@ impl Plan {
         }
         if own.len() >= MAX_RESERVATIONS_PER_USER {
             return Err(Rejection::UserHasTooMany);
+        }
+        let until = if period.is_some() { Timestamp(i64::MAX) } else { definition.deadline };
+        let from = definition.arrival.max(now);
+        if others.iter().filter(|other| other.meets(from, until)).count() >= MAX_OVERLAPS {
+            return Err(Rejection::TooManyOverlaps);
         }
         let user = user.to_owned();
         let wanted = Reservation { id, user, accepted: now, definition, room: Vec::new() };

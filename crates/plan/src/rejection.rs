@@ -3,7 +3,8 @@
 use ironwool_model::Resource;
 
 use crate::{
-    MAX_PIECES, MAX_PIECES_IN_PLAN, MAX_RESERVATIONS, MAX_RESERVATIONS_PER_USER, MAX_STEPS,
+    MAX_OVERLAPS, MAX_PIECES, MAX_PIECES_IN_PLAN, MAX_RESERVATIONS, MAX_RESERVATIONS_PER_USER,
+    MAX_STEPS,
 };
 
 /// Why a definition gets no room. Each message continues a sentence about the reservation.
@@ -45,6 +46,9 @@ pub enum Rejection {
     /// The user holds as many as one may.
     #[error("its user holds {MAX_RESERVATIONS_PER_USER} reservations here, which is the limit")]
     UserHasTooMany,
+    /// Too many windows could be open at once.
+    #[error("its window, with any later turns, overlaps those of {MAX_OVERLAPS} others")]
+    TooManyOverlaps,
     /// Its room would be in too many pieces.
     #[error("its room would change more than {MAX_PIECES} times: ask for fewer, longer gangs")]
     TooManyPieces,

@@ -132,6 +132,9 @@ fn a_plan_and_each_user_hold_a_bounded_number() {
         (1..=count).for_each(|number| rig.plan.restore(copy(number)));
     };
     let later = within(5, 6, &[gang(1, 1)]);
+    fill(&mut rig, MAX_OVERLAPS);
+    let around = within(0, 9, &[gang(1, 1)]);
+    assert_eq!(rig.admit_as(0, "bob", around).err(), Some(Rejection::TooManyOverlaps));
     fill(&mut rig, MAX_RESERVATIONS_PER_USER);
     assert_eq!(rig.admit_as(0, "alice", later.clone()).err(), Some(Rejection::UserHasTooMany));
     fill(&mut rig, MAX_RESERVATIONS);
