@@ -42,10 +42,8 @@ QUEUES = queues(
 
 def check_submission(cluster):
     """Every field of a submission: limits, lifetimes, master requests, attempts and kept containers."""
-    # Apache ignores a reservation that it cannot honour.
-    deliberate = {"reservation.submitting-into-one": "throws org.apache.hadoop.yarn.exceptions.YarnException"}
     with cluster(core=GROUPS, yarn=SITE, capacity=QUEUES) as c:
-        return compare(c, probe(c, "SubmissionProbe"), "submission", deliberate)
+        return compare(c, probe(c, "SubmissionProbe"), "submission")
 
 
 def check_control(cluster):

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::value_parser;
-use ironwool_client::model::{Resource, Submission};
+use ironwool_client::model::{ReservationId, Resource, Submission};
 use ironwool_client::{ClusterClient, Config, Site};
 use ironwool_local_cluster::LocalCluster;
 use ironwool_settings::ClientSettings;
@@ -55,6 +55,9 @@ pub(crate) struct Args {
     /// The queue to run in
     #[arg(long)]
     queue: Option<String>,
+    /// A reservation of that queue to run in
+    #[arg(long, value_name = "ID")]
+    reservation: Option<ReservationId>,
     /// The application's name [default: the program's]
     #[arg(long)]
     name: Option<String>,
@@ -183,6 +186,7 @@ impl Args {
         let application = Submission {
             name: Some(self.name.unwrap_or_else(|| own_name.into_owned())),
             queue: self.queue,
+            reservation: self.reservation,
             node_label: self.node_label,
             // A second master would run every index again.
             max_attempts: 1,

@@ -8,6 +8,7 @@ mod logs;
 mod node;
 mod proxy;
 mod queues;
+mod reservations;
 mod rest;
 mod restart;
 mod sdk;

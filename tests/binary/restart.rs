@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use ironwool_client::model::*;
 use ironwool_client::{ClusterClient, Config};
 use rustix::process::{Pid, Rlimit, prlimit};
 use tempfile::TempDir;
+
+use crate::reservations::an_hour;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -175,4 +177,36 @@ async fn a_second_resource_manager_on_the_same_state_refuses_to_start() {
         !second.status.success() && said.contains("another ResourceManager is using it"),
         "{said}"
     );
+}
+
+#[tokio::test]
+async fn a_reservation_and_the_job_in_it_outlive_the_resource_manager() {
+    let site = Site::new(&[
+        ("yarn.resourcemanager.reservation-system.enable", "true"),
+        ("yarn.scheduler.capacity.root.default.reservable", "true"),
+        ("yarn.scheduler.capacity.root.default.reservation-move-on-expiry", "false"),
+    ]);
+    let (rm, _nm) = (site.daemon("resourcemanager"), site.daemon("nodemanager"));
+    let (client, two_thirds) = (site.client(), an_hour(16, SystemTime::now()));
+    let id = client.new_reservation().await.unwrap();
+    let reserve = async || client.submit_reservation(id, "default", two_thirds.clone()).await;
+    eventually("the plan has the node's room", async || reserve().await.is_ok()).await;
+    let query = ReservationQuery { queue: "default".into(), room: true, ..Default::default() };
+    let before = client.reservations(query.clone()).await.unwrap();
+    assert_eq!(before[0].room[0].resource, Resource::new(2048, 16));
+    let script = format!("echo up >{}/out; exec sleep 600", site.0.path().display());
+    let mut run =
+        site.command(&["run", "--reservation", &id.to_string(), "--", "sh", "-c", &script]);
+    let mut run = Process(run.stderr(Stdio::null()).spawn().unwrap());
+    eventually("the job runs", async || site.read("out") == "up\n").await;
+
+    drop(rm);
+    let _rm = site.daemon("resourcemanager");
+    let job = client.applications(&ApplicationFilter::default()).await.unwrap().remove(0);
+    assert!(!job.state.is_final(), "{job:?}");
+    assert_eq!(client.reservations(query).await.unwrap(), before);
+    client.delete_reservation(id).await.unwrap();
+    let report = client.application(job.id).await.unwrap();
+    assert!(report.diagnostics.contains(&format!("killed because {id} has ended")), "{report:?}");
+    eventually("the job ends", async || run.0.try_wait().unwrap().is_some()).await;
 }

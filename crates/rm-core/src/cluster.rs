@@ -14,6 +14,7 @@ use crate::keys::Keys;
 use crate::node::Nodes;
 use crate::queues::Tally;
 use crate::recovery::Recovery;
+use crate::reservations::Reservations;
 use crate::timers::{Timer, Timers};
 use crate::{Batch, Config, Effect, Held, Record, Run, SecretSource, Snapshot};
 
@@ -29,6 +30,7 @@ pub struct Cluster {
     pub(crate) scheduler: Scheduler,
     pub(crate) applications: Applications,
     pub(crate) nodes: Nodes,
+    pub(crate) reservations: Reservations,
     pub(crate) tallies: BTreeMap<QueueKey, Tally>,
     pub(crate) grant_rate: GrantRate,
     pub(crate) keys: Keys,
@@ -57,6 +59,7 @@ impl Core {
             recovery: Recovery::default(),
             applications: Applications::default(),
             nodes: Nodes::default(),
+            reservations: Reservations::default(),
             tallies: BTreeMap::new(),
             grant_rate: GrantRate::default(),
             keys: Keys::new(secrets),
@@ -76,6 +79,7 @@ impl Core {
         self.0.now = now;
         self.0.journal.set_reliance(Batch::default());
         let value = call(&mut self.0);
+        self.0.follow_plans();
         self.0.schedule();
         self.0.journal.hold(value)
     }
@@ -142,6 +146,7 @@ impl Cluster {
             Timer::Doubts(id) => self.end_doubts(&id),
             Timer::NodesAreIn => self.stop_waiting_for_nodes(),
             Timer::IdleQueues => self.review_idle_queues(),
+            Timer::Plans => self.plans_are_due(),
             Timer::Key(kind) => self.roll_key(kind),
             Timer::Delegation => self.sweep_delegation_tokens(),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, Container, MasterKey, NodeId, NodeState,
-    Submission, Timestamp,
+    ReservationId, Submission, Timestamp,
 };
 
 use crate::Warrant;
@@ -53,6 +53,18 @@ pub enum Notice {
     AttemptFailed {
         attempt: AttemptId,
         diagnostics: String,
+    },
+    /// A reservation that was admitted cannot be honoured.
+    ReservationDropped {
+        id: ReservationId,
+        user: String,
+        why: String,
+    },
+    /// An application names a reservation, and a queue that has none.
+    ReservationIgnored {
+        application: ApplicationId,
+        reservation: ReservationId,
+        queue: String,
     },
     ApplicationEnded {
         id: ApplicationId,

@@ -28,6 +28,7 @@ mod node;
 mod queues;
 mod records;
 mod recovery;
+mod reservations;
 mod timers;
 mod warrant;
 

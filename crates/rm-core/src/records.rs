@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
     DelegationTokenIdentifier, ExitStatus, FinalStatus, LogAggregationStatus, MasterKey, NodeId,
-    Resource, Submission, Timestamp,
+    Reservation, ReservationId, Resource, Submission, Timestamp,
 };
 
 /// One change to the store. A record replaces the earlier one of its kind and id.
@@ -25,6 +25,8 @@ pub enum Record {
     Archived(Box<Archived>),
     Node(NodeRecord),
     NodeForgotten(NodeId),
+    Reservation(Box<ReservationRecord>),
+    ReservationForgotten(ReservationId),
     Keys(KeyKind, KeyRing),
     DelegationKeys(Vec<DelegationKey>),
     DelegationToken(DelegationRecord),
@@ -149,6 +151,14 @@ pub struct AttemptEnd {
     /// Finished, failed or killed.
     pub state: AttemptState,
     pub finished: Timestamp,
+}
+
+/// A reservation, with the room of its first turn.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReservationRecord {
+    /// The path of a reservable queue.
+    pub queue: String,
+    pub reservation: Reservation,
 }
 
 /// The tokens that a ring of keys signs.

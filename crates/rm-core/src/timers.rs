@@ -26,6 +26,8 @@ pub(crate) enum Timer {
     NodesAreIn,
     /// A queue that was made on demand may have been idle for long enough.
     IdleQueues,
+    /// The room of some reservation changes.
+    Plans,
     Key(KeyKind),
     Delegation,
 }

@@ -1,6 +1,7 @@
 //! The audit log: one line of tab-separated `KEY=value` pairs for each call that changes
 //! something, in the format that tools written for Apache's log parse.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::net::IpAddr;
 
@@ -16,7 +17,7 @@ pub(crate) struct Audit {
     subjects: String,
     success_subjects: String,
     /// The part of Apache's ResourceManager that logs a success of this kind.
-    success_target: &'static str,
+    success_target: Cow<'static, str>,
     failure_target: &'static str,
 }
 
@@ -30,7 +31,13 @@ impl Audit {
         add(&mut head, "OPERATION", operation);
         let target = "ClientRMService";
         let (subjects, success_subjects) = Default::default();
-        Self { head, subjects, success_subjects, success_target: target, failure_target: target }
+        Self {
+            head,
+            subjects,
+            success_subjects,
+            success_target: target.into(),
+            failure_target: target,
+        }
     }
 
     pub(crate) fn about(mut self, key: &str, value: impl Display) -> Self {
@@ -45,11 +52,11 @@ impl Audit {
     }
 
     pub(crate) fn target(self, target: &'static str) -> Self {
-        Self { success_target: target, failure_target: target, ..self }
+        Self { success_target: target.into(), failure_target: target, ..self }
     }
 
-    pub(crate) fn success_target(self, success_target: &'static str) -> Self {
-        Self { success_target, ..self }
+    pub(crate) fn success_target(self, target: impl Into<Cow<'static, str>>) -> Self {
+        Self { success_target: target.into(), ..self }
     }
 
     pub(crate) fn log<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
@@ -109,6 +116,13 @@ pub(crate) fn log_notice(notice: &Notice) {
             let mut diagnostics = diagnostics.clone();
             ironwool_model::keep_tail(&mut diagnostics, MAX_VALUE_BYTES);
             tracing::info!(target: "applications", "{attempt} failed: {}", Escaped(&diagnostics));
+        }
+        Notice::ReservationDropped { id, user, why } => {
+            tracing::warn!(target: "reservations", "{id} of {} is dropped: {why}", Escaped(user));
+        }
+        Notice::ReservationIgnored { application, reservation, queue } => {
+            let why = format!("queue {} is not reservable", Escaped(queue));
+            tracing::warn!(target: "reservations", "{application} runs without {reservation}: {why}");
         }
         Notice::ApplicationEnded { id, user, state, diagnostics } => {
             let operation = match state {

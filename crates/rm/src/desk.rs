@@ -165,11 +165,18 @@ impl Visit {
         self.change(audit, move |cluster, user| cluster.signal(user, id, signal)).await
     }
 
-    fn audit(&self, operation: &str) -> Audit {
+    /// Refuses something new while the store is nearly full.
+    pub(crate) fn check_room_for(&self, what: &str) -> Result<(), Refusal> {
+        let refuse =
+            |full| RefusalKind::General.because(format!("No new {what} can be stored in {full}"));
+        self.store.check_room().map_err(refuse)
+    }
+
+    pub(crate) fn audit(&self, operation: &str) -> Audit {
         Audit::new(&self.user.name, Some(self.address), operation)
     }
 
-    async fn change<T: Send + 'static>(
+    pub(crate) async fn change<T: Send + 'static>(
         &self,
         audit: Audit,
         change: impl FnOnce(&mut Cluster, &User) -> Result<T, Refusal> + Clone + Send + Sync + 'static,

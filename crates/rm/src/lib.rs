@@ -15,6 +15,7 @@ mod http;
 mod launch;
 mod queues;
 mod racks;
+mod reservations;
 mod rpc;
 mod seat;
 mod signing;

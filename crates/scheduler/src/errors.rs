@@ -114,6 +114,9 @@ pub enum RefreshError {
     /// The parent of a queue with applications is made a leaf.
     #[error("queue {0} has applications, so its parent cannot become a leaf queue")]
     LosesParent(String),
+    /// A queue with reservations is left out, or made a plain one.
+    #[error("queue {0} has reservations, so it must stay reservable until they end or are deleted")]
+    Reserved(String),
     /// A leaf's largest container is made smaller.
     #[error("queue {queue}: its maximum allocation cannot go down from {} to {}", sizes.0, sizes.1)]
     SmallerContainers {
@@ -132,6 +135,7 @@ impl RefreshError {
             Self::InUse(queue)
             | Self::BecomesParent(queue)
             | Self::LosesParent(queue)
+            | Self::Reserved(queue)
             | Self::SmallerContainers { queue, .. } => Some(queue),
         }
     }

@@ -3,6 +3,7 @@
 mod control;
 mod inventory;
 mod reports;
+mod reservations;
 mod submit;
 mod watch;
 mod why;

@@ -155,6 +155,11 @@ impl ApplicationService for MockRm {
         node_attributes(()) -> BTreeSet<NodeAttributeKey>;
         attributes_by_host(BTreeSet<String>) -> BTreeMap<String, Vec<NodeAttribute>>;
         hosts_by_attribute(BTreeSet<NodeAttributeKey>) -> HostsByAttribute;
+        new_reservation(()) -> Option<ReservationId>;
+        reserve(ReserveRequest) -> ();
+        update_reservation(RedefineRequest) -> ();
+        delete_reservation(Option<ReservationId>) -> ();
+        reservations(ReservationsRequest) -> Vec<Reservation>;
         delegation_token(String) -> Option<Token>;
         renew_delegation_token(Token) -> Timestamp;
         cancel_delegation_token(Token) -> ();

@@ -52,8 +52,9 @@ impl Cluster {
         let key = self.undecided_for(user, id)?.map(|live| live.key);
         let key = key.ok_or_else(|| refuse("it has ended".to_owned()))?;
         let path = self.queue(queue).map_or(queue, |queue| self.scheduler.queue_path(queue));
-        let queue = self.scheduler.find_leaf(path).map_err(|why| refuse(why.to_string()))?;
+        let queue = self.leaf_for(path, None).map_err(refuse)?;
         self.check_may_submit(user, queue)?;
+        self.check_may_use_plan(user, queue, None)?;
         self.scheduler.move_application(key, queue).map_err(|why| refuse(why.to_string()))?;
         if let Some(live) = self.applications.live_mut(id) {
             live.history.record.queue = self.scheduler.queue_path(queue).to_owned();
@@ -141,7 +142,7 @@ impl Cluster {
         );
     }
 
-    fn kill_because(&mut self, id: ApplicationId, diagnostics: String) {
+    pub(crate) fn kill_because(&mut self, id: ApplicationId, diagnostics: String) {
         let diagnostics = self.bounded(diagnostics);
         let Some(live) = self.applications.live_mut(id) else { return };
         live.attempt.diagnostics.clone_from(&diagnostics);

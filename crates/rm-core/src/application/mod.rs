@@ -18,6 +18,7 @@ use ironwool_model::{
 use ironwool_scheduler::{AllocationKey, AppKey};
 
 pub(crate) use attempt::{Failure, Retries};
+pub(crate) use report::iso_8601;
 pub use report::{ApplicationView, AttemptView, Page};
 
 use crate::containers::{Holding, Meter};

@@ -362,7 +362,7 @@ fn unknown_usage() -> ResourceUsage {
 }
 
 /// In the one spelling that Apache's clients parse.
-pub(super) fn iso_8601(time: Timestamp) -> String {
+pub(crate) fn iso_8601(time: Timestamp) -> String {
     let time = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
     time.strftime("%Y-%m-%dT%H:%M:%S%.3f+0000").to_string()
 }

@@ -55,6 +55,7 @@ impl Cluster {
         submission.master_requests = self.master_requests(&mut submission, sizing_queue)?;
         if let Some(queue) = queue {
             self.check_may_submit(user, queue)?;
+            self.check_may_use_plan(user, queue, submission.reservation)?;
         }
         let mut record = self.first_record(id, user, &mut submission, named_queue);
         record.priority = self.first_priority(user, queue, submission.priority, &record.tags)?;
@@ -62,15 +63,16 @@ impl Cluster {
             self.reject(record, &fault);
             return Ok(());
         }
-        let added = self.scheduler.find_leaf(&record.queue).and_then(|leaf| {
-            Ok((leaf, self.scheduler.add_application(id, &user.name, leaf, record.priority)?))
+        let added = self.leaf_for(&record.queue, submission.reservation).and_then(|leaf| {
+            let key = self.scheduler.add_application(id, &user.name, leaf, record.priority);
+            Ok((leaf, key.map_err(|why| why.to_string())?))
         });
         match added {
             Ok((leaf, key)) => {
                 self.tally(leaf, |tally| tally.submitted += 1);
                 self.accept(key, record, submission);
             }
-            Err(rejection) => self.reject(record, &rejection.to_string()),
+            Err(rejection) => self.reject(record, &rejection),
         }
         Ok(())
     }
@@ -161,6 +163,7 @@ impl Cluster {
         let history = History { record, attempts: VecDeque::new(), stored_in: Batch::default() };
         self.go_live(key, history, submission, None);
         self.store_application(id);
+        self.note_unused_reservation(id);
         self.begin_attempt(id);
     }
 
@@ -209,9 +212,6 @@ fn check_fields(user: &User, submission: &Submission) -> Result<(), Refusal> {
     }
     if let Some(seconds) = submission.lifetime_seconds.filter(|seconds| *seconds <= 0) {
         return Err(refuse(format!("A lifetime must be positive, and {seconds} s is not")));
-    }
-    if let Some(reservation) = submission.reservation {
-        return Err(refuse(format!("Cannot run in {reservation}: there is no reservation system")));
     }
     if let Some(property) = submission.scheduling_properties.keys().next() {
         return Err(refuse(format!("The scheduling property {property:?} is not supported")));

@@ -16,9 +16,11 @@ impl Cluster {
     ) -> Result<(), RefreshError> {
         let mut with_undeclared = root.clone();
         self.keep_undeclared(&mut with_undeclared, &root.name);
+        self.keep_plans(&rules, &mut with_undeclared)?;
         self.scheduler.refresh(rules.clone(), with_undeclared)?;
         (self.config.scheduling, self.config.queues) = (rules, root);
         self.review_idle_queues();
+        self.review_plans();
         Ok(())
     }
 

@@ -55,9 +55,9 @@ impl Cluster {
             return Some(self.give_up(history, "its stored submission cannot be read"));
         };
         self.restore_queue(&history.record.queue);
-        let leaf = match self.scheduler.find_leaf(&history.record.queue) {
+        let leaf = match self.leaf_after_restart(&history.record.queue, submission.reservation) {
             Ok(leaf) => leaf,
-            Err(why) => return Some(self.give_up(history, &why.to_string())),
+            Err(why) => return Some(self.give_up(history, &why)),
         };
         let record = &history.record;
         let key = self.scheduler.restore_application(id, &record.user, leaf, record.priority);

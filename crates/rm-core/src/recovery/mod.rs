@@ -53,6 +53,7 @@ impl Cluster {
         for record in snapshot.nodes.into_values() {
             self.await_node(record);
         }
+        self.restore_reservations(snapshot.reservations);
         self.restore_applications(snapshot.applications);
         self.set_timer(Timer::NodesAreIn, self.config.node_wait);
     }

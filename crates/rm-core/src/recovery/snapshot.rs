@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ironwool_model::{ApplicationId, ContainerId, NodeId, Submission};
+use ironwool_model::{ApplicationId, ContainerId, NodeId, ReservationId, Submission};
 
 use crate::{
     ApplicationRecord, AttemptRecord, ContainerRecord, DelegationKey, DelegationRecord, KeyKind,
-    KeyRing, NodeRecord, Record, Run,
+    KeyRing, NodeRecord, Record, ReservationRecord, Run,
 };
 
 /// What a store holds. The default is a store that has never been used.
@@ -16,6 +16,7 @@ pub struct Snapshot {
     pub(crate) run: Option<Run>,
     pub(crate) applications: BTreeMap<ApplicationId, StoredApplication>,
     pub(crate) nodes: BTreeMap<NodeId, NodeRecord>,
+    pub(crate) reservations: BTreeMap<ReservationId, ReservationRecord>,
     pub(crate) keys: BTreeMap<KeyKind, KeyRing>,
     pub(crate) delegation_keys: Vec<DelegationKey>,
     pub(crate) delegation_tokens: BTreeMap<i32, DelegationRecord>,
@@ -63,6 +64,10 @@ impl Snapshot {
             Record::Archived(archived) => drop(self.applications.remove(&archived.record.id)),
             Record::Node(node) => drop(self.nodes.insert(node.id.clone(), node)),
             Record::NodeForgotten(id) => drop(self.nodes.remove(&id)),
+            Record::Reservation(record) => {
+                drop(self.reservations.insert(record.reservation.id, *record))
+            }
+            Record::ReservationForgotten(id) => drop(self.reservations.remove(&id)),
             Record::Keys(kind, ring) => drop(self.keys.insert(kind, ring)),
             Record::DelegationKeys(keys) => self.delegation_keys = keys,
             Record::DelegationToken(token) => {

@@ -7,6 +7,7 @@ mod forgetting;
 mod nodes;
 mod queues;
 mod random;
+mod reservations;
 mod restarts;
 mod rig;
 mod submitting;

@@ -7,7 +7,6 @@ use crate::Config;
 fn a_field_that_cannot_be_honoured_is_refused_by_name_and_leaves_nothing() {
     type Change = fn(&mut Submission);
     let cases: [(Change, &str); 7] = [
-        (|s| s.reservation = Some(ReservationId::default()), "reservation"),
         (|s| s.node_label = Some("gpu".into()), "label \"gpu\""),
         (|s| s.scheduling_properties = [("policy".into(), "x".into())].into(), "\"policy\""),
         (|s| s.lifetime_seconds = Some(0), "lifetime"),

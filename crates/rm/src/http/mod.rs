@@ -9,6 +9,7 @@ mod cluster;
 mod cluster_page;
 mod filter;
 mod proxy;
+mod reservations;
 mod staging;
 mod standby;
 
@@ -78,6 +79,7 @@ fn routes() -> Router<Desk> {
         .route("/nodes/{node}", get(cluster::node))
         .route("/queues/{queue}/access", get(cluster::queue_access))
         .route("/containers/{id}/signal/{signal}", post(changes::signal))
+        .nest("/reservation", reservations::routes())
         .route("/appstatistics", get(applications::statistics))
         .route("/apps", get(applications::list).post(changes::submit))
         .route("/apps/new-application", post(changes::new_application))

@@ -7,12 +7,14 @@ use ironwool_model::{
     ApplicationFilter, ApplicationId, ApplicationReport, AttemptId, AttemptReport, ClusterMetrics,
     ContainerId, ContainerReport, ListScope, NewApplication, NodeAttribute, NodeAttributeKey,
     NodeId, NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights, Refusal,
-    RefusalKind, Resource, ResourceType, Submission, Timestamp, Token, User,
+    RefusalKind, Reservation, ReservationId, Resource, ResourceType, Submission, Timestamp, Token,
+    User,
 };
 use ironwool_rm_core::{Cluster, Topic};
 use ironwool_wire::{
     ApplicationService, HostsByAttribute, KillRequest, LifetimeRequest, MoveRequest,
-    PriorityRequest, SignalRequest, WatchRequest, WatchService, exception_of,
+    PriorityRequest, RedefineRequest, ReservationsRequest, ReserveRequest, SignalRequest,
+    WatchRequest, WatchService, exception_of,
 };
 
 use crate::desk::{Desk, Visit};
@@ -219,6 +221,30 @@ impl ApplicationService for ClientPort {
         Ok(BTreeMap::new())
     }
 
+    async fn new_reservation(&self, _: &Caller, (): ()) -> Reply<Option<ReservationId>> {
+        self.0.core.call(Cluster::new_reservation).await.map(Some).map_err(exception_of)
+    }
+
+    async fn reserve(&self, caller: &Caller, request: ReserveRequest) -> Reply<()> {
+        self.visit(caller).await.reserve(request).await.map_err(exception_of)
+    }
+
+    async fn update_reservation(&self, caller: &Caller, request: RedefineRequest) -> Reply<()> {
+        self.visit(caller).await.update_reservation(request).await.map_err(exception_of)
+    }
+
+    async fn delete_reservation(&self, caller: &Caller, id: Option<ReservationId>) -> Reply<()> {
+        self.visit(caller).await.delete_reservation(id).await.map_err(exception_of)
+    }
+
+    async fn reservations(
+        &self,
+        caller: &Caller,
+        request: ReservationsRequest,
+    ) -> Reply<Vec<Reservation>> {
+        self.visit(caller).await.reservations(request).await.map_err(exception_of)
+    }
+
     async fn delegation_token(&self, caller: &Caller, renewer: String) -> Reply<Option<Token>> {
         self.issue_token(caller, renewer).await.map(Some).map_err(exception_of)
     }
@@ -231,7 +257,6 @@ impl ApplicationService for ClientPort {
         self.cancel_token(caller, token).await.map_err(exception_of)
     }
 
-    /// Apache without a reservation system refuses those calls with this class too.
     fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
         let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
         exception_of(RefusalKind::General.because(unsupported))

@@ -86,7 +86,9 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
         "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
     ] => "groups come from the operating system";
 
-    RM "yarn.resourcemanager.reservation-system.enable" ["false"] => "reservations are refused";
+    RM "yarn.resourcemanager.reservation-system.class" [] => "the scheduler's own reservation system is used";
+    RM "yarn.resourcemanager.reservation-system.plan.follower" [] => "plans are followed as they change";
+    RM "yarn.resourcemanager.reservation-system.smoothness-factor" ["10"] => "a slot is filled in ten rounds";
     RM "yarn.scheduler.include-port-in-node-name" ["false"] => "requests name hosts, not nodes";
     RM "yarn.node-*.fs-store.root-dir" []
         => "labels and attributes are kept with the ResourceManager's state, and Apache's are not read";

@@ -8,7 +8,7 @@ use prost::{Message, Oneof};
 
 #[derive(Message)]
 pub(super) struct Entry {
-    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 15")]
+    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 15, 20")]
     pub(super) content: Option<Content>,
 }
 
@@ -33,6 +33,8 @@ pub(super) enum Content {
     Token(Token),
     #[prost(message, tag = "15")]
     Container(Container),
+    #[prost(message, tag = "20")]
+    Reservation(super::reservations::StoredReservation),
 }
 
 #[derive(Message)]

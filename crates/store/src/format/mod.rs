@@ -6,6 +6,7 @@
 
 mod applications;
 mod messages;
+mod reservations;
 
 use ironwool_model::{DelegationTokenIdentifier, MasterKey, Secret, Timestamp};
 use ironwool_rm_core::{
@@ -77,6 +78,11 @@ pub fn encode(record: Record) -> Change {
             put(format!("node/{id}"), Content::Node(node))
         }
         Record::NodeForgotten(id) => Change::Remove(format!("node/{id}")),
+        Record::Reservation(record) => put(
+            format!("reservation/{}", record.reservation.id),
+            Content::Reservation((*record).into()),
+        ),
+        Record::ReservationForgotten(id) => Change::Remove(format!("reservation/{id}")),
         Record::Keys(kind, KeyRing { current, next, due }) => {
             let keys = [current].into_iter().chain(next).map(|key| encode_key(key, Timestamp(0)));
             let ring = messages::Keys {
@@ -122,6 +128,7 @@ pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
         Content::Node(messages::Node { id, http_address }) => {
             Record::Node(NodeRecord { id: parse(&id)?, http_address })
         }
+        Content::Reservation(stored) => Record::Reservation(Box::new(stored.try_into()?)),
         Content::Keys(ring) => decode_keys(ring)?,
         Content::Token(token) => Record::DelegationToken(DelegationRecord {
             identifier: DelegationTokenIdentifier::from_bytes(&token.identifier)

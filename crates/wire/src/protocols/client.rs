@@ -1,15 +1,18 @@
-//! ApplicationClientProtocol, less its reservations.
+//! ApplicationClientProtocol.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::{
     ApplicationFilter, ApplicationId, ApplicationReport, AttemptId, AttemptReport, ClusterMetrics,
     ContainerId, ContainerReport, NewApplication, NodeAttribute, NodeAttributeKey, NodeId,
-    NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights, Resource, ResourceType,
-    Submission, Timestamp, Token,
+    NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights, Reservation,
+    ReservationId, Resource, ResourceType, Submission, Timestamp, Token,
 };
 
-use crate::{KillRequest, LifetimeRequest, MoveRequest, PriorityRequest, SignalRequest, pb};
+use crate::{
+    KillRequest, LifetimeRequest, MoveRequest, PriorityRequest, RedefineRequest,
+    ReservationsRequest, ReserveRequest, SignalRequest, pb,
+};
 
 /// For each attribute, its value on each host that has it.
 pub type HostsByAttribute = BTreeMap<NodeAttributeKey, BTreeMap<String, String>>;
@@ -104,6 +107,22 @@ ironwool_hadoop_rpc::protocol! {
         /// Gives the hosts of these attributes, or of all if none is named.
         hosts_by_attribute = "getAttributesToNodes"(BTreeSet<NodeAttributeKey> as pb::HostsByAttributeRequest)
             -> HostsByAttribute as pb::HostsByAttributeReply;
+
+        /// Gives an id to reserve under.
+        new_reservation = "getNewReservation"(() as pb::Nothing)
+            -> Option<ReservationId> as pb::AboutReservation, idempotent;
+        /// Makes a reservation. A repeat changes nothing.
+        reserve = "submitReservation"(ReserveRequest as pb::ReserveRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Plans a reservation anew.
+        update_reservation = "updateReservation"(RedefineRequest as pb::RedefineRequest)
+            -> () as pb::Nothing;
+        /// Gives a reservation up.
+        delete_reservation = "deleteReservation"(Option<ReservationId> as pb::AboutReservation)
+            -> () as pb::Nothing;
+        /// Lists the reservations of one queue.
+        reservations = "listReservations"(ReservationsRequest as pb::ReservationsRequest)
+            -> Vec<Reservation> as pb::ReservationsReply;
 
         /// Issues a token that stands for the caller, and that the named user may renew.
         delegation_token = "getDelegationToken"(String as pb::DelegationRequest)
