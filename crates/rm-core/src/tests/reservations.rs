@@ -283,8 +283,8 @@ fn under_the_fair_scheduler_a_reservation_is_a_weight() {
     let (filler, masters) = (rig.unmanaged(), [rig.master_in(None), rig.master_in(Some(id))]);
     let held = rig.ask(filler, 8);
     masters.iter().for_each(|master| assert_eq!(rig.ask(*master, 8), []));
-    let release = held[..4].iter().map(|container| container.id).collect();
-    rig.send(filler, AllocateRequest { release, ..AllocateRequest::default() }).unwrap();
+    let releases = held[..4].iter().map(|container| container.id).collect();
+    rig.send(filler, AllocateRequest { releases, ..AllocateRequest::default() }).unwrap();
     assert_eq!(masters.map(|master| rig.poll(master).allocated.len()), [1, 3]);
 }
 

@@ -6,7 +6,7 @@ use crate::Config;
 #[test]
 fn a_field_that_cannot_be_honoured_is_refused_by_name_and_leaves_nothing() {
     type Change = fn(&mut Submission);
-    let cases: [(Change, &str); 7] = [
+    let cases: [(Change, &str); 6] = [
         (|s| s.node_label = Some("gpu".into()), "label \"gpu\""),
         (|s| s.scheduling_properties = [("policy".into(), "x".into())].into(), "\"policy\""),
         (|s| s.lifetime_seconds = Some(0), "lifetime"),
