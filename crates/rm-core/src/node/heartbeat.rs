@@ -158,8 +158,6 @@ impl Cluster {
             self.tell_of_end(status);
         }
         if !is_kept {
-            // A restart must not find that the node has forgotten what the store never learnt.
-            let _relied_on = self.application(id.application());
             self.let_nodes_forget([(node.clone(), id)]);
         }
     }

@@ -65,7 +65,11 @@ impl Cluster {
         ends: impl IntoIterator<Item = (NodeId, ContainerId)>,
     ) {
         for (id, container) in ends {
+            // A crash could take back the end of an attempt, whose master would then need them.
+            let application = self.application(container.application());
+            let stored_in = application.map(|known| known.history().stored_in).unwrap_or_default();
             if let Some(link) = self.nodes.link(&id) {
+                link.pending.stored_in = link.pending.stored_in.max(stored_in);
                 link.pending.forget.insert(container);
             }
         }

@@ -37,9 +37,12 @@ impl Cluster {
     fn restore(&mut self, id: ApplicationId, stored: StoredApplication) -> Option<History> {
         let (attempts, stored_in) = (VecDeque::from(stored.attempts), Batch::default());
         let Some(record) = stored.record else {
-            // Its id stays taken while its master may live, or a repeated submission would run too.
-            stored.submission?;
-            let record = ApplicationRecord { id, ..ApplicationRecord::default() };
+            // Its id stays taken, or a repeated submission would run it again.
+            let outcome = match stored.submission {
+                Some(_) => None,
+                None => Some(outcome_by(attempts.back()?)),
+            };
+            let record = ApplicationRecord { id, outcome, ..ApplicationRecord::default() };
             let history = History { record, attempts, stored_in };
             return Some(self.give_up(history, "its stored record cannot be read"));
         };
@@ -123,5 +126,21 @@ impl Cluster {
             self.journal.write(Record::Application(Box::new(history.record.clone())));
         self.announce_outcome(&history.record);
         history
+    }
+}
+
+/// What its last attempt tells of the end of an application whose own record is lost.
+fn outcome_by(last: &AttemptRecord) -> Outcome {
+    let (state, status) = match last.end.map(|end| end.state) {
+        Some(AttemptState::Finished) => (ApplicationState::Finished, FinalStatus::Undefined),
+        Some(AttemptState::Failed) => (ApplicationState::Failed, FinalStatus::Failed),
+        _ => (ApplicationState::Killed, FinalStatus::Killed),
+    };
+    let diagnostics = "No more is known of its end: its stored record cannot be read".to_owned();
+    Outcome {
+        state,
+        status,
+        diagnostics,
+        finished: last.end.map_or(last.started, |end| end.finished),
     }
 }

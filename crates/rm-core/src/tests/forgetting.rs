@@ -186,14 +186,39 @@ fn a_lost_record_of_an_attempt_starts_no_second_master() {
 }
 
 #[test]
-fn an_application_whose_own_record_is_lost_ends_and_keeps_its_id() {
-    let (mut rig, master, worker) = running(|_| {});
-    let id = master.id.application();
-    rig.restart_without(|record| matches!(record, Record::Application(_)));
-    assert_eq!(come_back(&mut rig, "a").kill, [master.id, worker.id]);
-    rig.submit(|submission| submission.id = Some(id));
-    assert!(rig.launches.is_empty());
-    assert!(rig.report(id).diagnostics.ends_with("its stored record cannot be read"));
+fn an_application_whose_own_record_is_lost_has_ended_and_keeps_its_id() {
+    for state in [ApplicationState::Killed, ApplicationState::Finished] {
+        let (mut rig, master, worker) = running(|_| {});
+        let id = master.id.application();
+        if state == ApplicationState::Finished {
+            rig.call(|cluster| cluster.finish_master(master.id.attempt, Default::default()))
+                .unwrap();
+            rig.exit(&master, ExitStatus::SUCCESS);
+            rig.node("a").containers.insert(worker.id, None);
+        }
+        rig.restart_without(|record| matches!(record, Record::Application(_)));
+        assert!(come_back(&mut rig, "a").kill.contains(&worker.id));
+        rig.submit(|submission| submission.id = Some(id));
+        assert!(rig.launches.is_empty());
+        let report = rig.report(id);
+        assert_eq!(report.state, state);
+        assert!(report.diagnostics.ends_with("its stored record cannot be read"));
+    }
+}
+
+#[test]
+fn a_node_forgets_no_end_for_the_sake_of_a_failure_that_is_not_stored() {
+    let mut rig = Rig::new(&["a", "b"]);
+    rig.submit(|_| {});
+    let master = rig.run_master();
+    let worker = rig.ask(master.id.attempt, 1).remove(0);
+    assert_ne!(worker.node, master.node);
+    rig.exit(&worker, ExitStatus::SUCCESS);
+    let beat = rig.next_beat(&worker.node.host);
+    let _unstored = rig.core.handle(rig.now, |it| it.fail_attempt(&alice(), master.id.attempt));
+    let reply = rig.core.handle(rig.now, |cluster| cluster.heartbeat(beat));
+    assert_eq!(reply.value.orders.forget, [worker.id]);
+    assert!(reply.until.is_some());
 }
 
 #[test]
