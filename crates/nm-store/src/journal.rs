@@ -36,7 +36,7 @@ pub enum JournalError {
 #[derive(Debug)]
 pub struct Journal {
     path: PathBuf,
-    _lock: File,
+    _locks: [File; 2],
     /// `None` until the first rewrite, and after a write that has failed.
     file: Option<File>,
     length: u64,
@@ -47,19 +47,27 @@ impl Journal {
     /// Makes and locks the folder, and reads what an earlier run has left there. Nothing can be
     /// appended until it has been [rewritten](Self::rewrite).
     pub fn open(folder: &Path) -> Result<(Self, Contents), JournalError> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.map_err(failed("create", folder))?;
-        let lock = File::open(folder).map_err(failed("open", folder))?;
+        make_folder(folder).map_err(failed("create", folder))?;
+        // The folder's own lock may be taken, since it can also be one of the node's disks.
+        let lock_path = folder.join(FILE).with_added_extension("lock");
+        let lock = File::options().append(true).create(true).mode(0o600).open(&lock_path);
+        let lock = lock.map_err(failed("open", &lock_path))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => JournalError::InUse,
-            TryLockError::Error(cause) => failed("lock", folder)(cause),
+            TryLockError::Error(cause) => failed("lock", &lock_path)(cause),
         })?;
+        // The cleaner of systemd leaves a locked folder alone, however old its files are.
+        let folder_lock = File::open(folder).map_err(failed("open", folder))?;
+        let _ = folder_lock.try_lock_shared();
         let path = folder.join(FILE);
         let contents = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Contents::default(),
             bytes => read(&bytes.map_err(failed("read", &path))?)?,
         };
-        Ok((Self { path, _lock: lock, file: None, length: 0, rewritten_length: 0 }, contents))
+        Ok((
+            Self { path, _locks: [lock, folder_lock], file: None, length: 0, rewritten_length: 0 },
+            contents,
+        ))
     }
 
     /// Where it is.
@@ -129,6 +137,11 @@ impl Journal {
             removed => removed.map_err(failed("delete", &self.path)),
         }
     }
+}
+
+fn make_folder(folder: &Path) -> io::Result<()> {
+    folder.parent().map_or(Ok(()), fs::create_dir_all)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// It holds keys and jobs' tokens, so it must be a new file that no other account can read.

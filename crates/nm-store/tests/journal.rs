@@ -227,6 +227,8 @@ fn one_node_has_the_folder_and_no_other_account_can_read_the_file() {
     assert_eq!(journal.path().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(matches!(Journal::open(folder.path()), Err(JournalError::InUse)));
     drop(journal);
+    let as_a_disk = fs::File::open(folder.path()).unwrap();
+    as_a_disk.try_lock().unwrap();
     assert!(Journal::open(folder.path()).is_ok());
 }
 

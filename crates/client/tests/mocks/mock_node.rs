@@ -11,8 +11,13 @@ use crate::{refuse, unserved};
 
 type Reply<T> = Result<T, RemoteException>;
 
+#[derive(Default)]
 pub(crate) struct MockNode {
     pub(crate) starts_until_ready: AtomicU32,
+    /// If set, it never answers a start, but tells the test that it has it.
+    pub(crate) swallows_starts: Option<tokio::sync::Notify>,
+    /// If set, it refuses starts, and a status either with this or, if it is empty, not at all.
+    pub(crate) refuses_starts: Option<&'static str>,
 }
 
 impl TokenVerifier for MockNode {
@@ -34,7 +39,14 @@ impl ContainerService for MockNode {
         }
         let id =
             ContainerTokenIdentifier::from_bytes(&requests[0].token.identifier).unwrap().container;
-        let outcomes = Outcomes { succeeded: vec![id], failed: Vec::new() };
+        if let Some(swallowed) = &self.swallows_starts {
+            swallowed.notify_one();
+            return std::future::pending().await;
+        }
+        let mut outcomes = Outcomes { succeeded: vec![id], failed: Vec::new() };
+        outcomes
+            .failed
+            .extend(self.refuses_starts.map(|_| (id, RefusalKind::General.because("no"))));
         Ok(StartOutcomes { outcomes, services: [("shuffle".into(), "port".into())].into() })
     }
 
@@ -43,8 +55,15 @@ impl ContainerService for MockNode {
         Ok(Outcomes { succeeded: Vec::new(), failed })
     }
 
-    async fn statuses(&self, _: &Caller, _: Vec<ContainerId>) -> Reply<Outcomes<ContainerStatus>> {
-        std::future::pending().await
+    async fn statuses(
+        &self,
+        _: &Caller,
+        ids: Vec<ContainerId>,
+    ) -> Reply<Outcomes<ContainerStatus>> {
+        let Some(why) = self.refuses_starts else { return std::future::pending().await };
+        let succeeded = vec![ContainerStatus { id: ids[0], ..Default::default() }];
+        let failed = (!why.is_empty()).then(|| (ids[0], RefusalKind::General.because(why)));
+        Ok(Outcomes { succeeded, failed: Vec::from_iter(failed) })
     }
 
     unserved! {

@@ -13,14 +13,23 @@ struct Granted {
     rm: Arc<MockScheduler>,
     master: MasterClient,
     container: Container,
-    _servers: [Server; 2],
+    node_server: Server,
+    _rm_server: Server,
 }
 
 /// A master that has been granted one container on a mock node.
 async fn granted(starts_until_ready: u32, max_wait_ms: u32) -> Granted {
-    let node = Arc::new(MockNode { starts_until_ready: starts_until_ready.into() });
-    let node_server = Server::builder().allow_tokens(node.clone()).protocol(node.into_protocol());
-    let node_server = node_server.bind("127.0.0.1:0").await.unwrap();
+    let node = MockNode { starts_until_ready: starts_until_ready.into(), ..Default::default() };
+    granted_on(node.into(), max_wait_ms).await
+}
+
+async fn serve(node: Arc<MockNode>, address: &str) -> Server {
+    let server = Server::builder().allow_tokens(node.clone()).protocol(node.into_protocol());
+    server.bind(address).await.unwrap()
+}
+
+async fn granted_on(node: Arc<MockNode>, max_wait_ms: u32) -> Granted {
+    let node_server = serve(node, "127.0.0.1:0").await;
     let node = NodeId::new("127.0.0.1", node_server.local_address().port());
 
     let rm = Arc::new(MockScheduler::default());
@@ -46,7 +55,7 @@ async fn granted(starts_until_ready: u32, max_wait_ms: u32) -> Granted {
     let Some(Event::Allocated { container, .. }) = in_time(events.next()).await else {
         panic!("no grant")
     };
-    Granted { rm, master, container, _servers: [rm_server, node_server] }
+    Granted { rm, master, container, node_server, _rm_server: rm_server }
 }
 
 #[tokio::test]
@@ -54,6 +63,22 @@ async fn a_start_waits_for_a_node_that_is_not_ready() {
     let it = granted(3, 60_000).await;
     let services = it.master.nodes().start(&it.container, LaunchContext::default()).await.unwrap();
     assert_eq!(services["shuffle"], "port");
+}
+
+#[tokio::test]
+async fn a_start_whose_reply_is_lost_has_succeeded_if_the_restarted_node_knows_the_container() {
+    for (status, has_started) in [("", true), ("it has ended", true), ("it is not known", false)] {
+        let first =
+            Arc::new(MockNode { swallows_starts: Some(Default::default()), ..Default::default() });
+        let it = granted_on(first.clone(), 60_000).await;
+        let (nodes, container) = (it.master.nodes(), it.container.clone());
+        let start = tokio::spawn(async move { nodes.start(&container, Default::default()).await });
+        in_time(first.swallows_starts.as_ref().unwrap().notified()).await;
+        it.node_server.shutdown().await;
+        let next = MockNode { refuses_starts: Some(status), ..Default::default() };
+        let _server = serve(next.into(), &it.container.node.to_string()).await;
+        assert_eq!(in_time(start).await.unwrap().is_ok(), has_started, "{status}");
+    }
 }
 
 #[tokio::test]
