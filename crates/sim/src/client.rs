@@ -1,18 +1,23 @@
 //! A client that submits one job, follows it to its end, and now and then meddles with it.
 
+use std::time::Duration;
+
 use ironwool_model::{
-    ApplicationId, AttemptId, DelegationTokenIdentifier, RefusalKind, Submission,
+    ApplicationId, AttemptId, DelegationTokenIdentifier, RefusalKind, ReservationDefinition,
+    ReservationId, ReservationRequest, Submission,
 };
 
 use crate::messages::{Reply, Request};
 use crate::network::Outcome;
-use crate::site::{Job, OPEN_QUEUE, gigabytes};
-use crate::world::{Party, World};
+use crate::site::{Job, OPEN_QUEUE, PLANNED_QUEUE, QueueFile, gigabytes};
+use crate::world::{Clock, Party, World};
 
 #[derive(Default)]
 pub(crate) struct Client {
     pub(crate) id: Option<ApplicationId>,
     pub(crate) is_done: bool,
+    /// Its answer from the plan, if its job goes to the reservable queue.
+    has_reservation: Option<bool>,
     is_submitted: bool,
     attempt: Option<AttemptId>,
     has_started_master: bool,
@@ -38,14 +43,34 @@ impl World {
         let (client, job) = (&mut self.clients[index], &self.site.jobs[index]);
         let request = match client.id {
             None => Request::NewApplication,
-            Some(id) if !client.is_submitted => Request::Submit(Box::new(submission(id, job))),
+            Some(id) if job.queue == PLANNED_QUEUE && client.has_reservation.is_none() => {
+                let arrival = Clock::default().read(self.now - 2000).wall;
+                let [length, slack] =
+                    [4..15, 6..15].map(|it| Duration::from_secs(self.random.u64(it)));
+                let definition = ReservationDefinition {
+                    arrival,
+                    deadline: arrival + length + slack,
+                    requests: vec![ReservationRequest::gang(gigabytes(1), 1, length)],
+                    ..ReservationDefinition::default()
+                };
+                Request::Reserve(reservation_for(id), Box::new(definition))
+            }
+            Some(id) if !client.is_submitted => {
+                let reservation =
+                    (client.has_reservation == Some(true)).then(|| reservation_for(id));
+                Request::Submit(Box::new(Submission { reservation, ..submission(id, job) }))
+            }
             Some(id) if !has_whim => Request::Report(id),
             // Each kind of change has one value, so that a late repeat undoes nothing.
-            Some(id) => match (self.random.u8(..6), client.attempt) {
+            Some(id) => match (self.random.u8(..8), client.attempt) {
                 (0, _) => Request::Kill(id),
                 (1, Some(attempt)) => Request::FailAttempt(attempt),
                 (2, _) => Request::Move(id, OPEN_QUEUE),
                 (3, _) => Request::SetPriority(id, 5),
+                (4 | 5, _) => {
+                    let kind = self.site.manager.scheduling.kind;
+                    Request::RefreshQueues(QueueFile::choose(kind, &mut self.random))
+                }
                 _ => client.token.take().map_or(Request::IssueToken, Request::CancelToken),
             },
         };
@@ -59,6 +84,9 @@ impl World {
             (_, Ok(Reply::Id(id))) => {
                 (client.id, pause) = (Some(id), 1..100);
                 self.witness_new_id(index, id);
+            }
+            (Request::Reserve(..), outcome) => {
+                (client.has_reservation, pause) = (Some(outcome.is_ok()), 1..1000);
             }
             (Request::Submit(_), Ok(_)) => (client.is_submitted, pause) = (true, 1..1000),
             (_, Ok(Reply::Token(token))) => client.token = Some(*token),
@@ -81,6 +109,10 @@ impl World {
             self.set_alarm(Party::Client(index), pause);
         }
     }
+}
+
+fn reservation_for(id: ApplicationId) -> ReservationId {
+    ReservationId { cluster_timestamp: id.cluster_timestamp, number: id.number.into() }
 }
 
 fn submission(id: ApplicationId, job: &Job) -> Submission {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use ironwool_model::{
     DEFAULT_RACK, FinalStatus, MasterFarewell, MasterRegistration, RefusalKind, User,
 };
-use ironwool_rm_core::{Batch, Cluster, Core, Effect, Held, Lease, MasterLaunch, Topic};
+use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, Lease, MasterLaunch, Topic};
 
 use crate::messages::{Reply, Request};
 use crate::network::{Call, Outcome};
+use crate::site::PLANNED_QUEUE;
 use crate::store::Write;
 use crate::world::{Clock, Millis, Party, World};
 
@@ -65,7 +66,10 @@ impl World {
             _ => "",
         });
         let Some(term) = &mut self.managers[index].term else { return };
-        let store = &self.store;
+        if let Request::RefreshQueues(file) = *call.request {
+            (self.site.queues, self.site.manager.queues) = (file, file.root());
+        }
+        let (store, config) = (&self.store, &self.site.manager);
         let Held { value: outcome, until } =
             term.core.handle(term.clock.read(self.now), |cluster| {
                 if let Request::Submit(submission) = &*call.request
@@ -73,12 +77,12 @@ impl World {
                 {
                     return Ok(Reply::Done);
                 }
-                match (serve(cluster, &user, &call.request), cluster.take_miss()) {
+                match (serve(cluster, config, &user, &call.request), cluster.take_miss()) {
                     (Err(refusal), Some(id))
                         if refusal.kind == RefusalKind::ApplicationNotFound =>
                     {
                         cluster.recall(store.archived(id).ok_or(refusal)?);
-                        serve(cluster, &user, &call.request)
+                        serve(cluster, config, &user, &call.request)
                     }
                     (outcome, _) => outcome,
                 }
@@ -200,7 +204,7 @@ impl World {
     }
 }
 
-fn serve(cluster: &mut Cluster, user: &User, request: &Request) -> Outcome {
+fn serve(cluster: &mut Cluster, config: &Config, user: &User, request: &Request) -> Outcome {
     let done = |()| Reply::Done;
     match request {
         Request::NewApplication => Ok(Reply::Id(cluster.new_application().id)),
@@ -216,6 +220,14 @@ fn serve(cluster: &mut Cluster, user: &User, request: &Request) -> Outcome {
             .issue_delegation_token(user.name.clone(), String::new(), String::new())
             .map(|(token, _)| Reply::Token(Box::new(token))),
         Request::CancelToken(token) => cluster.cancel_delegation_token(&user.name, token).map(done),
+        Request::Reserve(id, definition) => {
+            cluster.reserve(user, *id, PLANNED_QUEUE, (**definition).clone()).map(done)
+        }
+        Request::RefreshQueues(_) => {
+            let refreshed =
+                cluster.refresh_queues(config.scheduling.clone(), config.queues.clone());
+            Ok(done(refreshed.expect("every queue file of a site is valid")))
+        }
         Request::RegisterNode(node) => {
             let welcome = cluster.register_node((**node).clone(), DEFAULT_RACK.to_owned());
             Ok(Reply::Welcome(Box::new(welcome)))

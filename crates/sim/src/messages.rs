@@ -6,9 +6,12 @@ use std::sync::Arc;
 use ironwool_model::{
     AllocateRequest, ApplicationId, ApplicationReport, AttemptId, ContainerId, ContainerStatus,
     ContainerTokenIdentifier, DelegationTokenIdentifier, Heartbeat, MasterTokenIdentifier,
-    NodeRegistration, NodeTokenIdentifier, NodeWelcome, Submission,
+    NodeRegistration, NodeTokenIdentifier, NodeWelcome, ReservationDefinition, ReservationId,
+    Submission,
 };
 use ironwool_rm_core::{Allocation, Orders, Registration};
+
+use crate::site::QueueFile;
 
 /// A `session` counts its sender's registrations. Only the witness reads it.
 pub(crate) enum Request {
@@ -21,6 +24,8 @@ pub(crate) enum Request {
     SetPriority(ApplicationId, i32),
     IssueToken,
     CancelToken(DelegationTokenIdentifier),
+    Reserve(ReservationId, Box<ReservationDefinition>),
+    RefreshQueues(QueueFile),
 
     RegisterNode(Box<NodeRegistration>),
     Heartbeat { beat: Box<Heartbeat>, session: u32 },
@@ -60,6 +65,8 @@ impl fmt::Display for Request {
             Self::SetPriority(id, priority) => write!(f, "give {id} priority {priority}"),
             Self::IssueToken => write!(f, "issue a token"),
             Self::CancelToken(token) => write!(f, "cancel token {}", token.sequence_number),
+            Self::Reserve(id, definition) => write!(f, "reserve {id}: {definition:?}"),
+            Self::RefreshQueues(file) => write!(f, "refresh to {file:?}"),
             Self::RegisterNode(node) => {
                 write!(f, "register")?;
                 list(f, "has", node.containers.iter().map(|it| format!("{} {}", it.id, it.state)))

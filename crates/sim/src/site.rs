@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use ironwool_model::{
-    Accounting, Capacity, NodeId, QueueDefinition, Resource, SchedulerKind, SchedulingRules,
+    Accounting, Capacity, NodeChoice, NodeId, PlanPolicy, Portion, QueueDefinition, QueueOrder,
+    ReservationRules, Resource, SchedulerKind, SchedulingRules,
 };
 use ironwool_rm_core::{Config, DelegationRules, KeyRules};
 
@@ -20,18 +21,32 @@ pub(crate) const MASTER_EXPIRY: Millis = 15_000;
 pub(crate) const GRANT_EXPIRY: Millis = 10_000;
 const DAY: Duration = Duration::from_secs(86_400);
 
-/// Every queue that has a maximum, with its share of the cluster.
-pub(crate) const MAXIMA: [(&str, f64); 2] = [("root.capped", 0.5), ("root.capped.small", 0.375)];
+/// The queues that have a maximum.
+pub(crate) const CAPPED: [&str; 2] = ["root.capped", "root.capped.small"];
+pub(crate) const PLANNED_QUEUE: &str = "root.planned";
 pub(crate) const OPEN_QUEUE: &str = "root.open";
-/// The first jobs go here, one to each. All others go to the open queue.
+/// The first jobs go here, one to each. The others go to queues without a maximum.
 const CAPPED_LEAVES: [&str; 2] = ["root.capped.small", "root.capped.large"];
 
 pub(crate) struct Site {
     /// One with a store of its own, or two that share one and elect a leader.
     pub(crate) managers: usize,
     pub(crate) manager: Config,
+    /// What `manager.queues` was made from. A refresh changes both.
+    pub(crate) queues: QueueFile,
     pub(crate) nodes: Vec<ironwool_nm_core::Config>,
     pub(crate) jobs: Vec<Job>,
+}
+
+/// What a site may change in its queues.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct QueueFile {
+    kind: SchedulerKind,
+    capped_maximum: f64,
+    masters_share: f64,
+    minimum_user_share: f64,
+    order: QueueOrder,
+    maximum_running: Option<u32>,
 }
 
 /// What a client submits, and what its master then does.
@@ -51,12 +66,14 @@ pub(crate) struct Job {
 
 impl Site {
     pub(crate) fn choose(random: &mut Rng) -> Self {
-        let manager = manager_config(random);
+        let kind = if random.u8(..3) == 0 { SchedulerKind::Fair } else { SchedulerKind::Capacity };
+        let queues = QueueFile::choose(kind, random);
+        let manager = manager_config(queues, random);
         let recovers = random.u8(..5) > 0;
         let nodes = (0..random.usize(3..=4)).map(|n| node_config(n, random.i64(4..=6), recovers));
         let nodes = nodes.collect();
         let jobs = (0..random.usize(2..=5)).map(|j| Job::choose(j, &manager, random)).collect();
-        Self { managers: random.usize(1..=2), manager, nodes, jobs }
+        Self { managers: random.usize(1..=2), manager, queues, nodes, jobs }
     }
 
     pub(crate) fn node_index(&self, id: &NodeId) -> usize {
@@ -66,8 +83,8 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { managers, manager, nodes, jobs } = self;
-        writeln!(f, "{managers} ResourceManagers, {:?}", manager.scheduling)?;
+        let Self { managers, manager, queues, nodes, jobs } = self;
+        writeln!(f, "{managers} ResourceManagers, {queues:?}, {:?}", manager.scheduling)?;
         for node in nodes {
             writeln!(f, "{} offers {}, recovers: {}", node.id, node.capacity, node.recovers)?;
         }
@@ -84,7 +101,11 @@ impl Job {
         };
         Self {
             user: if random.bool() { "alice" } else { "bob" },
-            queue: CAPPED_LEAVES.get(index).filter(|_| random.u8(..4) > 0).unwrap_or(&OPEN_QUEUE),
+            queue: match CAPPED_LEAVES.get(index) {
+                Some(leaf) if random.u8(..4) > 0 => leaf,
+                _ if random.u8(..4) == 0 => PLANNED_QUEUE,
+                _ => OPEN_QUEUE,
+            },
             is_unmanaged,
             keeps_containers: !is_unmanaged && random.u8(..3) == 0,
             max_attempts: random.i32(1..=4),
@@ -105,8 +126,8 @@ fn duration(millis: Millis) -> Duration {
     Duration::from_millis(millis.unsigned_abs())
 }
 
-fn manager_config(random: &mut Rng) -> Config {
-    let kind = if random.u8(..3) == 0 { SchedulerKind::Fair } else { SchedulerKind::Capacity };
+fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
+    let kind = queues.kind;
     let counts_all = kind == SchedulerKind::Fair || random.bool();
     let key_interval = if random.u8(..3) == 0 { duration(random.i64(5_000..60_000)) } else { DAY };
     Config {
@@ -114,9 +135,11 @@ fn manager_config(random: &mut Rng) -> Config {
             kind,
             accounting: if counts_all { Accounting::Dominant } else { Accounting::Memory },
             opportunistic: random.u8(..4) == 0,
+            node_choice: if random.u8(..4) == 0 { NodeChoice::Pack } else { NodeChoice::Spread },
+            reservations: ReservationRules { enabled: true, ..ReservationRules::default() },
             ..SchedulingRules::default()
         },
-        queues: queues(kind, random),
+        queues: queues.root(),
         resource_profiles: None,
         web_url: "http://manager".to_owned(),
         administrators: None,
@@ -145,24 +168,47 @@ fn manager_config(random: &mut Rng) -> Config {
     }
 }
 
-fn queues(kind: SchedulerKind, random: &mut Rng) -> QueueDefinition {
-    let masters_share = if random.bool() { 0.5 } else { 1.0 };
-    let minimum_user_share = if random.bool() { 0.5 } else { 1.0 };
-    let queue = |name: &str, maximum: f64, children| QueueDefinition {
-        capacity: match kind {
-            SchedulerKind::Capacity => Capacity::share(0.5),
-            SchedulerKind::Fair => Capacity::weight(1.0),
-        },
-        maximum_capacity: Capacity::share(maximum),
-        user_limit_factor: None,
-        minimum_user_share,
-        masters_share,
-        children,
-        ..QueueDefinition::leaf(name, 0.5)
-    };
-    let [(_, capped), (_, small)] = MAXIMA;
-    let leaves = vec![queue("small", small / capped, Vec::new()), queue("large", 1.0, Vec::new())];
-    QueueDefinition::root(vec![queue("open", 1.0, Vec::new()), queue("capped", capped, leaves)])
+impl QueueFile {
+    pub(crate) fn choose(kind: SchedulerKind, random: &mut Rng) -> Self {
+        Self {
+            kind,
+            capped_maximum: if random.bool() { 0.5 } else { 0.75 },
+            masters_share: if random.bool() { 0.5 } else { 1.0 },
+            minimum_user_share: if random.bool() { 0.5 } else { 1.0 },
+            order: if random.bool() { QueueOrder::Fifo } else { QueueOrder::Fair },
+            maximum_running: (random.u8(..4) == 0).then(|| random.u32(1..=2)),
+        }
+    }
+
+    /// The share of the cluster that each of [`CAPPED`] may take.
+    pub(crate) fn maxima(&self) -> [f64; CAPPED.len()] {
+        [self.capped_maximum, self.capped_maximum * 0.75]
+    }
+
+    pub(crate) fn root(&self) -> QueueDefinition {
+        let leaf = |name: &str, share: f64, maximum: f64| QueueDefinition {
+            capacity: match self.kind {
+                SchedulerKind::Capacity => Capacity::share(share),
+                SchedulerKind::Fair => Capacity::weight(share),
+            },
+            maximum_capacity: Capacity::uniform(Portion::OfCluster(maximum)),
+            user_limit_factor: None,
+            minimum_user_share: self.minimum_user_share,
+            masters_share: self.masters_share,
+            order: self.order,
+            ..QueueDefinition::leaf(name, share)
+        };
+        let [capped, small] = self.maxima();
+        let children = vec![leaf("small", 0.5, small), leaf("large", 0.5, capped)];
+        QueueDefinition::root(vec![
+            QueueDefinition { maximum_running: self.maximum_running, ..leaf("open", 0.25, 1.0) },
+            QueueDefinition {
+                reservable: Some(PlanPolicy::default()),
+                ..leaf("planned", 0.25, 1.0)
+            },
+            QueueDefinition { children, ..leaf("capped", 0.5, capped) },
+        ])
+    }
 }
 
 /// A node's port is its index.

@@ -1,7 +1,7 @@
 //! The ResourceManagers' store. It keeps the bytes of the real format, and takes a write only from
 //! whoever opened it last.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::ApplicationId;
 use ironwool_rm_core::{Archived, Batch, Record, Snapshot};
@@ -16,6 +16,8 @@ pub(crate) struct Store {
     /// Each value with the record that it must decode to.
     live: BTreeMap<String, (Vec<u8>, Record)>,
     archive: BTreeMap<String, Vec<u8>>,
+    /// The applications that have lost a record. None loses a second.
+    damaged: BTreeSet<String>,
     /// How often it has been opened.
     pub(crate) fence: u64,
     /// When the election service last heard from the holder of that fence.
@@ -113,7 +115,10 @@ impl World {
         };
         let keys = Vec::from_iter(self.store.live.iter().filter(may_be_lost).map(|(key, _)| key));
         let Some(key) = self.random.choice(keys).cloned() else { return };
-        if let Some((_, record)) = self.store.live.remove(&key) {
+        let owner = key.split('/').next().filter(|owner| owner.starts_with("application"));
+        if owner.is_none_or(|owner| self.store.damaged.insert(owner.to_owned()))
+            && let Some((_, record)) = self.store.live.remove(&key)
+        {
             trace!(self, "FAULT: the record {key} cannot be read");
             self.count("records set aside");
             self.witness_damage(&record);

@@ -6,7 +6,7 @@ use ironwool_rm_core::{Booking, Record};
 use super::Facts;
 use crate::Invariant;
 use crate::messages::Request;
-use crate::site::{GRANT_EXPIRY, MAXIMA};
+use crate::site::{CAPPED, GRANT_EXPIRY};
 use crate::world::World;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,8 +15,8 @@ pub(super) struct Booked {
     pub(super) node: usize,
     pub(super) memory_mb: i64,
     is_guaranteed: bool,
-    /// Whether it counts against each of [`MAXIMA`].
-    is_below: [bool; MAXIMA.len()],
+    /// Whether it counts against each of [`CAPPED`].
+    is_below: [bool; CAPPED.len()],
 }
 
 pub(super) fn find(books: &[Booked], id: ContainerId) -> Option<Booked> {
@@ -31,7 +31,7 @@ impl World {
             node: self.site.node_index(booking.node),
             memory_mb: booking.resource.memory_mb,
             is_guaranteed: booking.execution_type == ExecutionType::Guaranteed,
-            is_below: MAXIMA.map(|(path, _)| booking.queue.starts_with(path)),
+            is_below: CAPPED.map(|path| booking.queue.starts_with(path)),
         };
         let cluster = term.core.inspect();
         if cluster.bookings().map(booked).eq(self.witness.term.books.iter().copied()) {
@@ -68,7 +68,7 @@ impl World {
         }
     }
 
-    /// Adoption and the loss of a node can leave a queue over its limit. A grant never may.
+    /// Adoption, a refresh and the loss of a node can leave a queue over its limit. A grant never may.
     fn check_limits(&mut self, grown: &Booked, cluster_mb: i64) {
         let Booked { id, node, is_guaranteed: true, .. } = *grown else { return };
         let books = self.witness.term.books.iter().filter(|booked| booked.is_guaranteed);
@@ -77,9 +77,10 @@ impl World {
         };
         let on_node =
             (sum(&|booked| booked.node == node), self.site.nodes[node].capacity.memory_mb);
-        let queues = MAXIMA.iter().enumerate().filter(|(at, _)| grown.is_below[*at]);
+        let queues = CAPPED.into_iter().zip(self.site.queues.maxima());
+        let queues = queues.enumerate().filter(|(at, _)| grown.is_below[*at]);
         let queues = queues.map(|(at, (path, share))| {
-            (*path, (sum(&|booked| booked.is_below[at]), (cluster_mb as f64 * share) as i64))
+            (path, (sum(&|booked| booked.is_below[at]), (cluster_mb as f64 * share) as i64))
         });
         let mut all = queues.chain([("its node", on_node)]);
         if let Some((what, (used, limit))) = all.find(|(_, (used, limit))| used > limit) {

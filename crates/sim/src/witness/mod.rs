@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::{
     ApplicationId, AttemptId, ContainerId, DelegationTokenIdentifier, ExitStatus, NodeAction,
+    ReservationId,
 };
 use ironwool_rm_core::{Record, Run};
 
@@ -28,6 +29,8 @@ pub(crate) struct Witness {
     applications: BTreeMap<ApplicationId, promises::Application>,
     /// Whether each delegation token must be good, or must not.
     tokens: Vec<(DelegationTokenIdentifier, bool)>,
+    /// When each reservation was admitted.
+    reservations: BTreeMap<ReservationId, Millis>,
     /// The attempts that a client has asked to fail.
     doomed_attempts: BTreeSet<AttemptId>,
     /// The latest run that the store has, and the fence of its writer.
@@ -135,6 +138,9 @@ impl World {
             (Request::Kill(id), _) => witness.application(*id).may_be_killed = true,
             (Request::FailAttempt(attempt), _) => drop(witness.doomed_attempts.insert(*attempt)),
             (Request::CancelToken(token), _) => witness.tokens.retain(|(it, _)| it != token),
+            (Request::RegisterMaster(_), Party::Master(master)) => {
+                self.masters[master].is_confused |= is_overtaken && outcome.is_ok();
+            }
             (Request::RegisterNode(_), Party::Node(node)) if is_overtaken => {
                 witness.nodes[node].confused = Some(now);
             }

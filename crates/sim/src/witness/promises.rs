@@ -1,14 +1,21 @@
 //! What has been acknowledged. From the moment that an answer leaves, the store must say the same,
 //! and so must every later leader.
 
-use ironwool_model::{ApplicationId, ApplicationState, FinalStatus, RefusalKind, User};
-use ironwool_rm_core::ApplicationRecord;
+use ironwool_model::{
+    ApplicationId, ApplicationState, FinalStatus, RefusalKind, ReservationQuery, User,
+};
+use ironwool_rm_core::{ApplicationRecord, Record};
 
 use super::Witness;
 use crate::Invariant;
 use crate::messages::{Reply, Request};
 use crate::network::Outcome;
-use crate::world::World;
+use crate::site::PLANNED_QUEUE;
+use crate::world::{Millis, World};
+
+/// A plan drops reservations once its nodes have been missing for 30 s, which may count from before
+/// a slow write.
+const SAFE_FROM_SHEDDING: Millis = 15_000;
 
 #[derive(Default)]
 pub(super) struct Application {
@@ -117,6 +124,18 @@ impl World {
             }
             (_, Ok(Reply::Token(token))) => witness.tokens.push(((**token).clone(), true)),
             (Request::CancelToken(token), Ok(_)) => witness.tokens.push((token.clone(), false)),
+            (Request::Reserve(id, _), Ok(_)) => {
+                let is_its =
+                    |it: &Record| matches!(it, Record::Reservation(it) if it.reservation.id == *id);
+                witness.reservations.entry(*id).or_insert(self.now);
+                if !self.store.records().any(is_its) {
+                    self.violate(
+                        Invariant::Acknowledged,
+                        format!("{id} is admitted, and not stored"),
+                    );
+                }
+                return self.count("reservations admitted");
+            }
             _ => return,
         }
         self.check_promises_in_store();
@@ -149,6 +168,14 @@ impl World {
             });
             Some((*id, application.breach(state.as_ref())?))
         });
+        let query = ReservationQuery { queue: PLANNED_QUEUE.to_owned(), ..Default::default() };
+        let listed = cluster.reservations(&User::named(""), &query).unwrap_or_default();
+        let lost = self.witness.reservations.iter().find(|(id, admitted)| {
+            self.now < **admitted + SAFE_FROM_SHEDDING && listed.iter().all(|it| it.id != **id)
+        });
+        if let Some((id, _)) = lost {
+            return self.violate(Invariant::Acknowledged, format!("a new leader has lost {id}"));
+        }
         let mut tokens = self.witness.tokens.iter();
         if let Some((token, is_good)) =
             tokens.find(|(token, is_good)| cluster.delegation_key(token).is_ok() != *is_good)
