@@ -43,10 +43,21 @@ pub(crate) struct QueueAccount {
 
     /// The size of the masters that have been admitted in it and below it.
     pub(crate) masters: Amount,
+    /// In a leaf, the least and the most that the user limit can be, as dominant shares. Most
+    /// users are far from both, so the limit itself is seldom worked out.
+    pub(crate) user_limit_range: (f64, f64),
     /// In a leaf, what the users who wait for containers have.
     pub(crate) active_used: Amount,
     /// In a leaf, the users found to be over the user limit, by what they have.
     pub(crate) blocked_users: BTreeSet<(Weight, UserKey)>,
+}
+
+impl QueueAccount {
+    /// Whether some user limit could let one of its blocked users back into the line.
+    pub(crate) fn could_unblock(&self) -> bool {
+        let (_, most) = self.user_limit_range;
+        self.blocked_users.first().is_some_and(|(load, _)| load.shares().0 <= most)
+    }
 }
 
 /// A user of a leaf in one line.

@@ -60,6 +60,18 @@ pub(crate) struct Allocation {
     pub(crate) borrowed: bool,
     /// Until it is delivered.
     pub(crate) origin: Option<Origin>,
+    pub(crate) filing: Filing,
+}
+
+/// What spares a release all searches. In a large cluster, each would miss the processor's caches.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Filing {
+    /// Where it is among its application's allocations.
+    pub(crate) in_application: u32,
+    /// Where it is among its node's.
+    pub(crate) on_node: u32,
+    /// It has asked to grow at some time.
+    pub(crate) may_grow: bool,
 }
 
 /// The rows that an allocation counts against.
@@ -109,18 +121,22 @@ impl Scheduler {
             is_master,
             borrowed,
             origin,
+            filing: Filing::default(),
         };
         let key = self.record(allocation);
         self.describe(key, GrantKind::New)
     }
 
     /// Keeps a new allocation, and books it.
-    pub(crate) fn record(&mut self, allocation: Allocation) -> AllocationKey {
-        let key = self.allocations.insert(allocation);
+    pub(crate) fn record(&mut self, mut allocation: Allocation) -> AllocationKey {
         let application = &mut self.applications[allocation.app];
-        application.allocations.insert(key);
+        let node = &mut self.cluster.nodes[allocation.node];
+        allocation.filing.in_application = application.allocations.len() as u32;
+        allocation.filing.on_node = node.allocations.len() as u32;
+        let key = self.allocations.insert(allocation);
+        application.allocations.push(key);
+        node.allocations.push(key);
         application.undelivered.extend(allocation.origin.map(|_| key));
-        self.cluster.nodes[allocation.node].allocations.insert(key);
         self.book(&allocation, Tally::one(allocation.size));
         key
     }
@@ -211,10 +227,26 @@ impl Scheduler {
         self.deliver(key);
         self.cancel_growth(key);
         let Some(allocation) = self.allocations.remove(key) else { return };
-        self.applications[allocation.app].allocations.remove(&key);
-        self.cluster.nodes[allocation.node].allocations.remove(&key);
+        self.unfile(&allocation);
         self.book(&allocation, Tally::one(allocation.size).negated());
         self.offer_room(allocation.node);
+    }
+
+    /// Takes an allocation off its application's list and its node's. The last of each moves up.
+    fn unfile(&mut self, allocation: &Allocation) {
+        let Filing { in_application, on_node, .. } = allocation.filing;
+        let take = |list: &mut Vec<AllocationKey>, at: u32| {
+            list.swap_remove(at as usize);
+            list.get(at as usize).copied()
+        };
+        if let Some(moved) =
+            take(&mut self.applications[allocation.app].allocations, in_application)
+        {
+            self.allocations[moved].filing.in_application = in_application;
+        }
+        if let Some(moved) = take(&mut self.cluster.nodes[allocation.node].allocations, on_node) {
+            self.allocations[moved].filing.on_node = on_node;
+        }
     }
 
     /// Releases a grant that its master will never hear of. The master will not ask again, so the

@@ -36,7 +36,8 @@ pub(crate) struct Application {
     pub(crate) asked_labels: BTreeSet<PartitionKey>,
     pub(crate) blacklist: BTreeSet<String>,
     pub(crate) guaranteed: Tally,
-    pub(crate) allocations: BTreeSet<AllocationKey>,
+    /// In no order.
+    pub(crate) allocations: Vec<AllocationKey>,
     /// Grants that the master has yet to hear of.
     pub(crate) undelivered: BTreeSet<AllocationKey>,
 }
@@ -238,8 +239,8 @@ impl Scheduler {
         application.guaranteed += change;
         let (user, leaf) = (application.user, application.queue);
         for line in self.cluster.lines_of(partition) {
-            self.charge_queues(leaf, line, &change);
             self.charge_user(user, line, &change.amount);
+            self.charge_queues(leaf, line, &change);
         }
         self.reorder(app);
         if change.amount.meet(Amount::ZERO) != Amount::ZERO {

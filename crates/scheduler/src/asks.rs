@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ironwool_model::{ANY_LOCATION, ExecutionType, QueueOrder, Timestamp};
 
 use crate::amount::Amount;
-use crate::cluster::remove_member;
+use crate::cluster::{remove_member, shed_if_empty};
 use crate::line::Rank;
 use crate::partitions::Line;
 use crate::{AllocationKey, AppKey, AskKey, Scheduler, SizeKey};
@@ -201,6 +201,7 @@ impl Scheduler {
         let Some(ask) = self.asks.remove(key) else { return };
         let application = &mut self.applications[ask.app];
         application.asks.remove(&ask.id);
+        shed_if_empty(&mut application.asks);
         application.rows -= ask.row_count();
         self.sizes.release(ask.size);
     }
@@ -255,6 +256,7 @@ impl Scheduler {
         *count = count.saturating_add_signed(change);
         if *count == 0 {
             queue.tenants.wanted.remove(&ask.size);
+            shed_if_empty(&mut queue.tenants.wanted);
         }
         application.wanted_memory +=
             i128::from(self.sizes[ask.size].amount.memory()) * i128::from(change);

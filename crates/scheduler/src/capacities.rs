@@ -68,6 +68,7 @@ impl Scheduler {
         account.capped = (0..counted).any(|slot| maximum[slot] < ceiling[slot]);
         account.absolute_capacity = dominant(guaranteed);
         account.absolute_maximum = dominant(maximum);
+        self.queues[queue].accounts[line].user_limit_range = self.user_limit_range(queue, line);
     }
 
     /// A queue's guarantee and maximum in a partition, as its site states them.

@@ -25,7 +25,8 @@ pub(crate) struct Node {
     pub(crate) masters: Amount,
     /// The size for which its room is being saved up.
     pub(crate) held_for: Option<SizeKey>,
-    pub(crate) allocations: BTreeSet<AllocationKey>,
+    /// In no order.
+    pub(crate) allocations: Vec<AllocationKey>,
 }
 
 impl Node {
@@ -290,6 +291,14 @@ fn recount(counts: &mut BTreeMap<Amount, u32>, old: Option<Amount>, new: Option<
         if *count == 0 {
             counts.remove(&old);
         }
+    }
+}
+
+/// Frees the node that an empty map keeps. Most applications and users want nothing most of the
+/// time, and memory that was just freed is in the cache when the next one asks.
+pub(crate) fn shed_if_empty<K, V>(map: &mut BTreeMap<K, V>) {
+    if map.is_empty() {
+        map.clear();
     }
 }
 

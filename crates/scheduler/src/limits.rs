@@ -78,12 +78,7 @@ impl Scheduler {
         let least = current.scaled_up(queue.definition.minimum_user_share);
         let shared = measure.heavier(even_split, least, total);
 
-        let (cap, bound) = match queue.definition.user_limit_factor {
-            Some(factor) if account.guaranteed != Amount::ZERO && !line.lends => {
-                (guaranteed.scaled(factor), UserBound::Factor)
-            }
-            _ => (measure.round_down(account.maximum), UserBound::QueueMaximum),
-        };
+        let (cap, bound) = self.user_cap(leaf, line);
         if weight(&shared) < weight(&cap) {
             (measure.round_up(shared), UserBound::Sharing)
         } else {
@@ -101,11 +96,38 @@ impl Scheduler {
         }
     }
 
-    pub(crate) fn is_over_limit(&self, user: UserKey, line: Line) -> bool {
-        !self.is_fair() && {
-            let (limit, _) = self.user_limit(self.users[user].queue, line);
-            self.user_load(user, line) > self.measure.weight(&limit, self.total(line))
+    /// What bounds the user limit, however few users there are.
+    fn user_cap(&self, leaf: QueueKey, line: Line) -> (Amount, UserBound) {
+        let (queue, measure) = (&self.queues[leaf], &self.measure);
+        let account = &queue.accounts[line];
+        match queue.definition.user_limit_factor {
+            Some(factor) if account.guaranteed != Amount::ZERO && !line.lends => {
+                let guaranteed =
+                    measure.heavier(account.guaranteed, measure.minimum, self.total(line));
+                (guaranteed.scaled(factor), UserBound::Factor)
+            }
+            _ => (measure.round_down(account.maximum), UserBound::QueueMaximum),
         }
+    }
+
+    /// Two dominant shares between which [`Self::user_limit`] lies, whatever the users do.
+    pub(crate) fn user_limit_range(&self, leaf: QueueKey, line: Line) -> (f64, f64) {
+        let share = |amount: &Amount| self.measure.share(amount, self.total(line));
+        let cap = share(&self.user_cap(leaf, line).0);
+        let least =
+            share(&self.guaranteed(leaf, line)) * self.queues[leaf].definition.minimum_user_share;
+        let rounding = share(&self.measure.round_up(Amount::ONE));
+        (least.min(cap) * (1.0 - 1e-6), (cap + rounding) * (1.0 + 1e-6))
+    }
+
+    pub(crate) fn is_over_limit(&self, user: UserKey, line: Line) -> bool {
+        if self.is_fair() {
+            return false;
+        }
+        let (leaf, load) = (self.users[user].queue, self.user_load(user, line));
+        let (least, _) = self.queues[leaf].accounts[line].user_limit_range;
+        load.shares().0 >= least
+            && load > self.measure.weight(&self.user_limit(leaf, line).0, self.total(line))
     }
 
     pub(crate) fn masters_share(&self, leaf: QueueKey, partition: PartitionKey) -> f64 {
@@ -164,6 +186,13 @@ impl Scheduler {
         let user_share = (ordinary * user.map_or(1.0, User::factor)).min(1.0);
         let part = queue.definition.user_limit_factor.map_or(1.0, |factor| factor * user_share);
         self.measure.round_up(self.guaranteed(leaf, line).scaled_up(share * part))
+    }
+
+    /// Whether a user's masters could have more if fewer users waited.
+    pub(crate) fn user_masters_limit_could_rise(&self, user: UserKey) -> bool {
+        let (user, queue) = (&self.users[user], &self.queues[self.users[user].queue]);
+        let scales = queue.definition.user_limit_factor.is_some() && user.weight > 0;
+        scales && queue.definition.minimum_user_share < 1.0
     }
 
     /// How many applications a leaf may hold, and how many of them may be one user's.

@@ -13,6 +13,7 @@ use ironwool_model::ApplicationId;
 use crate::amount::{Amount, Tally};
 use crate::applications::Application;
 use crate::asks::AskId;
+use crate::cluster::shed_if_empty;
 use crate::partitions::Line;
 use crate::standing::Place;
 use crate::{AppKey, AskKey, QueueKey, Scheduler, SizeKey, UserKey, work};
@@ -104,6 +105,7 @@ impl Scheduler {
         let ask = &self.asks[key];
         let application = &mut self.applications[ask.app];
         application.in_line.remove(&(size, ask.id));
+        shed_if_empty(&mut application.in_line);
         let new = application.head(size);
         if new.is_none_or(|head| ask.id < head.id) {
             let (user, old) = (application.user, self.rank(key));
@@ -149,6 +151,7 @@ impl Scheduler {
         let after = lane.first().copied();
         if after.is_none() {
             account.lanes.remove(&size);
+            shed_if_empty(&mut account.lanes);
         }
         if account.blocked.is_none() && before != after {
             self.replace_head(leaf, size, before, after);
@@ -195,6 +198,7 @@ impl Scheduler {
             let changed = std::mem::replace(&mut demand.offered, offered) != offered;
             if demand.sources == 0 {
                 account.demand.remove(&size);
+                shed_if_empty(&mut account.demand);
                 if account.saving.is_some() {
                     self.savings.doubted.insert((key, line));
                 }

@@ -150,7 +150,7 @@ impl Scheduler {
             match self.barrier(user, line, size, limit) {
                 None => first = first.into_iter().chain(waiting.first().copied()).min(),
                 Some(Barrier::Queue) => could_rise |= *rises,
-                Some(Barrier::User) => bars_a_user = true,
+                Some(Barrier::User) => bars_a_user |= self.user_masters_limit_could_rise(user),
             }
         }
         self.queues[leaf].tenants.bars_a_users_master = bars_a_user;

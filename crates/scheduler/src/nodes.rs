@@ -1,7 +1,5 @@
 //! Nodes come, change and go.
 
-use std::collections::BTreeSet;
-
 use ironwool_model::{NodeId, Resource};
 
 use crate::amount::{Amount, Tally};
@@ -34,7 +32,7 @@ impl Scheduler {
             opportunistic: Tally::default(),
             masters: Amount::ZERO,
             held_for: None,
-            allocations: BTreeSet::new(),
+            allocations: Vec::new(),
         });
         self.node_changed(node);
         node

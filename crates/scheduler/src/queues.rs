@@ -48,7 +48,7 @@ pub(crate) struct Tenants {
     /// The sum of their weights.
     pub(crate) active_weight: u64,
     pub(crate) waiting_masters: BTreeMap<(UserKey, SizeKey), BTreeSet<Rank>>,
-    /// One of those is kept out by the limit on its user's masters.
+    /// One of those is kept out by a limit on its user's masters that rises as users stop waiting.
     pub(crate) bars_a_users_master: bool,
     /// How many guaranteed containers of each size are asked for.
     pub(crate) wanted: BTreeMap<SizeKey, u64>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ironwool_model::{ApplicationId, ExecutionType, Resource};
 
-use crate::allocations::Allocation;
+use crate::allocations::{Allocation, Filing};
 use crate::applications::Application;
 use crate::masters::Master;
 use crate::{AllocationKey, AppKey, NodeKey, QueueKey, Scheduler};
@@ -79,6 +79,7 @@ impl Scheduler {
             is_master,
             borrowed,
             origin,
+            filing: Filing::default(),
         }))
     }
 }

@@ -73,7 +73,8 @@ impl Scheduler {
     }
 
     pub(crate) fn ask_for_growth(&mut self, key: AllocationKey, more: Amount) {
-        let allocation = &self.allocations[key];
+        let allocation = &mut self.allocations[key];
+        allocation.filing.may_grow = true;
         let (app, id) = (allocation.app, growth_id(key, allocation));
         let partition = self.cluster.nodes[allocation.node].partition;
         let lends = allocation.borrowed && self.cluster.partitions[partition].shared;
@@ -84,7 +85,7 @@ impl Scheduler {
 
     /// The ask by which a container is to grow.
     pub(crate) fn growth_of(&self, key: AllocationKey) -> Option<AskKey> {
-        let allocation = self.allocations.get(key)?;
+        let allocation = self.allocations.get(key).filter(|it| it.filing.may_grow)?;
         self.applications[allocation.app].asks.get(&growth_id(key, allocation)).copied()
     }
 

@@ -83,7 +83,7 @@ impl Scheduler {
             *active = if starts { *active + account.used } else { *active - account.used };
         }
         for (line, account) in queue.accounts.iter() {
-            if !account.blocked_users.is_empty() {
+            if account.could_unblock() {
                 self.users_to_review.insert((leaf, line));
             }
         }
@@ -94,16 +94,16 @@ impl Scheduler {
 
     pub(crate) fn charge_user(&mut self, key: UserKey, line: Line, change: &Amount) {
         let user = &mut self.users[key];
-        let leaf = &mut self.queues[user.queue].accounts[line];
         user.accounts[line].used += *change;
         if user.asking > 0 {
-            leaf.active_used += *change;
+            self.queues[user.queue].accounts[line].active_used += *change;
         }
-        if !leaf.blocked_users.is_empty() {
-            self.users_to_review.insert((user.queue, line));
-        }
+        let leaf = user.queue;
         if user.accounts[line].blocked.is_some() {
             self.block(key, line);
+        }
+        if self.queues[leaf].accounts[line].could_unblock() {
+            self.users_to_review.insert((leaf, line));
         }
     }
 

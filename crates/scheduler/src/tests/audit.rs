@@ -49,7 +49,8 @@ impl Scheduler {
                 self.tally(ExecutionType::Opportunistic, |_, on| on == key)
             );
             let here = || self.allocations.iter().filter(|(_, allocation)| allocation.node == key);
-            assert_eq!(node.allocations, here().map(|(key, _)| key).collect());
+            assert_eq!(node.allocations.len(), here().count());
+            assert!(here().all(|(key, it)| node.allocations[it.filing.on_node as usize] == key));
             let masters = here().filter(|(_, allocation)| {
                 allocation.is_master && allocation.execution_type == ExecutionType::Guaranteed
             });
@@ -105,7 +106,12 @@ impl Scheduler {
                 self.tally(ExecutionType::Guaranteed, |app, _| app == key)
             );
             let own = || self.allocations.iter().filter(|(_, allocation)| allocation.app == key);
-            assert_eq!(application.allocations, own().map(|(key, _)| key).collect());
+            assert_eq!(application.allocations.len(), own().count());
+            assert!(
+                own()
+                    .all(|(key, it)| application.allocations[it.filing.in_application as usize]
+                        == key)
+            );
             let undelivered = own().filter(|(_, allocation)| allocation.origin.is_some());
             assert_eq!(application.undelivered, undelivered.map(|(key, _)| key).collect());
             let asks = || self.asks.iter().filter(|(_, ask)| ask.app == key);
@@ -274,6 +280,11 @@ impl Scheduler {
         let users = || self.users.iter().filter(|(_, user)| user.queue == key);
         let active = users().filter(|(_, user)| user.asking > 0);
         assert_eq!(account.active_used, sum(active.map(|(_, user)| user.accounts[line].used)));
+        if !self.is_fair() {
+            let limit = self.measure.share(&self.user_limit(key, line).0, self.total(line));
+            let (least, most) = account.user_limit_range;
+            assert!((least..=most).contains(&limit), "{limit} is not between {least} and {most}");
+        }
         let blocked = users().filter(|(_, user)| user.accounts[line].blocked.is_some());
         assert_eq!(
             account.blocked_users,
