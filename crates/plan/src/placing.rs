@@ -45,8 +45,7 @@ impl Admission<'_> {
     pub(crate) fn book(self) -> Result<Booking, Rejection> {
         let (terms, definition) = (self.terms, &self.wanted.definition);
         let budget = &mut Budget::default();
-        let start = terms.round_up(moment(definition.arrival));
-        let window = start..terms.round_down(moment(definition.deadline)).max(start);
+        let window = moment(definition.arrival)..moment(definition.deadline);
         let when = (&window, self.period);
         let mut in_plan = Profile::flat(terms.counted(&terms.capacity));
         leave_free(&mut in_plan, terms, (&self.others, &terms.capacity), when, budget)?;
@@ -84,7 +83,7 @@ impl Admission<'_> {
 
     /// Each way to try, with its window and whether it favours the start of that.
     fn tries(&self, window: &Span) -> Vec<(Way, Span, bool)> {
-        let now = self.terms.round_up(moment(self.wanted.accepted));
+        let now = moment(self.wanted.accepted);
         let has_begun = self.period.is_none() && window.start < now;
         let ahead = if has_begun { now..window.end } else { window.clone() };
         let ways = [Way::Spread, Way::Pack].into_iter();
@@ -197,7 +196,7 @@ impl Search<'_> {
                 let mut starts = Vec::from_iter(pieces.into_iter().map(|(span, _)| span.start));
                 starts.truncate(if self.way == Way::Pack { usize::MAX } else { 1 });
                 for start in starts {
-                    let rest = self.terms.round_up(start)..window.end;
+                    let rest = start..window.end;
                     let chain = self.tentatively(window, |it| it.in_order(stages, &rest, true))?;
                     if chain.is_some() {
                         return Ok(chain);
@@ -289,7 +288,7 @@ impl Search<'_> {
             let pieces = self.free.read(&span, self.budget)?;
             let full = pieces.iter().rfind(|(_, free)| stage.gangs_in(free) == 0);
             let Some((full, _)) = full else { continue };
-            start = self.terms.round_up(self.free.next_change(full.start).min(window.end));
+            start = self.free.next_change(full.start).min(window.end);
         }
         Ok((left == 0).then_some(lots))
     }

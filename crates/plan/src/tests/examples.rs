@@ -34,6 +34,15 @@ fn a_gang_that_fits_no_slot_is_packed_between_the_others() {
 }
 
 #[test]
+fn a_window_that_is_a_tight_fit_may_begin_at_any_millisecond() {
+    let (arrival, deadline) = (Timestamp(1234), Timestamp(61_234));
+    let definition = ReservationDefinition { arrival, deadline, ..within(0, 0, &[gang(1, 60)]) };
+    let booking = Rig::new(1).admit("alice", definition).unwrap();
+    let [room] = &booking.reservation().room[..] else { panic!("{booking:?}") };
+    assert_eq!((room.start, room.end), (arrival, deadline));
+}
+
+#[test]
 fn any_takes_the_first_request_that_fits() {
     let requests = [gang(5, 10), gang(1, 70), gang(2, 10), gang(1, 10)];
     assert_eq!(Rig::new(4).room(read_as(Any, within(0, 60, &requests))), Ok(vec![(0, 10, 2)]));

@@ -160,9 +160,12 @@ impl Cluster {
             SchedulerKind::Capacity => Capacity::absolute(room, Portion::Absolute(0)),
             SchedulerKind::Fair => Capacity::weight(terms.share(room)),
         };
+        let mut left = terms.capacity.clone();
+        followed.leaves.values().for_each(|room| left -= room);
+        let left = left.amounts().fold(Resource::ZERO, |all, (name, it)| all.with(name, it.max(0)));
         let reserved: f64 = followed.leaves.values().map(|room| terms.share(room)).sum();
         let rest = match kind {
-            SchedulerKind::Capacity => Capacity::share(1.0),
+            SchedulerKind::Capacity => guarantee(&left),
             SchedulerKind::Fair => Capacity::weight((1.0 - reserved).max(0.0)),
         };
         let open = followed.leaves.iter().filter(|(id, room)| has_changed(id, room));

@@ -7,7 +7,7 @@ keys! {
     const ENABLED: Flag = Flag, "yarn.resourcemanager.reservation-system.enable" => "false";
     /// The reservation ACLs of queues are checked, where `yarn.acl.enable` is on too.
     const ACLS_ENABLED: Flag = Flag, "yarn.acl.reservation-enable" => "false";
-    /// Reserved room begins and ends at multiples of this. Nothing polls at this interval.
+    /// Durations are rounded up to multiples of this, and windows open this much early.
     const STEP: Period = Period(MILLISECONDS),
         "yarn.resourcemanager.reservation-system.planfollower.time-step" => "1000";
     /// The period of a recurring reservation must divide this.
