@@ -32,7 +32,12 @@ class ZooKeeper:
         )
         server = [str(hadoop_home() / "bin/hadoop"), "org.apache.zookeeper.server.ZooKeeperServerMain", str(config)]
         self.daemon = Daemon(server, {**env, "HADOOP_OPTS": QUICK_JVM}, self.folder / "zookeeper.log")
-        wait_for("ZooKeeper", lambda: self.changes("/zookeeper"))
+        wait_for("ZooKeeper", self.answers)
+
+    def answers(self) -> bool:
+        """A server that is starting takes connections, and never answers them."""
+        with self.session(patience_s=1):
+            return True
 
     def changes(self, root: str) -> dict[str, int]:
         """The latest transaction that changed each znode from `root` down, as a stranger sees it."""
@@ -55,8 +60,8 @@ class ZooKeeper:
             expect(call(DELETE, path, ANY_VERSION) is not None, f"there is no {path}")
 
     @contextlib.contextmanager
-    def session(self) -> Iterator[Call]:
-        with socket.create_connection(("127.0.0.1", self.port), timeout=30) as link, link.makefile("rb") as replies:
+    def session(self, patience_s: float = 30) -> Iterator[Call]:
+        with socket.create_connection(("127.0.0.1", self.port), patience_s) as link, link.makefile("rb") as replies:
 
             def exchange(request: bytes) -> bytes:
                 link.sendall(sized(request))
