@@ -29,6 +29,7 @@ pub struct CapacityQueue {
     is_absolute_resource: bool,
     #[serde(flatten)]
     shares: Shares,
+    queue_capacity_vector_info: CapacityVector,
     capacities: Partitions,
     min_effective_capacity: ResourceInfo,
     max_effective_capacity: ResourceInfo,
@@ -42,9 +43,38 @@ pub struct CapacityQueue {
     reserved_containers: i64,
 
     #[serde(flatten)]
+    templates: Option<NoTemplates>,
+    #[serde(flatten)]
     leaf: Option<CapacityLeaf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     queues: Option<Children<CapacityQueue>>,
+}
+
+/// Apache repeats the keys of a queue's templates here. A queue that has any leaves these out.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NoTemplates {
+    leaf_queue_template: Empty,
+    auto_queue_template_properties: Empty,
+    auto_queue_leaf_template_properties: Empty,
+    auto_queue_parent_template_properties: Empty,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+struct Empty {}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CapacityVector {
+    configured_capacity_vector: String,
+    capacity_vector_entries: Vec<VectorEntry>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct VectorEntry {
+    resource_name: String,
+    resource_value: String,
 }
 
 /// In percent.
@@ -73,6 +103,7 @@ struct Partition {
     partition_name: String,
     #[serde(flatten)]
     shares: Shares,
+    queue_capacity_vector_info: CapacityVector,
     max_a_m_limit_percentage: f32,
     configured_min_resource: ResourceInfo,
     configured_max_resource: ResourceInfo,
@@ -183,6 +214,7 @@ impl CapacityQueue {
             mode: mode(definition),
             is_absolute_resource: mode(definition) == "absolute",
             shares: Shares::new(queue, "", &own, &definition.capacity),
+            queue_capacity_vector_info: CapacityVector::new(queue, &definition.capacity),
             capacities: Partitions { queue_capacities_by_partition: partitions.collect() },
             min_effective_capacity: (&own.guaranteed).into(),
             max_effective_capacity: (&own.maximum).into(),
@@ -193,6 +225,7 @@ impl CapacityQueue {
             allocated_containers: info.statistics.allocated_containers,
             pending_containers: info.statistics.wanted_containers,
             reserved_containers: info.statistics.reserved_containers,
+            templates: definition.on_demand.is_none().then(NoTemplates::default),
             leaf: children.is_none().then(|| CapacityLeaf::new(queue)),
             queues: children
                 .map(|children| Children { queue: children.iter().map(Self::new).collect() }),
@@ -209,6 +242,27 @@ fn mode(definition: &QueueDefinition) -> &'static str {
     let of_memory = name(&definition.capacity.of(MEMORY));
     let is_uniform = definition.capacity.by_type.values().all(|it| name(it) == of_memory);
     if is_uniform { of_memory } else { "mixed" }
+}
+
+impl CapacityVector {
+    fn new(queue: &QueueDetail, capacity: &Capacity) -> Self {
+        let entry = |(name, _): (&str, i64)| VectorEntry {
+            resource_name: name.to_owned(),
+            resource_value: match capacity.of(name) {
+                Portion::Share(share) | Portion::OfCluster(share) => {
+                    format!("{:?}%", (share * 100.0) as f32)
+                }
+                Portion::Weight(weight) => format!("{weight:?}w"),
+                Portion::Absolute(amount) => format!("{amount}.0"),
+            },
+        };
+        let entries = Vec::from_iter(queue.maximum_allocation.amounts().map(entry));
+        let items = entries.iter().map(|it| format!("{}={}", it.resource_name, it.resource_value));
+        Self {
+            configured_capacity_vector: format!("[{}]", Vec::from_iter(items).join(",")),
+            capacity_vector_entries: entries,
+        }
+    }
 }
 
 impl Shares {
@@ -248,6 +302,7 @@ impl Partition {
         Self {
             partition_name: label.to_owned(),
             shares: Shares::new(queue, label, own, capacity),
+            queue_capacity_vector_info: CapacityVector::new(queue, capacity),
             max_a_m_limit_percentage: own.masters_share * 100.0,
             configured_min_resource: amounts(capacity),
             configured_max_resource: amounts(maximum),
