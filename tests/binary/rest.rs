@@ -139,6 +139,7 @@ async fn both_daemons_report_a_running_master_alike() {
     assert_eq!((&app["masterNodeId"], &app["allocatedMB"]), (&json!(node), &json!(2048)));
     let metrics = &cluster.json("metrics").await["clusterMetrics"];
     assert_eq!((&metrics["availableMB"], &metrics["totalMB"]), (&json!(6144), &json!(8192)));
+    assert_eq!((&metrics["appsPending"], &metrics["appsRunning"]), (&json!(0), &json!(1)));
     assert_eq!(cluster.json(&format!("nodes/{node}")).await["node"]["availMemoryMB"], 6144);
     assert_eq!(cluster.json("nodes/?states=running").await["nodes"]["node"][0]["id"], node);
     assert_eq!(cluster.json("nodes?states=lost,unhealthy").await, json!({"nodes": {}}));

@@ -1,5 +1,6 @@
 //! Queues: which one an application gets, how they come and go, their reports and their counters.
 
+mod census;
 mod detail;
 mod mapping;
 mod on_demand;
@@ -33,7 +34,10 @@ impl Cluster {
             (true, false) => 1,
             (true, true) => usize::MAX,
         };
-        Some(self.describe_queue(self.queue(&query.queue)?, levels))
+        let queue = self.queue(&query.queue)?;
+        let mut info = self.describe_queue(queue, levels);
+        self.add_census(&mut info, queue, &self.census());
+        Some(info)
     }
 
     /// What the user may do to each queue, parents first.
