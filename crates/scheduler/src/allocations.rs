@@ -34,6 +34,8 @@ pub struct Grant {
     pub is_master: bool,
     /// The node label that was asked for. Room that is borrowed has none.
     pub label: Option<Arc<str>>,
+    /// It is the first of a gang, whose other containers follow in the same pass.
+    pub starts_gang: bool,
 }
 
 /// What a [`Grant`] answers.
@@ -58,6 +60,8 @@ pub(crate) struct Allocation {
     pub(crate) is_master: bool,
     /// It was asked for without a label, and granted in a shared partition.
     pub(crate) borrowed: bool,
+    /// The younger, the higher.
+    pub(crate) serial: u64,
     /// Until it is delivered.
     pub(crate) origin: Option<Origin>,
     pub(crate) filing: Filing,
@@ -120,6 +124,7 @@ impl Scheduler {
             execution_type,
             is_master,
             borrowed,
+            serial: self.last_serial,
             origin,
             filing: Filing::default(),
         };
@@ -133,6 +138,7 @@ impl Scheduler {
         let node = &mut self.cluster.nodes[allocation.node];
         allocation.filing.in_application = application.allocations.len() as u32;
         allocation.filing.on_node = node.allocations.len() as u32;
+        self.last_serial += 1;
         let key = self.allocations.insert(allocation);
         application.allocations.push(key);
         node.allocations.push(key);
@@ -177,6 +183,7 @@ impl Scheduler {
             execution_type,
             is_master,
             label,
+            starts_gang: false,
         }
     }
 
@@ -224,6 +231,8 @@ impl Scheduler {
 
     /// Frees an allocation's room, and cancels any increase or promotion that it waits for.
     pub fn release(&mut self, key: AllocationKey) {
+        self.end_notice(key);
+        self.lose_piece(key);
         self.deliver(key);
         self.cancel_growth(key);
         let Some(allocation) = self.allocations.remove(key) else { return };

@@ -122,6 +122,7 @@ impl Scheduler {
         if !keep_blacklist {
             application.blacklist.clear();
         }
+        self.dissolve_gang(app);
         self.asks_of(app).into_iter().for_each(|ask| self.drop_ask(ask));
         self.grants_delivered(app);
         self.dismiss_master(app);

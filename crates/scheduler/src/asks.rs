@@ -136,6 +136,7 @@ impl Scheduler {
         size: Option<(Amount, Line)>,
         edit: impl FnOnce(&mut Ask),
     ) {
+        self.scatter(app);
         let known = self.applications[app].asks.get(&id).copied();
         let key = known.unwrap_or_else(|| self.new_ask(app, id, size.unwrap_or_default()));
         self.withdraw(key);

@@ -25,6 +25,8 @@ pub(crate) struct Node {
     pub(crate) masters: Amount,
     /// The size for which its room is being saved up.
     pub(crate) held_for: Option<SizeKey>,
+    /// Its room is kept for containers that others are preempted for.
+    pub(crate) is_claimed: bool,
     /// In no order.
     pub(crate) allocations: Vec<AllocationKey>,
 }
@@ -40,7 +42,7 @@ impl Node {
 
     /// Whether its free room is on offer.
     pub(crate) fn is_open(&self) -> bool {
-        self.is_ready() && self.held_for.is_none()
+        self.is_ready() && self.held_for.is_none() && !self.is_claimed
     }
 
     fn listing(&self) -> Listing {

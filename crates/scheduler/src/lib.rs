@@ -41,6 +41,7 @@
 //! | The masters' share | the ask | a master's end, or a higher limit | `masters` |
 //! | A limit on running applications | the application | another's end | `running` |
 //! | Locality or a blacklist | the ask | room where it may go, or time | `parking` |
+//! | The rest of its gang | the ask | a review, a few times a second | `gangs` |
 
 #![warn(missing_docs)]
 
@@ -53,6 +54,8 @@ mod capacities;
 mod cluster;
 mod errors;
 mod fair_shares;
+mod gangs;
+mod holders;
 mod holds;
 mod limits;
 mod line;
@@ -62,6 +65,7 @@ mod nodes;
 mod parking;
 mod partitions;
 mod placement;
+mod preemption;
 mod queues;
 mod reason;
 mod recovery;
@@ -79,6 +83,7 @@ mod tests;
 mod usage;
 mod users;
 mod why;
+mod wording;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -89,9 +94,11 @@ use slotmap::{SlotMap, new_key_type};
 pub use allocations::{Grant, GrantKind};
 pub use amount::MAX_RESOURCE_TYPES;
 pub use errors::{PartitionError, QueueError, RefreshError, RequestError, ResizeError, SizeBound};
+pub use holders::Census;
 pub use limits::UserBound;
 pub use nodes::NodeStatus;
 pub use partitions::MAX_PARTITIONS;
+pub use preemption::{Preemptions, Taken};
 pub use reason::{Obstacle, WaitReason};
 pub use refresh::{MAX_QUEUE_DEPTH, MAX_QUEUES};
 pub use reports::Usage;
@@ -143,6 +150,10 @@ pub struct Scheduler {
     holds: BTreeMap<SizeKey, holds::Hold>,
     savings: savings::Savings,
     lobby: running::Lobby,
+    gangs: gangs::Gangs,
+    preemption: preemption::Preemption,
+    /// How many allocations there have been.
+    last_serial: u64,
     /// Asks that have declined the idle room of a shared partition.
     choosy_borrowers: BTreeSet<AskKey>,
     opportunistic_turns: BTreeMap<u64, AskKey>,
@@ -186,6 +197,9 @@ impl Scheduler {
             holds: BTreeMap::new(),
             savings: savings::Savings::default(),
             lobby: running::Lobby::default(),
+            gangs: gangs::Gangs::default(),
+            preemption: preemption::Preemption::default(),
+            last_serial: 0,
             choosy_borrowers: BTreeSet::new(),
             opportunistic_turns: BTreeMap::new(),
             unfinished: false,

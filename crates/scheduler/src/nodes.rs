@@ -32,6 +32,7 @@ impl Scheduler {
             opportunistic: Tally::default(),
             masters: Amount::ZERO,
             held_for: None,
+            is_claimed: false,
             allocations: Vec::new(),
         });
         self.node_changed(node);

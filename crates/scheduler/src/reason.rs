@@ -1,20 +1,24 @@
-//! Why a request waits, as data and as a sentence.
+//! Why a request waits, as data.
 
-use std::fmt;
+use std::time::Duration;
 
-use ironwool_model::{Escaped, NodeId, Resource};
+use ironwool_model::{NodeId, Resource, SchedulerKind, WaitingRequest};
 
-use crate::{MAX_OPPORTUNISTIC_PER_NODE, UserBound};
+use crate::partitions::Line;
+use crate::{AppKey, UserBound};
 
-/// Why an application waits.
+/// Why a request waits. [`Scheduler::explain`](crate::Scheduler::explain) makes it fit for clients.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WaitReason {
-    /// It is the master's container that waits.
-    pub is_master: bool,
-    /// The room that it waits for.
-    pub size: Resource,
+    /// What waits.
+    pub request: WaitingRequest,
     /// What stands in the way.
     pub obstacle: Obstacle,
+    pub(crate) app: AppKey,
+    pub(crate) line: Line,
+    pub(crate) kind: SchedulerKind,
+    /// For a leaf that was made on demand, its path and that of the template that has its settings.
+    pub(crate) template: Option<(String, String)>,
 }
 
 /// The first thing that keeps a request from being granted. Queues are named by their paths.
@@ -34,6 +38,8 @@ pub enum Obstacle {
         queue: Option<String>,
         /// The application's user.
         user: String,
+        /// How many run.
+        running: u32,
         /// How many may run.
         limit: u32,
     },
@@ -96,105 +102,52 @@ pub enum Obstacle {
     StrictLocality,
     /// Every node that it could go to has its fill of opportunistic containers.
     OpportunisticLimit,
+    /// No node with room meets its placement constraint.
+    Constraint {
+        /// The constraint, as Apache's clients spell it.
+        rule: String,
+    },
+    /// This node has room, but keeps it for a container that others are preempted for.
+    RoomClaimed(NodeId),
+    /// Others' containers are under notice, to make room for it.
+    Preempting {
+        /// Where it will run.
+        nodes: Vec<NodeId>,
+        /// How many containers.
+        victims: usize,
+        /// When the last of them will be killed.
+        within: Duration,
+    },
+    /// Its gang has not been asked for whole.
+    GangUnasked {
+        /// How many containers have been.
+        asked: u32,
+        /// How many make it whole.
+        size: u32,
+    },
+    /// Its gang does not fit whole.
+    GangWaits {
+        /// How many containers make it whole.
+        size: u32,
+        /// For how many room is set aside.
+        gathered: u32,
+        /// The room that the rest needs.
+        need: Resource,
+        /// What stands in the way of that.
+        behind: Box<Obstacle>,
+    },
+    /// Its gang would not fit even if nothing but its master ran.
+    GangTooLarge {
+        /// How many containers make it whole.
+        size: u32,
+        /// What is too small.
+        limit: Box<Obstacle>,
+    },
+    /// It is a gang's master, and an earlier gang might not fit beside it.
+    EarlierGang {
+        /// That gang's queue.
+        queue: String,
+    },
     /// Nothing: the scheduler has yet to come to it.
     Turn,
-}
-
-impl fmt::Display for WaitReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let who = if self.is_master { "The master" } else { "A container" };
-        write!(f, "{who} waits for {}: {}.", self.size, self.obstacle)
-    }
-}
-
-const PREFIX: &str = "yarn.scheduler.capacity";
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoNode { registered: 0 } => write!(f, "no NodeManager has registered"),
-            Self::NoNode { registered } => {
-                write!(f, "every registered node ({registered}) is unhealthy or silent")
-            }
-            Self::NoNodeWithLabel(label) if label.is_empty() => {
-                write!(f, "every healthy node has a label")
-            }
-            Self::NoNodeWithLabel(label) => {
-                write!(f, "no healthy node has the label {}", Escaped(label))
-            }
-            Self::RunningLimit { queue: Some(queue), limit, .. } => {
-                write!(f, "queue {queue} may run {limit} applications at once")
-            }
-            Self::RunningLimit { queue: None, user, limit } => {
-                write!(f, "user {} may run {limit} applications at once", Escaped(user))
-            }
-            Self::QueueSaving(queue) => {
-                write!(f, "queue {queue} saves its room for a larger container that waited long")
-            }
-            Self::NoNodeLargeEnough { largest } => write!(
-                f,
-                "no node is large enough; the largest has {largest} \
-                 (yarn.nodemanager.resource.memory-mb, cpu-vcores)"
-            ),
-            Self::MastersShare { queue, user: None, used, limit } => write!(
-                f,
-                "the masters in queue {queue} have {used}, and may have {limit} \
-                 ({PREFIX}.{queue}.maximum-am-resource-percent)"
-            ),
-            Self::MastersShare { queue, user: Some(user), used, limit } => write!(
-                f,
-                "the masters of user {} in queue {queue} have {used}, and may have {limit} \
-                 ({PREFIX}.{queue}.maximum-am-resource-percent, scaled by user-limit-factor and \
-                 minimum-user-limit-percent)",
-                Escaped(user)
-            ),
-            Self::UserLimit { queue, user, used, limit, bound } => write!(
-                f,
-                "user {} has {used} in queue {queue}, above the user limit of {limit} \
-                 ({PREFIX}.{queue}.{})",
-                Escaped(user),
-                bound.setting()
-            ),
-            Self::QueueMaximum { queue, used, limit } => write!(
-                f,
-                "queue {queue} has {used}, and may have {limit} ({PREFIX}.{queue}.maximum-capacity)"
-            ),
-            Self::ClusterFull { used, capacity } => {
-                write!(
-                    f,
-                    "no node has that much free; {used} of the cluster's {capacity} is in use"
-                )
-            }
-            Self::RoomHeld(node) => {
-                write!(f, "the room on node {node} is held for a larger container that waited long")
-            }
-            Self::NodeFull(node) => write!(f, "it is to grow, and its node {node} has no room"),
-            Self::Blacklist => write!(f, "every node with room is blacklisted for it"),
-            Self::LocalityDelay => write!(
-                f,
-                "the hosts or racks that it prefers have no room, and it will soon take others \
-                 ({PREFIX}.node-locality-delay)"
-            ),
-            Self::StrictLocality => write!(
-                f,
-                "it does not relax locality, and no node that it names has room \
-                 (a host counts only if its rack is asked for too)"
-            ),
-            Self::OpportunisticLimit => write!(
-                f,
-                "every node that could take it has {MAX_OPPORTUNISTIC_PER_NODE} opportunistic containers"
-            ),
-            Self::Turn => write!(f, "its turn is about to come"),
-        }
-    }
-}
-
-impl UserBound {
-    fn setting(self) -> &'static str {
-        match self {
-            Self::Factor => "user-limit-factor",
-            Self::Sharing => "minimum-user-limit-percent",
-            Self::QueueMaximum => "maximum-capacity",
-        }
-    }
 }

@@ -70,6 +70,7 @@ impl Scheduler {
         }
         let origin = None;
         Some(self.record(Allocation {
+            serial: self.last_serial,
             app,
             node,
             size,

@@ -57,15 +57,19 @@ impl Scheduler {
         let Some(application) = self.applications.get(app) else { return ResourceUsage::default() };
         let line = application.master.as_ref().map_or(Line::DEFAULT, |it| it.partition.line());
         let share = |amount: &Amount| self.measure.share(amount, self.total(line));
-        let used = application.guaranteed.amount;
+        let gathered = self.gathered(app);
+        let used = application.guaranteed.amount - gathered.amount;
+        let containers = application.allocations.len() as i64 - gathered.containers;
         let percent_of = |whole: Amount| match share(&whole) {
             0.0 => 0.0,
             whole => (share(&used) / whole * 100.0) as f32,
         };
         ResourceUsage {
-            used_containers: application.allocations.len().try_into().unwrap_or(i32::MAX),
+            used_containers: containers.try_into().unwrap_or(i32::MAX),
+            reserved_containers: gathered.containers.try_into().unwrap_or(i32::MAX),
             used: self.measure.resource(used),
-            needed: self.measure.resource(used),
+            reserved: self.measure.resource(gathered.amount),
+            needed: self.measure.resource(application.guaranteed.amount),
             queue_percent: percent_of(self.guaranteed(application.queue, line)),
             cluster_percent: percent_of(*self.total(line)),
             ..ResourceUsage::default()

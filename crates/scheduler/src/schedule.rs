@@ -18,6 +18,7 @@ impl Scheduler {
     pub fn schedule(&mut self, now: Timestamp, grants: &mut Vec<Grant>) {
         self.now = now;
         self.catch_up();
+        self.serve_claims(grants);
         // The two kinds alternate, so that a flood of one cannot use up the pass.
         self.unfinished = (0..MAX_STEPS_PER_PASS)
             .all(|_| self.step_guaranteed(grants) | self.step_opportunistic(grants));
@@ -29,7 +30,13 @@ impl Scheduler {
         let parked = self.parking.next_due().map(|(due, _)| due);
         let saving = self.savings.by_end.first().map(|(until, ..)| *until);
         let timers = [self.unfinished.then_some(self.now), parked, saving, self.borrowing_review];
-        timers.into_iter().flatten().chain(self.holds.values().map(|hold| hold.until)).min()
+        let rounds = [self.gangs.next_review, self.preemption.next_round()];
+        timers
+            .into_iter()
+            .chain(rounds)
+            .flatten()
+            .chain(self.holds.values().map(|hold| hold.until))
+            .min()
     }
 
     /// Acts on the time that has passed, and on a change of the cluster's size.
@@ -42,6 +49,7 @@ impl Scheduler {
         if self.borrowing_review.take_if(|due| *due <= self.now).is_some() {
             self.masters_to_review.append(&mut self.borrowing_masters);
         }
+        self.review_gangs();
         self.remove_drained_queues();
         if std::mem::take(&mut self.resized) {
             self.review_yardstick();
@@ -75,14 +83,16 @@ impl Scheduler {
             self.review_users(leaf, line);
         }
         self.end_stale_savings();
-        let Some((key, size)) = self.next_in_line() else { return self.end_stale_holds() };
+        let Some((key, size)) = self.next_in_line() else {
+            return self.end_stale_holds() || self.preempt(grants);
+        };
         let (ask, line) = (&self.asks[key], self.sizes[size].line);
         let application = &self.applications[ask.app];
         let (user, leaf, is_loan) = (application.user, application.queue, size != ask.size);
         if self.is_over_limit(user, line) {
             self.block(user, line);
         } else if let Some(node) = self.find_node_in(ask, line.partition) {
-            if !self.saves_instead(leaf, size) {
+            if !self.gang_intervenes(key, node, grants) && !self.saves_instead(leaf, size) {
                 self.sizes.note_grant(size);
                 grants.push(self.grant(key, node));
                 self.end_hold(size);
@@ -136,6 +146,9 @@ impl Scheduler {
 
     /// Wakes what may have been waiting for this node's room.
     pub(crate) fn offer_room(&mut self, key: NodeKey) {
+        if self.cluster.nodes[key].is_claimed {
+            self.review_claims(key);
+        }
         let node = &self.cluster.nodes[key];
         let free = node.free();
         if let Some(size) = node.held_for
