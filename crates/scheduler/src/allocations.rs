@@ -102,6 +102,7 @@ impl Scheduler {
         let ask = &self.asks[key];
         let (app, size) = (ask.app, self.sizes[ask.size].amount);
         let borrowed = self.cluster.nodes[node].partition != self.partition_of(ask);
+        let terms = ask.terms.clone();
         let (priority, request_id, execution_type, origin) = match ask.id.purpose {
             Purpose::Growth(allocation) => return self.grant_growth(allocation, size),
             Purpose::Master => {
@@ -129,6 +130,7 @@ impl Scheduler {
             filing: Filing::default(),
         };
         let key = self.record(allocation);
+        self.tag_by(key, terms);
         self.describe(key, GrantKind::New)
     }
 
@@ -235,6 +237,7 @@ impl Scheduler {
         self.lose_piece(key);
         self.deliver(key);
         self.cancel_growth(key);
+        self.untag(key);
         let Some(allocation) = self.allocations.remove(key) else { return };
         self.unfile(&allocation);
         self.book(&allocation, Tally::one(allocation.size).negated());

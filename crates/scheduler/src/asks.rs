@@ -7,6 +7,7 @@ use ironwool_model::{ANY_LOCATION, ExecutionType, QueueOrder, Timestamp};
 
 use crate::amount::Amount;
 use crate::cluster::{remove_member, shed_if_empty};
+use crate::constraints::Terms;
 use crate::line::Rank;
 use crate::partitions::Line;
 use crate::{AllocationKey, AppKey, AskKey, Scheduler, SizeKey};
@@ -16,10 +17,13 @@ use crate::{AllocationKey, AppKey, AskKey, Scheduler, SizeKey};
 pub(crate) struct AskId {
     pub(crate) priority: i32,
     pub(crate) purpose: Purpose,
+    /// Sets constrained asks apart from the others, which have 0, and from each other.
+    pub(crate) serial: u32,
 }
 
 impl AskId {
-    pub(crate) const MASTER: Self = Self { priority: i32::MIN, purpose: Purpose::Master };
+    pub(crate) const MASTER: Self =
+        Self { priority: i32::MIN, purpose: Purpose::Master, serial: 0 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,6 +90,8 @@ pub(crate) struct Ask {
     pub(crate) anywhere: Row,
     pub(crate) hosts: BTreeMap<Arc<str>, Row>,
     pub(crate) racks: BTreeMap<Arc<str>, Row>,
+    /// Its tags and its placement constraint.
+    pub(crate) terms: Option<Arc<Terms>>,
     pub(crate) seat: Seat,
     /// When it first turned down room for being in the wrong place.
     pub(crate) passed_over: Option<Timestamp>,
@@ -159,6 +165,7 @@ impl Scheduler {
             anywhere: Row::default(),
             hosts: BTreeMap::new(),
             racks: BTreeMap::new(),
+            terms: None,
             seat: Seat::Idle,
             passed_over: None,
         });
@@ -199,6 +206,7 @@ impl Scheduler {
 
     pub(crate) fn drop_ask(&mut self, key: AskKey) {
         self.withdraw(key);
+        self.drop_terms(key);
         let Some(ask) = self.asks.remove(key) else { return };
         let application = &mut self.applications[ask.app];
         application.asks.remove(&ask.id);

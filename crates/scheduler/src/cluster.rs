@@ -16,6 +16,8 @@ use crate::{AllocationKey, NodeKey, NodeStatus, SizeKey, work};
 pub(crate) struct Node {
     pub(crate) id: NodeId,
     pub(crate) rack: Arc<str>,
+    /// Each value is a location of the node, like its host and its rack.
+    pub(crate) attributes: BTreeSet<Arc<str>>,
     pub(crate) partition: PartitionKey,
     pub(crate) capacity: Amount,
     pub(crate) status: NodeStatus,
@@ -105,7 +107,9 @@ pub(crate) struct Cluster {
     pub(crate) total: Amount,
     /// The most of each type that one of those has.
     pub(crate) largest: Amount,
-    /// Nodes by host and by rack.
+    /// Containers go to the fullest node, and not to the emptiest.
+    pub(crate) packs: bool,
+    /// Nodes by host, by rack and by the value of each attribute.
     by_location: BTreeMap<Arc<str>, BTreeSet<NodeKey>>,
 }
 
@@ -119,6 +123,7 @@ impl Cluster {
             resized: BTreeSet::new(),
             total: Amount::ZERO,
             largest: Amount::ZERO,
+            packs: false,
             by_location: BTreeMap::new(),
         }
     }
@@ -174,9 +179,23 @@ impl Cluster {
             &node.listing(),
             &Listing { partition: node.partition, ..Listing::default() },
         );
-        for location in [&node.id.host, &node.rack] {
+        for location in [&node.id.host, &node.rack].into_iter().chain(&node.attributes) {
             remove_member(&mut self.by_location, location, &key);
         }
+    }
+
+    /// Says whether that changed anything.
+    pub(crate) fn set_attributes(&mut self, key: NodeKey, new: BTreeSet<Arc<str>>) -> bool {
+        let Some(node) = self.nodes.get_mut(key).filter(|node| node.attributes != new) else {
+            return false;
+        };
+        for location in std::mem::replace(&mut node.attributes, new) {
+            remove_member(&mut self.by_location, &location, &key);
+        }
+        for location in &node.attributes {
+            self.by_location.entry(location.clone()).or_default().insert(key);
+        }
+        true
     }
 
     /// Changes a node, and the indexes with it.
@@ -246,6 +265,33 @@ impl Cluster {
                 nodes.take_while(move |(free, _)| *free >= size.memory()).map(|(_, node)| node.0)
             },
         )
+    }
+
+    /// The same nodes in the order in which containers take them.
+    pub(crate) fn by_preference(
+        &self,
+        partition: PartitionKey,
+        size: Amount,
+    ) -> impl Iterator<Item = NodeKey> {
+        let fullest_first = || {
+            let rest = self.measure.beside_memory(&size);
+            let groups = self.partitions[partition].by_room.range(rest..).inspect(|_| work::step());
+            // The null key sorts after every other.
+            let least = (size.memory(), Reverse(NodeKey::default()));
+            let fitting = groups.filter(move |(free, _)| self.measure.fits(&rest, free));
+            fitting.flat_map(move |(_, nodes)| nodes.range(least..).map(|(_, node)| node.0))
+        };
+        let mut packed = self.packs.then(fullest_first);
+        let mut spread = self.with_room(partition, size);
+        iter::from_fn(move || match &mut packed {
+            Some(packed) => packed.next().inspect(|_| work::step()),
+            None => spread.next(),
+        })
+    }
+
+    /// Whichever of two nodes comes first in that order.
+    pub(crate) fn preferred(&self, one: NodeKey, other: NodeKey) -> NodeKey {
+        if (self.emptiness(one) > self.emptiness(other)) == self.packs { other } else { one }
     }
 
     /// Sorts nodes as `with_room` does, the emptiest last.

@@ -191,6 +191,12 @@ pub enum RequestError {
         Escaped(.0)
     )]
     UnknownType(String),
+    /// The cluster has this type, but counts memory alone, so the container would get none of it.
+    #[error(
+        "Invalid resource request: {0} is not counted, as only memory is \
+         (yarn.scheduler.capacity.resource-calculator)"
+    )]
+    Uncounted(String),
     /// The cluster has no such node label.
     #[error("Invalid resource request: this cluster has no node label {}", Escaped(.0))]
     UnknownLabel(String),
@@ -246,6 +252,7 @@ impl From<RequestError> for Refusal {
             | RequestError::NegativeCount(_)
             | RequestError::TooLarge { .. }
             | RequestError::UnknownType(_)
+            | RequestError::Uncounted(_)
             | RequestError::MasterRows(_)
             | RequestError::TooManyRows
             | RequestError::LongLocation(_) => RefusalKind::InvalidResourceRequest,

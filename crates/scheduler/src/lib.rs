@@ -41,6 +41,7 @@
 //! | The masters' share | the ask | a master's end, or a higher limit | `masters` |
 //! | A limit on running applications | the application | another's end | `running` |
 //! | Locality or a blacklist | the ask | room where it may go, or time | `parking` |
+//! | A placement constraint | the ask | room where it holds, or a change of a tag or node | `constraints` |
 //! | The rest of its gang | the ask | a review, a few times a second | `gangs` |
 
 #![warn(missing_docs)]
@@ -52,6 +53,7 @@ mod applications;
 mod asks;
 mod capacities;
 mod cluster;
+mod constraints;
 mod errors;
 mod fair_shares;
 mod gangs;
@@ -93,6 +95,7 @@ use slotmap::{SlotMap, new_key_type};
 
 pub use allocations::{Grant, GrantKind};
 pub use amount::MAX_RESOURCE_TYPES;
+pub use constraints::{ConstrainedAsk, ConstraintError, Ticket, check_constraint};
 pub use errors::{PartitionError, QueueError, RefreshError, RequestError, ResizeError, SizeBound};
 pub use holders::Census;
 pub use limits::UserBound;
@@ -147,6 +150,7 @@ pub struct Scheduler {
 
     sizes: sizes::Sizes,
     parking: parking::Parking,
+    constraints: constraints::Constraints,
     holds: BTreeMap<SizeKey, holds::Hold>,
     savings: savings::Savings,
     lobby: running::Lobby,
@@ -194,6 +198,7 @@ impl Scheduler {
             opportunistic: amount::Tally::default(),
             sizes: sizes::Sizes::default(),
             parking: parking::Parking::default(),
+            constraints: constraints::Constraints::default(),
             holds: BTreeMap::new(),
             savings: savings::Savings::default(),
             lobby: running::Lobby::default(),

@@ -25,6 +25,7 @@ impl Scheduler {
         let node = self.cluster.insert(Node {
             id,
             rack: rack.into(),
+            attributes: BTreeSet::new(),
             partition: PartitionKey::DEFAULT,
             capacity: self.measure.amount(capacity),
             status: NodeStatus::Paused,
@@ -36,6 +37,7 @@ impl Scheduler {
             allocations: Vec::new(),
         });
         self.node_changed(node);
+        self.reconsider_for(node);
         node
     }
 

@@ -63,7 +63,8 @@ impl Scheduler {
     pub(crate) fn unpark_for(&mut self, key: NodeKey) {
         let node = &self.cluster.nodes[key];
         let locations = [&*node.id.host, &*node.rack, ANY_LOCATION];
-        let parked = locations.into_iter().filter_map(|at| self.parking.by_location.get(at));
+        let locations = locations.into_iter().chain(node.attributes.iter().map(|value| &**value));
+        let parked = locations.filter_map(|at| self.parking.by_location.get(at));
         let served = parked.flatten().copied().filter(|ask| {
             work::step();
             let ask = &self.asks[*ask];

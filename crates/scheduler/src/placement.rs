@@ -1,5 +1,5 @@
 //! Which node an ask gets: a host that it names, then a rack that it names, then any; and among
-//! equals the emptiest.
+//! equals the emptiest, or the fullest where the site packs.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -29,6 +29,11 @@ pub(crate) struct Reach {
 }
 
 impl Scheduler {
+    /// Whether a container goes to the fullest node that will do, and not to the emptiest.
+    pub fn set_packing(&mut self, packs: bool) {
+        self.cluster.packs = packs;
+    }
+
     /// A node with room that the ask will take now, in the partition that it names.
     pub(crate) fn find_node(&self, ask: &Ask) -> Option<NodeKey> {
         self.find_node_in(ask, self.partition_of(ask))
@@ -45,20 +50,23 @@ impl Scheduler {
             let node = self.allocations[allocation].node;
             return self.has_room(node, ask).then_some(node);
         }
-        if let Some(node) = self.find_among(ask, partition, &ask.hosts, Locality::Host) {
+        if let Some(places) = ask.terms.as_ref().and_then(|terms| self.places_for(terms)) {
+            return self.find_among(ask, partition, places, Locality::Anywhere);
+        }
+        if let Some(node) = self.find_among(ask, partition, ask.hosts.keys(), Locality::Host) {
             return Some(node);
         }
         let borrows = partition != self.partition_of(ask);
         let farthest = if borrows { farthest_ever(ask) } else { self.reach(ask).farthest };
         if farthest >= Locality::Rack
-            && let Some(node) = self.find_among(ask, partition, &ask.racks, Locality::Rack)
+            && let Some(node) = self.find_among(ask, partition, ask.racks.keys(), Locality::Rack)
         {
             return Some(node);
         }
         if farthest < Locality::Anywhere {
             return None;
         }
-        self.cluster.with_room(partition, size).find(|node| self.locality(ask, *node).is_some())
+        self.cluster.by_preference(partition, size).find(|node| self.locality(ask, *node).is_some())
     }
 
     pub(crate) fn has_room(&self, node: NodeKey, ask: &Ask) -> bool {
@@ -66,34 +74,35 @@ impl Scheduler {
         node.is_open() && self.measure.fits(&self.sizes[ask.size].amount, &node.free())
     }
 
-    /// The emptiest node with room at one of `locations`. It walks the nodes with room and the
+    /// The best node with room at one of `locations`. It walks the nodes with room and the
     /// nodes at those locations in step, so it costs as much as the shorter of the two.
-    fn find_among(
+    fn find_among<'a>(
         &self,
         ask: &Ask,
         partition: PartitionKey,
-        locations: &BTreeMap<Arc<str>, Row>,
+        locations: impl Iterator<Item = &'a Arc<str>>,
         locality: Locality,
     ) -> Option<NodeKey> {
-        if locations.is_empty() {
-            return None;
-        }
+        let mut locations = locations.peekable();
+        locations.peek()?;
         let suits = |node: &NodeKey| {
             self.cluster.nodes[*node].partition == partition
                 && self.locality(ask, *node) == Some(locality)
         };
-        let mut roomy = self.cluster.with_room(partition, self.sizes[ask.size].amount);
+        let mut roomy = self.cluster.by_preference(partition, self.sizes[ask.size].amount);
         // The `None` makes a location without nodes cost a step too.
-        let named = locations.keys().flat_map(|at| self.cluster.at(at).map(Some).chain([None]));
+        let named = locations.flat_map(|at| self.cluster.at(at).map(Some).chain([None]));
         let mut best = None;
         for candidate in named {
-            let emptiest = roomy.next()?;
-            if suits(&emptiest) {
-                return Some(emptiest);
+            let first = roomy.next()?;
+            if suits(&first) {
+                return Some(first);
             }
             let candidate = candidate.filter(|node| self.has_room(*node, ask) && suits(node));
-            best =
-                best.into_iter().chain(candidate).max_by_key(|node| self.cluster.emptiness(*node));
+            best = best
+                .into_iter()
+                .chain(candidate)
+                .reduce(|one, other| self.cluster.preferred(one, other));
         }
         best
     }
@@ -107,6 +116,7 @@ impl Scheduler {
         let is_lent = || self.cluster.partitions[node.partition].shared && self.may_borrow(ask);
         if (node.partition != self.partition_of(ask) && !is_lent())
             || self.applications[ask.app].blacklists(ask.id, node)
+            || ask.terms.as_ref().is_some_and(|terms| !self.admits(terms, key))
         {
             return None;
         }
@@ -181,6 +191,9 @@ impl Scheduler {
     pub(crate) fn locations_within(&self, ask: &Ask, farthest: Locality) -> Vec<Arc<str>> {
         if let Purpose::Growth(allocation) = ask.id.purpose {
             return vec![self.cluster.nodes[self.allocations[allocation].node].id.host.clone()];
+        }
+        if let Some(terms) = &ask.terms {
+            return self.parking_for(terms);
         }
         match farthest {
             Locality::Host => ask.hosts.keys().cloned().collect(),

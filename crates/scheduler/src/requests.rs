@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ironwool_model::{ANY_LOCATION, ExecutionType, Resource, ResourceRequest};
+use ironwool_model::{ANY_LOCATION, Accounting, ExecutionType, Resource, ResourceRequest};
 
 use crate::amount::Amount;
 use crate::asks::{Ask, AskId, Purpose};
@@ -57,7 +57,10 @@ impl Scheduler {
                 return Err(self.too_large(queue, name, asked, maximum));
             }
         }
-        Ok(())
+        match asked.custom.keys().next().filter(|_| self.rules.accounting == Accounting::Memory) {
+            Some(name) => Err(RequestError::Uncounted(name.clone())),
+            None => Ok(()),
+        }
     }
 
     fn too_large(
@@ -119,26 +122,38 @@ impl Scheduler {
         rows: &[ResourceRequest],
     ) -> Result<(), RequestError> {
         self.check_asks(app, rows)?;
-        let Some(application) = self.applications.get(app).filter(|_| !rows.is_empty()) else {
+        if !self.applications.contains_key(app) {
             return Ok(());
-        };
-        let (queue, largest) = (application.queue, self.largest_size(application.queue));
+        }
         let mut by_ask = BTreeMap::<AskId, Vec<&ResourceRequest>>::new();
         for row in rows {
             by_ask.entry(self.ask_id(row)).or_default().push(row);
         }
         for (id, rows) in by_ask {
-            let mut size = None;
-            if let Some(row) = rows.iter().rfind(|row| row.location == ANY_LOCATION) {
-                let partition = self.partition_of_row(queue, row)?;
-                let amount = self.measure.normalize(self.measure.amount(&row.resource), largest);
-                self.applications[app].note_partition(partition);
-                size = Some((amount, partition.line()));
-            }
-            self.edit_ask(app, id, size, |ask| {
-                rows.iter().for_each(|row| set_row(ask, row, row.count.unsigned_abs()));
-            });
+            self.set_rows(app, id, &rows)?;
         }
+        Ok(())
+    }
+
+    /// Takes the checked rows of one ask.
+    pub(crate) fn set_rows(
+        &mut self,
+        app: AppKey,
+        id: AskId,
+        rows: &[&ResourceRequest],
+    ) -> Result<(), RequestError> {
+        let queue = self.applications[app].queue;
+        let largest = self.largest_size(queue);
+        let mut size = None;
+        if let Some(row) = rows.iter().rfind(|row| row.location == ANY_LOCATION) {
+            let partition = self.partition_of_row(queue, row)?;
+            let amount = self.measure.normalize(self.measure.amount(&row.resource), largest);
+            self.applications[app].note_partition(partition);
+            size = Some((amount, partition.line()));
+        }
+        self.edit_ask(app, id, size, |ask| {
+            rows.iter().for_each(|row| set_row(ask, row, row.count.unsigned_abs()));
+        });
         Ok(())
     }
 
@@ -147,7 +162,7 @@ impl Scheduler {
         let execution_type =
             if self.rules.opportunistic { row.execution_type } else { ExecutionType::Guaranteed };
         let purpose = Purpose::Containers { request_id: row.request_id, execution_type };
-        AskId { priority: row.priority, purpose }
+        AskId { priority: row.priority, purpose, serial: 0 }
     }
 
     /// The hosts and racks on an application's blacklist.

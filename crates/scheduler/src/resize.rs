@@ -117,5 +117,5 @@ impl Scheduler {
 }
 
 fn growth_id(key: AllocationKey, allocation: &Allocation) -> AskId {
-    AskId { priority: allocation.priority, purpose: Purpose::Growth(key) }
+    AskId { priority: allocation.priority, purpose: Purpose::Growth(key), serial: 0 }
 }

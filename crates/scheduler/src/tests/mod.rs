@@ -2,6 +2,8 @@
 
 mod asks;
 mod audit;
+mod constraint_histories;
+mod constraints;
 mod cost;
 mod locality;
 mod masters;
