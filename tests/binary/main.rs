@@ -13,4 +13,5 @@ mod rest;
 mod restart;
 mod sdk;
 mod strays;
+mod waits;
 mod yarn;

@@ -140,6 +140,7 @@ impl Cluster {
         match timer {
             Timer::Lifetime(id) => self.outlive(id),
             Timer::Attempt(id) => self.attempt_overdue(id),
+            Timer::Waiting(id) => self.wait_overdue(id),
             Timer::Grants(id) => self.expire_grants(id),
             Timer::Uploads(id) => self.review_uploads(id),
             Timer::Node(id) => self.check_silence(&id),

@@ -24,6 +24,8 @@ pub struct Config {
     pub grant_expiry: Duration,
     /// How long nodes have to report on an ended application's logs. `None` if none are uploaded.
     pub log_status_timeout: Option<Duration>,
+    /// An application that waits this long for room, with none to work in, fails.
+    pub max_wait: Option<Duration>,
     pub default_max_attempts: u32,
     pub global_max_attempts: u32,
     /// While fewer than this share of nodes have failed an application's masters, it gets no more

@@ -127,10 +127,18 @@ impl Cluster {
         self.grant_rate.add(self.now.steady, grants.len());
         for grant in grants {
             let Some(id) = self.scheduler.application_id(grant.app) else { continue };
+            if grant.starts_gang {
+                self.note_gang_started(id);
+            }
             match grant.kind {
                 GrantKind::New => self.take_grant(id, grant),
                 GrantKind::Increase | GrantKind::Promotion => self.growth_granted(id, grant),
             }
+            self.review_wait(id);
+        }
+        // The end of a preempted master frees more room, and asks for another.
+        if self.take_preemptions() {
+            self.schedule();
         }
         self.journal.set_reliance(reliance);
     }

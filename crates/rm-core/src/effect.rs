@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ironwool_model::{
-    ApplicationId, ApplicationState, AttemptId, Container, MasterKey, NodeId, NodeState,
-    ReservationId, Submission, Timestamp,
+    ApplicationId, ApplicationState, AttemptId, Container, ContainerId, MasterKey, NodeId,
+    NodeState, ReservationId, Submission, Timestamp,
 };
 
 use crate::Warrant;
@@ -49,6 +49,10 @@ pub enum Notice {
         node: NodeId,
         state: NodeState,
         reason: String,
+    },
+    Preempted {
+        container: ContainerId,
+        why: String,
     },
     AttemptFailed {
         attempt: AttemptId,

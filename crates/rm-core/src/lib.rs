@@ -25,6 +25,7 @@ mod keys;
 mod lease;
 mod master;
 mod node;
+mod preemption;
 mod queues;
 mod records;
 mod recovery;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
     DelegationTokenIdentifier, ExitStatus, FinalStatus, LogAggregationStatus, MasterKey, NodeId,
-    Reservation, ReservationId, Resource, Submission, Timestamp,
+    Preempted, Reservation, ReservationId, Resource, Submission, Timestamp,
 };
 
 /// One change to the store. A record replaces the earlier one of its kind and id.
@@ -81,6 +81,9 @@ pub struct ApplicationRecord {
     pub failures: Vec<Timestamp>,
     /// Amount times milliseconds of all that it has held.
     pub resource_ms: Resource,
+    pub preempted: Preempted,
+    /// The part of `resource_ms` that those containers had.
+    pub preempted_ms: Resource,
     pub outcome: Option<Outcome>,
     /// How the upload of its logs has ended.
     pub log_aggregation: Option<LogAggregationStatus>,
@@ -128,6 +131,8 @@ pub struct AttemptRecord {
     pub master: Option<MasterPlace>,
     /// Its master is known to have started.
     pub launched: bool,
+    /// Its gang has had its containers.
+    pub gang_started: bool,
     /// The host and port that its master registered.
     pub contact: Option<(String, i32)>,
     pub progress: f32,

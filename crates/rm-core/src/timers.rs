@@ -15,6 +15,8 @@ pub(crate) enum Timer {
     Lifetime(ApplicationId),
     /// What its attempt waits for in its present phase is overdue.
     Attempt(ApplicationId),
+    /// It has waited for as long as the site allows.
+    Waiting(ApplicationId),
     /// The oldest of its unused grants expires.
     Grants(ApplicationId),
     /// Its nodes may have had their time to upload its logs.

@@ -112,6 +112,9 @@ pub(crate) fn log_notice(notice: &Notice) {
         Notice::NodeChanged { node, state, reason } => {
             tracing::warn!(target: "nodes", "{node} is {state}: {}", Escaped(reason));
         }
+        Notice::Preempted { container, why } => {
+            tracing::info!(target: "applications", "{container} was preempted: {}", Escaped(why));
+        }
         Notice::AttemptFailed { attempt, diagnostics } => {
             let mut diagnostics = diagnostics.clone();
             ironwool_model::keep_tail(&mut diagnostics, MAX_VALUE_BYTES);

@@ -16,6 +16,7 @@ pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
         node_wait: settings.node_wait,
         master_expiry: settings.master_expiry,
         grant_expiry: settings.grant_expiry,
+        max_wait: settings.max_wait,
         default_max_attempts: settings.default_max_attempts,
         global_max_attempts: settings.global_max_attempts,
         master_blacklist_threshold: settings.master_blacklist_threshold,

@@ -148,6 +148,7 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
         master_expiry: duration(MASTER_EXPIRY),
         grant_expiry: duration(GRANT_EXPIRY),
         log_status_timeout: None,
+        max_wait: None,
         default_max_attempts: 2,
         global_max_attempts: 10,
         master_blacklist_threshold: Some(0.2),

@@ -75,6 +75,7 @@ impl Cluster {
             let are_many = f64::from(suspect_nodes) > share * f64::from(nodes);
             self.set_timer(Timer::Attempt(id), if are_many { AVOID_MANY_FOR } else { AVOID_FOR });
         }
+        self.review_wait(id);
     }
 
     /// The scheduler has found room for the master. It starts once its attempt is stored.
@@ -245,6 +246,7 @@ impl Cluster {
             self.journal.write(Record::AttemptForgotten(dropped));
         }
         self.store_application(id);
+        self.declare_gang(id);
         match backoff {
             Some(backoff) => self.set_timer(Timer::Attempt(id), backoff),
             None => self.begin_attempt(id),

@@ -64,6 +64,7 @@ impl Cluster {
     /// are in use stay for the next master, and so does the news of those that have ended.
     pub(super) fn dismiss_master(&mut self, id: ApplicationId, keep: bool) {
         self.timers.cancel(Timer::Attempt(id));
+        self.timers.cancel(Timer::Waiting(id));
         self.effects.push_back(Effect::Wake(Topic::Master(id)));
         let Some(live) = self.applications.live_mut(id) else { return };
         self.scheduler.clear_asks(live.key, keep);

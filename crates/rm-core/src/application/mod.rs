@@ -7,15 +7,17 @@ mod ending;
 mod report;
 mod submit;
 mod uploads;
+mod waiting;
+mod why;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, AttemptId, AttemptState, ContainerId, NodeId, Refusal, RefusalKind, Submission,
 };
-use ironwool_scheduler::{AllocationKey, AppKey};
+use ironwool_scheduler::{AllocationKey, AppKey, Census};
 
 pub(crate) use attempt::{Failure, Retries};
 pub(crate) use report::iso_8601;
@@ -39,6 +41,8 @@ pub(crate) struct Applications {
     archived_in: Batch,
     /// The application that the latest look-up did not find.
     missed: Cell<Option<ApplicationId>>,
+    /// Who holds what, as counted for the latest reasons.
+    census: RefCell<Census>,
 }
 
 pub(crate) enum Application {
@@ -228,6 +232,7 @@ impl Cluster {
         };
         self.applications.all.insert(id, Application::Live(Box::new(live)));
         self.watch_lifetime(id);
+        self.declare_gang(id);
     }
 
     /// Stores a live application's own record as it now is.

@@ -10,7 +10,7 @@ use ironwool_model::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Application, Live, Phase};
+use super::{Application, Phase};
 use crate::{ApplicationRecord, AttemptRecord, Cluster, MasterPlace};
 
 const UNAVAILABLE: &str = "N/A";
@@ -129,12 +129,15 @@ impl Cluster {
 
     pub fn attempts(&self, user: &User, id: ApplicationId) -> Result<Vec<AttemptView>, Refusal> {
         let application = self.application_for(user, ApplicationAccess::View, id)?;
-        Ok(application.attempts().map(|attempt| self.attempt_view(application, attempt)).collect())
+        Ok(application
+            .attempts()
+            .map(|attempt| self.attempt_view(user, application, attempt))
+            .collect())
     }
 
     pub fn attempt(&self, user: &User, id: AttemptId) -> Result<AttemptView, Refusal> {
         let application = self.application_for(user, ApplicationAccess::View, id.application)?;
-        Ok(self.attempt_view(application, application.attempt(id)?))
+        Ok(self.attempt_view(user, application, application.attempt(id)?))
     }
 
     /// The live containers of an open attempt, with those that it has inherited.
@@ -165,7 +168,7 @@ impl Cluster {
         let may_view = self.may(user, ApplicationAccess::View, &history.record);
         let attempt = application.attempts().next_back();
         if let Some(attempt) = attempt {
-            let shown = self.attempt_report(application, attempt);
+            let shown = self.attempt_report(user, application, attempt);
             report.current_attempt = Some(shown.id);
             report.progress = attempt.progress;
             (report.host, report.rpc_port) = (shown.host, shown.rpc_port);
@@ -233,29 +236,38 @@ impl Cluster {
         let seconds = |ms: &Resource| -> BTreeMap<_, _> {
             ms.amounts().map(|(name, amount)| (name.to_owned(), amount / 1000)).collect()
         };
-        let preempted_resource_seconds = seconds(&Resource::ZERO);
+        let record = &application.history().record;
+        let (preempted, preempted_resource_seconds) =
+            (record.preempted.clone(), seconds(&record.preempted_ms));
         let Some(live) = application.live() else {
-            let resource_seconds = seconds(&application.history().record.resource_ms);
+            let resource_seconds = seconds(&record.resource_ms);
             return ResourceUsage {
                 resource_seconds,
                 preempted_resource_seconds,
+                preempted,
                 ..unknown_usage()
             };
         };
         ResourceUsage {
             resource_seconds: seconds(&live.resource_ms(self.now.steady)),
             preempted_resource_seconds,
+            preempted,
             ..self.scheduler.application_usage(live.key)
         }
     }
 
-    fn attempt_view(&self, application: &Application, attempt: &AttemptRecord) -> AttemptView {
+    fn attempt_view(
+        &self,
+        user: &User,
+        application: &Application,
+        attempt: &AttemptRecord,
+    ) -> AttemptView {
         let record = &application.history().record;
         let open = application.live().filter(|live| live.attempt.id == attempt.id);
         let log_url = |at: &MasterPlace| record.log_url(&at.container, &at.node_http_address);
         let suspects = open.into_iter().flat_map(|live| &live.retries.suspect_hosts);
         AttemptView {
-            report: self.attempt_report(application, attempt),
+            report: self.attempt_report(user, application, attempt),
             master: attempt.master.clone(),
             log_url: attempt.master.as_ref().map(log_url),
             blacklist: open.map(|live| self.scheduler.blacklist(live.key)).unwrap_or_default(),
@@ -263,7 +275,12 @@ impl Cluster {
         }
     }
 
-    fn attempt_report(&self, application: &Application, attempt: &AttemptRecord) -> AttemptReport {
+    fn attempt_report(
+        &self,
+        user: &User,
+        application: &Application,
+        attempt: &AttemptRecord,
+    ) -> AttemptReport {
         let record = &application.history().record;
         let open = application.live().filter(|_| attempt.end.is_none());
         let state = attempt.end.map(|end| end.state).or(open.map(|live| live.phase.state()));
@@ -277,7 +294,7 @@ impl Cluster {
             _ => attempt.tracking_url.clone(),
         };
         let is_proxied = !is_abandoned && !record.unmanaged;
-        let waiting = open.and_then(|live| self.why_waiting(live));
+        let waiting = open.and_then(|live| self.why_waiting(user, live));
         AttemptReport {
             id: attempt.id,
             state,
@@ -293,31 +310,6 @@ impl Cluster {
             started: attempt.started,
             finished: attempt.end.map(|end| end.finished),
         }
-    }
-
-    /// What an application that is not running yet waits for.
-    fn why_waiting(&self, live: &Live) -> Option<String> {
-        let node = || live.attempt.master.as_ref().map(|master| &master.node);
-        let missing_nodes = self.recovery.nodes_holding_up_grants();
-        let now = match &live.phase {
-            Phase::Running(_) | Phase::Finishing(_) => return None,
-            Phase::BackingOff => "Pausing before the next attempt, after repeated failures.".into(),
-            Phase::Scheduled if missing_nodes > 0 => format!(
-                "The ResourceManager has restarted, and waits up to {:?} for {missing_nodes} more \
-                 of its nodes before it grants containers.",
-                self.config.node_wait
-            ),
-            Phase::Scheduled => self.scheduler.wait_reason(live.key)?.to_string(),
-            Phase::Allocated => format!("Starting its master on {}.", node()?),
-            Phase::Launched => match node() {
-                Some(node) => format!("Waiting for its master, started on {node}, to register."),
-                None => "Waiting for its unmanaged master to register.".to_owned(),
-            },
-        };
-        Some(match live.history.attempts.back() {
-            Some(failed) => format!("{now}\nThe last attempt failed: {}", failed.diagnostics),
-            None => now,
-        })
     }
 
     fn proxy_url(&self, id: ApplicationId) -> String {

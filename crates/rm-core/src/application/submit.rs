@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, NewApplication,
+    ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, Gang, NewApplication,
     QueueDefinition, Refusal, RefusalKind, ResourceRequest, Submission, User,
 };
 use ironwool_scheduler::{AppKey, QueueKey};
@@ -92,6 +92,7 @@ impl Cluster {
                  yarn.resourcemanager.application.max-tag.length allows"
             )));
         }
+        Gang::of_tags(tags).map_err(|invalid| refuse(invalid.to_string()))?;
         match tags.iter().find(|tag| !tag.bytes().all(|byte| matches!(byte, b' '..=b'~'))) {
             Some(tag) => Err(refuse(format!("The tag {tag:?} is not printable ASCII"))),
             None => Ok(()),

@@ -59,6 +59,7 @@ impl Cluster {
         self.check(live, &request)?;
         let update_errors = self.apply(attempt, request)?;
         self.schedule();
+        self.review_wait(attempt.application);
         self.respond(token, next_response_id(expected), update_errors).ok_or_else(|| gone(attempt))
     }
 
@@ -164,7 +165,9 @@ impl Cluster {
         let previous_containers = inherited.collect();
         let changes_seen =
             mem::replace(&mut live.news.node_changes_seen, self.nodes.latest_change());
+        live.news.has_notice = false;
         let response = AllocateResponse {
+            preemption: live.preemption_notice(&self.scheduler),
             response_id,
             allocated,
             completed: mem::take(&mut live.news.completed),

@@ -49,6 +49,8 @@ pub(crate) struct News {
     /// Containers of earlier attempts, found after it registered.
     pub(crate) inherited: Vec<ContainerId>,
     updated: BTreeMap<ContainerId, UpdateKind>,
+    /// More of its containers are to be preempted.
+    pub(crate) has_notice: bool,
     /// The latest change of a node's state that it has been told.
     node_changes_seen: u64,
 }
@@ -65,6 +67,7 @@ impl News {
             && self.completed.is_empty()
             && self.inherited.is_empty()
             && self.updated.is_empty()
+            && !self.has_notice
     }
 
     /// A master that is gone may not have acted on its last response.

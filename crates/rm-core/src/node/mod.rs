@@ -83,6 +83,10 @@ impl Nodes {
         states.map(|state| i32::from(state == NodeState::Running)).sum()
     }
 
+    pub(crate) fn in_state(&self, state: NodeState) -> impl Iterator<Item = &NodeReport> {
+        self.all.values().map(|node| &node.view.report).filter(move |node| node.state == state)
+    }
+
     pub(crate) fn is_beating(&self, id: &NodeId) -> bool {
         self.all.get(id).and_then(|node| node.link.as_ref()).is_some_and(|link| link.is_beating)
     }

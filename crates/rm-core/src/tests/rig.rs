@@ -27,6 +27,7 @@ pub(super) fn config() -> Config {
         master_expiry: EXPIRY,
         grant_expiry: EXPIRY / 2,
         log_status_timeout: None,
+        max_wait: None,
         default_max_attempts: 2,
         global_max_attempts: 1000,
         master_blacklist_threshold: Some(0.2),

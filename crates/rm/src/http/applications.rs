@@ -11,8 +11,8 @@ use ironwool_rm_core::{ApplicationView, MasterPlace};
 use ironwool_web::html::url_part;
 use ironwool_web::{JsonReply, Query, WebError, parse};
 use ironwool_wire::rest::{
-    AppInfo, LIFETIME, MasterLocation, StatisticsItem, Text, TimeoutInfo, TimeoutsInfo, listed,
-    rooted,
+    AppInfo, ExplanationInfo, LIFETIME, MasterLocation, StatisticsItem, Text, TimeoutInfo,
+    TimeoutsInfo, listed, rooted,
 };
 
 use super::State;
@@ -50,6 +50,15 @@ pub(super) async fn one(
         .call(move |cluster, user| Ok((cluster.application_view(user, id)?, cluster.timestamp())));
     let (view, cluster_id) = found.await?;
     Ok(JsonReply(rooted("app", app_info(view, cluster_id))))
+}
+
+pub(super) async fn why(
+    visit: Visit,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let id = parse(&id)?;
+    let explanation = visit.call(move |cluster, user| cluster.explain(user, id)).await?;
+    Ok(JsonReply(rooted("why", ExplanationInfo::from(explanation))))
 }
 
 fn app_info(view: ApplicationView, cluster_id: i64) -> AppInfo {

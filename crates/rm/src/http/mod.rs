@@ -84,6 +84,7 @@ fn routes() -> Router<Desk> {
         .route("/apps", get(applications::list).post(changes::submit))
         .route("/apps/new-application", post(changes::new_application))
         .route("/apps/{id}", get(applications::one))
+        .route("/apps/{id}/why", get(applications::why))
         .route("/apps/{id}/state", get(applications::state).put(changes::state))
         .route("/apps/{id}/queue", get(applications::queue).put(changes::queue))
         .route("/apps/{id}/priority", get(applications::priority).put(changes::priority))

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use ironwool_hadoop_rpc::{Caller, RemoteException};
 use ironwool_model::{
     ApplicationFilter, ApplicationId, ApplicationReport, AttemptId, AttemptReport, ClusterMetrics,
-    ContainerId, ContainerReport, ListScope, NewApplication, NodeAttribute, NodeAttributeKey,
-    NodeId, NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights, Refusal,
-    RefusalKind, Reservation, ReservationId, Resource, ResourceType, Submission, Timestamp, Token,
-    User,
+    ContainerId, ContainerReport, Explanation, ListScope, NewApplication, NodeAttribute,
+    NodeAttributeKey, NodeId, NodeLabel, NodeReport, NodeState, QueueInfo, QueueQuery, QueueRights,
+    Refusal, RefusalKind, Reservation, ReservationId, Resource, ResourceType, Submission,
+    Timestamp, Token, User,
 };
 use ironwool_rm_core::{Cluster, Topic};
 use ironwool_wire::{
-    ApplicationService, HostsByAttribute, KillRequest, LifetimeRequest, MoveRequest,
-    PriorityRequest, RedefineRequest, ReservationsRequest, ReserveRequest, SignalRequest,
-    WatchRequest, WatchService, exception_of,
+    ApplicationService, ExplanationService, HostsByAttribute, KillRequest, LifetimeRequest,
+    MoveRequest, PriorityRequest, RedefineRequest, ReservationsRequest, ReserveRequest,
+    SignalRequest, WatchRequest, WatchService, exception_of,
 };
 
 use crate::desk::{Desk, Visit};
@@ -260,6 +260,12 @@ impl ApplicationService for ClientPort {
     fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
         let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
         exception_of(RefusalKind::General.because(unsupported))
+    }
+}
+
+impl ExplanationService for ClientPort {
+    async fn explain(&self, caller: &Caller, id: ApplicationId) -> Reply<Explanation> {
+        self.read(caller, move |cluster, user| cluster.explain(user, id)).await
     }
 }
 

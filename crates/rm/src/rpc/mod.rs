@@ -11,8 +11,8 @@ use std::sync::Arc;
 use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
 use ironwool_settings::RmSettings;
 use ironwool_wire::{
-    AdminService, ApplicationService, AvailabilityService, MasterService, NewsService,
-    OrdersService, TrackerService, WatchService,
+    AdminService, ApplicationService, AvailabilityService, ExplanationService, MasterService,
+    NewsService, OrdersService, TrackerService, WatchService,
 };
 
 use crate::desk::Desk;
@@ -24,6 +24,7 @@ pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
         .allow_simple()
         .allow_tokens(port.clone())
         .protocol(ApplicationService::into_protocol(port.clone()))
+        .protocol(ExplanationService::into_protocol(port.clone()))
         .protocol(WatchService::into_protocol(port))
 }
 

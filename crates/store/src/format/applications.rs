@@ -1,6 +1,8 @@
 //! Applications, attempts and containers, to and from their messages.
 
-use ironwool_model::{ExitStatus, Resource, Timestamp};
+use std::collections::BTreeMap;
+
+use ironwool_model::{ExitStatus, Preempted, Resource, Timestamp};
 use ironwool_rm_core::{
     ApplicationRecord, Archived, AttemptEnd, AttemptRecord, Backup, ContainerRecord, MasterPlace,
     Outcome, Run,
@@ -10,10 +12,13 @@ use super::{Unreadable, messages, parse};
 
 impl From<ApplicationRecord> for messages::Application {
     fn from(record: ApplicationRecord) -> Self {
-        let used = record.resource_ms.amounts().filter(|(_, amount)| *amount != 0);
         Self {
             id: record.id.to_string(),
-            resource_ms: used.map(|(name, amount)| (name.to_owned(), amount)).collect(),
+            resource_ms: amounts_of(&record.resource_ms),
+            preempted_resource: amounts_of(&record.preempted.resource),
+            preempted_ms: amounts_of(&record.preempted_ms),
+            preempted_masters: record.preempted.masters,
+            preempted_others: record.preempted.others,
             user: record.user,
             name: record.name,
             application_type: record.application_type,
@@ -61,9 +66,14 @@ impl TryFrom<messages::Application> for ApplicationRecord {
             let master = master.map(MasterPlace::try_from).transpose()?;
             Ok(Box::new(Backup { run, attempt, master }))
         };
-        let used = message.resource_ms.iter();
         Ok(Self {
             id: parse(&message.id)?,
+            preempted: Preempted {
+                resource: resource_of(&message.preempted_resource),
+                masters: message.preempted_masters,
+                others: message.preempted_others,
+            },
+            preempted_ms: resource_of(&message.preempted_ms),
             user: message.user,
             name: message.name,
             application_type: message.application_type,
@@ -78,7 +88,7 @@ impl TryFrom<messages::Application> for ApplicationRecord {
             launched: message.launched.map(Timestamp),
             expiry: message.expiry.map(Timestamp),
             failures: message.failures.into_iter().map(Timestamp).collect(),
-            resource_ms: used.fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount)),
+            resource_ms: resource_of(&message.resource_ms),
             log_aggregation: message.log_aggregation.as_deref().map(parse).transpose()?,
             outcome: message.outcome.map(outcome).transpose()?,
             backup: message.backup.map(backup).transpose()?,
@@ -94,6 +104,7 @@ impl From<AttemptRecord> for messages::Attempt {
             started: record.started.0,
             master: record.master.map(Into::into),
             launched: record.launched,
+            gang_started: record.gang_started,
             host,
             rpc_port: rpc_port.unwrap_or_default(),
             progress: record.progress,
@@ -116,6 +127,7 @@ impl TryFrom<messages::Attempt> for AttemptRecord {
             started: Timestamp(message.started),
             master: message.master.map(TryInto::try_into).transpose()?,
             launched: message.launched,
+            gang_started: message.gang_started,
             contact: message.host.map(|host| (host, message.rpc_port)),
             progress: message.progress,
             tracking_url: message.tracking_url,
@@ -189,6 +201,15 @@ impl TryFrom<messages::Archived> for Archived {
     }
 }
 
+fn amounts_of(resource: &Resource) -> BTreeMap<String, i64> {
+    let present = resource.amounts().filter(|(_, amount)| *amount != 0);
+    present.map(|(name, amount)| (name.to_owned(), amount)).collect()
+}
+
+fn resource_of(amounts: &BTreeMap<String, i64>) -> Resource {
+    amounts.iter().fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount))
+}
+
 #[cfg(test)]
 mod tests {
     use ironwool_model::LogAggregationStatus;
@@ -213,5 +234,17 @@ mod tests {
             let stored = messages::Container::from(record.clone());
             assert_eq!(ContainerRecord::try_from(stored).ok(), Some(record));
         }
+    }
+
+    #[test]
+    fn losses_to_preemption_and_the_start_of_a_gang_come_back() {
+        let preempted = Preempted { resource: Resource::new(3072, 3), masters: 1, others: 2 };
+        let preempted_ms = Resource::new(9000, 9);
+        let record = ApplicationRecord { preempted, preempted_ms, ..ApplicationRecord::default() };
+        let stored = messages::Application::from(record.clone());
+        assert_eq!(ApplicationRecord::try_from(stored).ok(), Some(record));
+        let attempt = AttemptRecord { gang_started: true, ..AttemptRecord::default() };
+        let stored = messages::Attempt::from(attempt.clone());
+        assert_eq!(AttemptRecord::try_from(stored).ok(), Some(attempt));
     }
 }

@@ -83,6 +83,14 @@ pub(super) struct Application {
     pub(super) outcome: Option<Outcome>,
     #[prost(string, optional, tag = "18")]
     pub(super) log_aggregation: Option<String>,
+    #[prost(btree_map = "string, int64", tag = "30")]
+    pub(super) preempted_resource: BTreeMap<String, i64>,
+    #[prost(btree_map = "string, int64", tag = "31")]
+    pub(super) preempted_ms: BTreeMap<String, i64>,
+    #[prost(int32, tag = "32")]
+    pub(super) preempted_masters: i32,
+    #[prost(int32, tag = "33")]
+    pub(super) preempted_others: i32,
     #[prost(message, optional, tag = "30")]
     pub(super) backup: Option<Backup>,
 }
@@ -135,6 +143,8 @@ pub(super) struct Attempt {
     pub(super) master: Option<MasterPlace>,
     #[prost(bool, tag = "4")]
     pub(super) launched: bool,
+    #[prost(bool, tag = "30")]
+    pub(super) gang_started: bool,
     #[prost(string, optional, tag = "5")]
     pub(super) host: Option<String>,
     #[prost(int32, tag = "6")]
