@@ -1,5 +1,7 @@
 //! Nodes come, change and go.
 
+use std::collections::BTreeSet;
+
 use ironwool_model::{NodeId, Resource};
 
 use crate::amount::{Amount, Tally};

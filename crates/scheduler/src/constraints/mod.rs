@@ -88,18 +88,18 @@ impl Scheduler {
     }
 
     fn tag(&mut self, key: AllocationKey, tagging: Arc<Tagging>) {
-        self.recount(self.allocations[key].node, &tagging, true);
+        self.count_tags(self.allocations[key].node, &tagging, true);
         self.constraints.tagged.insert(key, tagging);
     }
 
     /// Call it while the allocation is still there.
     pub(crate) fn untag(&mut self, key: AllocationKey) {
         if let Some(tagging) = self.constraints.tagged.remove(&key) {
-            self.recount(self.allocations[key].node, &tagging, false);
+            self.count_tags(self.allocations[key].node, &tagging, false);
         }
     }
 
-    fn recount(&mut self, node: NodeKey, tagging: &Tagging, rises: bool) {
+    fn count_tags(&mut self, node: NodeKey, tagging: &Tagging, rises: bool) {
         let rack = self.cluster.nodes[node].rack.clone();
         self.constraints.census.count(tagging, node, &rack, rises);
         let watchers = Watch::of_change(tagging, rises)

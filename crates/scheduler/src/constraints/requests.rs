@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ironwool_model::{
-    Constraint, Escaped, ExecutionType, Refusal, RejectedRequest, RejectionReason, ResourceRequest,
+    Constraint, ExecutionType, Refusal, RejectedRequest, RejectionReason, ResourceRequest,
     SchedulingRequest,
 };
 
@@ -112,7 +112,7 @@ impl Scheduler {
         let terms = Terms {
             request: SchedulingRequest { count: 0, ..request.clone() },
             rule,
-            text: Escaped(&constraint.to_string()).to_string(),
+            text: constraint.to_string(),
             tagging: Tagging::new(id, app_tags, &request.tags),
         };
         Ok((row, terms))
