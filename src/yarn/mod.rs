@@ -11,6 +11,7 @@ mod java;
 pub(crate) mod json;
 mod logs;
 mod node;
+mod nodeattributes;
 pub(crate) mod outcome;
 pub(crate) mod output;
 mod queue;
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Applicationattempt(attempt::Args),
     Container(container::Args),
     Node(node::Args),
+    Nodeattributes(Box<nodeattributes::Args>),
     Queue(queue::Args),
     Cluster(cluster::Args),
     Rmadmin(Box<rmadmin::Args>),
@@ -57,6 +59,7 @@ pub(crate) fn run<Cli: clap::CommandFactory>(
         Command::Applicationattempt(args) => with_cluster(args, conf_dir),
         Command::Container(args) => with_cluster(args, conf_dir),
         Command::Node(args) => with_cluster(args, conf_dir),
+        Command::Nodeattributes(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Queue(args) => with_cluster(args, conf_dir),
         Command::Cluster(args) => with_cluster(args, conf_dir),
         Command::Rmadmin(args) => with_cluster(args.as_ref(), conf_dir),

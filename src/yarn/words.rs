@@ -56,11 +56,6 @@ const REFUSED: &[(&[&str], &[&str], &str)] = &[
         ],
         "Ironwool's ResourceManager does not serve this call",
     ),
-    (
-        &["rmadmin"],
-        &["addToClusterNodeLabels", "removeFromClusterNodeLabels", "replaceLabelsOnNode"],
-        "nodes have no labels",
-    ),
     (&["rmadmin"], &["directlyAccessNodeLabelStore"], "only the ResourceManager changes labels"),
     (
         &["application", "applicationattempt", "container", "logs"],
@@ -95,6 +90,7 @@ const WITH_GENERIC_OPTIONS: &[&str] = &[
     "applicationattempt",
     "container",
     "node",
+    "nodeattributes",
     "queue",
     "cluster",
     "rmadmin",
@@ -189,8 +185,12 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
             complain(format_args!("{name} needs to be told what to do"));
             let _ = command.print_help();
             // Most of Apache's commands succeed when they are asked nothing.
-            return if matches!(name, "queue" | "logs" | "job" | "rmadmin") { FORESEEN } else { 0 }
-                .into();
+            return if matches!(name, "queue" | "logs" | "job" | "rmadmin" | "nodeattributes") {
+                FORESEEN
+            } else {
+                0
+            }
+            .into();
         }
         _ => {}
     }
@@ -201,7 +201,7 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
     complain(format_args!("{cause}; see `{outer}{name} -help`"));
     let is_stray_word = text.contains("unexpected argument '") && !text.contains("argument '-");
     match (name, error.kind()) {
-        ("logs" | "job" | "rmadmin", _) => FORESEEN,
+        ("logs" | "job" | "rmadmin" | "nodeattributes", _) => FORESEEN,
         ("top" | "classpath" | "version" | "completions" | "streaming", _) => UNFORESEEN,
         (_, ErrorKind::UnknownArgument) if is_stray_word => FORESEEN,
         (_, ErrorKind::UnknownArgument | ErrorKind::ValueValidation) => UNFORESEEN,

@@ -6,6 +6,7 @@ mod jobs;
 mod kills;
 mod logs;
 mod node;
+mod placement;
 mod proxy;
 mod queues;
 mod reservations;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ironwool_model::{Acl, QueueDefinition, Resource, SchedulingRules};
+use ironwool_model::{Acl, PlacementRules, QueueDefinition, Resource, SchedulingRules};
 
 /// Everything that the core is told at its start.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub scheduling: SchedulingRules,
     pub queues: QueueDefinition,
+    pub placement: PlacementRules,
     /// Named sizes. `None` where the site has them turned off.
     pub resource_profiles: Option<BTreeMap<String, Resource>>,
     /// The ResourceManager's web address, with its scheme and without a final slash.

@@ -32,6 +32,21 @@ pub(crate) struct Holding {
     pub(crate) priority: i32,
     pub(crate) request_id: i64,
     pub(crate) created: Timestamp,
+    pub(crate) badge: Option<Box<Badge>>,
+}
+
+/// The label that a container was asked for with, and its tags. Most have neither.
+#[derive(Clone, Default)]
+pub(crate) struct Badge {
+    label: String,
+    tags: Vec<String>,
+}
+
+impl Badge {
+    pub(crate) fn of(label: &str, tags: Vec<String>) -> Option<Box<Self>> {
+        let is_blank = label.is_empty() && tags.is_empty();
+        (!is_blank).then(|| Box::new(Self { label: label.to_owned(), tags }))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -153,6 +168,10 @@ impl Cluster {
         self.nodes.place(&node, id);
         let mut holding = Holding {
             allocation: grant.key,
+            badge: Badge::of(
+                grant.label.as_deref().unwrap_or_default(),
+                self.scheduler.allocation_tags(grant.key),
+            ),
             node,
             resource: grant.resource,
             execution_type: grant.execution_type,
@@ -299,8 +318,11 @@ impl Cluster {
 impl crate::node::Nodes {
     /// The container as a master or a node is told of it, still without a token.
     pub(crate) fn describe(&self, id: ContainerId, holding: &Holding) -> Container {
+        let Badge { label, tags } = holding.badge.as_deref().cloned().unwrap_or_default();
         Container {
             id,
+            node_label: label,
+            allocation_tags: tags,
             node: holding.node.clone(),
             node_http_address: self.http_address(&holding.node).to_owned(),
             resource: holding.resource.clone(),

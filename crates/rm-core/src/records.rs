@@ -25,6 +25,7 @@ pub enum Record {
     Archived(Box<Archived>),
     Node(NodeRecord),
     NodeForgotten(NodeId),
+    Marking(crate::Marking),
     Reservation(Box<ReservationRecord>),
     ReservationForgotten(ReservationId),
     Keys(KeyKind, KeyRing),
@@ -66,8 +67,10 @@ pub struct ApplicationRecord {
     pub application_type: String,
     pub tags: Vec<String>,
     pub unmanaged: bool,
-    /// Whether it named a node partition. The only one that can be named is the default.
-    pub names_partition: bool,
+    /// The partition that it named, if it named one. The default one's label is empty.
+    pub node_label: Option<String>,
+    /// The partition of its master.
+    pub master_label: String,
     pub view_acl: Option<String>,
     pub modify_acl: Option<String>,
     /// The queue's path, or what the client named if that is no queue.

@@ -34,7 +34,7 @@ impl Warrant {
             priority: container.priority,
             created: self.issued,
             log_aggregation: self.log_aggregation.as_deref().cloned(),
-            node_label: String::new(),
+            node_label: container.node_label.clone(),
             is_master: self.master_container == Some(container.id),
             execution_type: container.execution_type,
             version: container.version,

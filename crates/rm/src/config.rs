@@ -9,6 +9,7 @@ pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
     Config {
         scheduling: settings.scheduling.clone(),
         queues: settings.queues.clone(),
+        placement: settings.placement.clone(),
         resource_profiles: settings.resource_profiles.clone(),
         web_url: format!("http://{web}"),
         administrators: access.acls_enabled.then(|| with_own_user(&access.admin_acl)),

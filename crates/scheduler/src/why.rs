@@ -219,6 +219,8 @@ impl Scheduler {
         let application = &self.applications[ask.app];
         Some(if roomy.all(|node| application.blacklists(ask.id, &self.cluster.nodes[node])) {
             Obstacle::Blacklist
+        } else if let Some(terms) = &ask.terms {
+            Obstacle::Constraint { rule: terms.text.clone() }
         } else if ask.anywhere.strict || ask.is_opportunistic() || self.reach(ask).widens.is_none()
         {
             Obstacle::StrictLocality

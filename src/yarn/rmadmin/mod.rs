@@ -1,6 +1,7 @@
 //! `rmadmin`: what only an administrator may do. Each file here holds one group of its flags.
 
 mod availability;
+mod labels;
 
 use ironwool_client::AdminClient;
 
@@ -14,6 +15,9 @@ pub(crate) struct Args {
     /// Read the queue file again (also -refreshQueues)
     #[arg(long, alias = "refreshQueues", group = "action")]
     refresh_queues: bool,
+
+    #[command(flatten)]
+    labels: labels::Flags,
 
     #[command(flatten)]
     availability: availability::Flags,
@@ -39,6 +43,7 @@ impl Args {
         if self.refresh_queues {
             admin.refresh_queues().await?;
         }
+        self.labels.run(admin).await?;
         self.availability.run(admin, session).await
     }
 }

@@ -1,6 +1,7 @@
 //! The client of the ResourceManagers' admin port. Each file here holds one group of its calls.
 
 mod availability;
+mod marks;
 mod queues;
 
 use crate::{Config, connect};

@@ -193,7 +193,9 @@ impl Cluster {
     /// The report of an application that has had no attempt.
     fn bare_report(&self, application: &Application) -> ApplicationReport {
         let record = &application.history().record;
-        let partition = if record.names_partition { DEFAULT_PARTITION } else { "<Not set>" };
+        let partition = |label: &str| {
+            if label.trim().is_empty() { DEFAULT_PARTITION } else { label }.to_owned()
+        };
         ApplicationReport {
             id: record.id,
             user: record.user.clone(),
@@ -217,8 +219,10 @@ impl Cluster {
             finished: record.outcome.as_ref().map(|outcome| outcome.finished),
             usage: Some(self.usage(application)),
             lifetime: Some(self.lifetime(record)),
-            node_label: Some(partition.to_owned()),
-            master_node_label: (!record.unmanaged).then(|| DEFAULT_PARTITION.to_owned()),
+            node_label: Some(
+                record.node_label.as_deref().map_or_else(|| "<Not set>".into(), partition),
+            ),
+            master_node_label: (!record.unmanaged).then(|| partition(&record.master_label)),
             ..ApplicationReport::default()
         }
     }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, Gang, NewApplication,
-    QueueDefinition, Refusal, RefusalKind, ResourceRequest, Submission, User,
+    ANY_LOCATION, ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, Gang,
+    NewApplication, QueueDefinition, Refusal, RefusalKind, ResourceRequest, Submission, User,
 };
 use ironwool_scheduler::{AppKey, QueueKey};
 
 use super::History;
-use crate::queues::{Applicant, DEFAULT_QUEUE, Destination, refuse_label};
+use crate::queues::{Applicant, DEFAULT_QUEUE, Destination};
 use crate::{ApplicationRecord, Batch, Cluster, Outcome, Record};
 
 const DEFAULT_NAME: &str = "N/A";
@@ -45,6 +45,7 @@ impl Cluster {
             return Ok(());
         }
         check_fields(user, &submission)?;
+        self.check_labels_are_on(submission.node_label.as_deref())?;
         let Destination { queue: named_queue, fault } = self.destination(&Applicant {
             user,
             application: submission.name.as_deref().unwrap_or(DEFAULT_NAME),
@@ -116,12 +117,14 @@ impl Cluster {
                 size.ok_or_else(|| invalid("The submission gives no size for its master"))?;
             rows.push(ResourceRequest::anywhere(size, 1));
         }
-        rows.iter().try_for_each(|row| refuse_label(row.node_label.as_deref()))?;
+        self.settle_labels(&mut rows, submission.node_label.as_deref())?;
+        let label = self.scheduler.master_label(queue, &rows)?;
         let resource = self.scheduler.check_master(queue, &rows)?;
         let for_master = |row: ResourceRequest| {
             let (location, relax_locality) = (row.location, row.relax_locality);
             let one = ResourceRequest::anywhere(resource.clone(), 1);
-            ResourceRequest { location, relax_locality, ..one }
+            let node_label = (location == ANY_LOCATION).then(|| label.clone());
+            ResourceRequest { location, relax_locality, node_label, ..one }
         };
         Ok(rows.into_iter().map(for_master).collect())
     }
@@ -148,7 +151,12 @@ impl Cluster {
             application_type: application_type.chars().take(MAX_TYPE_CHARACTERS).collect(),
             tags: tags.into_iter().collect(),
             unmanaged: submission.unmanaged,
-            names_partition: submission.node_label.is_some(),
+            node_label: submission.node_label.clone(),
+            master_label: submission
+                .master_requests
+                .iter()
+                .flat_map(|row| row.node_label.clone())
+                .collect(),
             view_acl: submission.master.acls.get(&ApplicationAccess::View).cloned(),
             modify_acl: submission.master.acls.get(&ApplicationAccess::Modify).cloned(),
             submitted: self.now.wall,
@@ -195,6 +203,7 @@ fn check_fields(user: &User, submission: &Submission) -> Result<(), Refusal> {
         ("user name", Some(&user.name)),
         ("name", submission.name.as_ref()),
         ("queue", submission.queue.as_ref()),
+        ("node label", submission.node_label.as_ref()),
         ("view ACL", submission.master.acls.get(&ApplicationAccess::View)),
         ("modify ACL", submission.master.acls.get(&ApplicationAccess::Modify)),
     ];
@@ -217,7 +226,7 @@ fn check_fields(user: &User, submission: &Submission) -> Result<(), Refusal> {
     if let Some(property) = submission.scheduling_properties.keys().next() {
         return Err(refuse(format!("The scheduling property {property:?} is not supported")));
     }
-    refuse_label(submission.node_label.as_deref())
+    Ok(())
 }
 
 /// What was asked for, or else the queue's default, and at most the queue's maximum.

@@ -8,6 +8,7 @@ use ironwool_model::{
     AllocateRequest, AllocateResponse, AttemptId, MasterKey, MasterTokenIdentifier, NodeId,
     Refusal, RefusalKind, UpdateError, UpdateKind, UpdatedContainer,
 };
+use ironwool_scheduler::ConstrainedAsk;
 
 use super::session::{check_address, gone, not_registered};
 use crate::application::{Live, Phase};
@@ -35,7 +36,7 @@ impl Cluster {
     pub fn allocate(
         &mut self,
         token: MasterTokenIdentifier,
-        request: AllocateRequest,
+        mut request: AllocateRequest,
     ) -> Result<Arc<Allocation>, Refusal> {
         let (attempt, now) = (token.attempt, self.now);
         let session = self.open_attempt(attempt)?.phase.session();
@@ -56,19 +57,16 @@ impl Cluster {
             });
         }
         let live = self.applications.live(attempt.application).ok_or_else(|| gone(attempt))?;
+        self.settle_labels(&mut request.asks, live.submission.node_label.as_deref())?;
         self.check(live, &request)?;
-        let update_errors = self.apply(attempt, request)?;
+        let constrained = self.check_constrained(live, &request)?;
+        let update_errors = self.apply(attempt, request, constrained)?;
         self.schedule();
         self.review_wait(attempt.application);
         self.respond(token, next_response_id(expected), update_errors).ok_or_else(|| gone(attempt))
     }
 
     fn check(&self, live: &Live, request: &AllocateRequest) -> Result<(), Refusal> {
-        if !request.scheduling_requests.is_empty() {
-            let unsupported = "Scheduling requests, which carry placement constraints, are not \
-                               supported. Send resource requests";
-            return Err(RefusalKind::General.because(unsupported));
-        }
         check_address("tracking URL", request.tracking_url.as_deref().unwrap_or_default())?;
         self.scheduler.check_asks(live.key, &request.asks)?;
         self.scheduler.check_blacklist(live.key, &request.blacklist_additions)?;
@@ -92,6 +90,7 @@ impl Cluster {
         &mut self,
         attempt: AttemptId,
         request: AllocateRequest,
+        constrained: Vec<ConstrainedAsk>,
     ) -> Result<Vec<UpdateError>, Refusal> {
         let id = attempt.application;
         let live = self.applications.live_mut(id).ok_or_else(|| gone(attempt))?;
@@ -102,6 +101,10 @@ impl Cluster {
             self.scheduler.update_asks(live.key, &request.asks)?;
             live.attempt.progress =
                 if request.progress > 0.0 { request.progress.min(1.0) } else { 0.0 };
+        }
+        if let Phase::Running(session) = &mut live.phase {
+            let rules = &self.config.placement;
+            session.constraints.ask(&mut self.scheduler, (live.key, constrained), rules);
         }
         let heard = live.phase.session().and_then(|session| session.last_response.clone());
         let heard_ends = live.phase.session().map(|session| mem::take(&mut session.told_ends));
@@ -152,6 +155,8 @@ impl Cluster {
             self.timers.set_by(Timer::Grants(id), deadline);
         }
         self.scheduler.grants_delivered(live.key);
+        let constraints = &mut live.phase.session()?.constraints;
+        let rejected = constraints.reject_overdue(&mut self.scheduler, live.key);
         let updated = mem::take(&mut live.news.updated).into_iter().filter_map(|(id, kind)| {
             Some(UpdatedContainer {
                 kind,
@@ -170,6 +175,7 @@ impl Cluster {
             preemption: live.preemption_notice(&self.scheduler),
             response_id,
             allocated,
+            rejected,
             completed: mem::take(&mut live.news.completed),
             updated,
             update_errors,

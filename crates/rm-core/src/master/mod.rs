@@ -1,6 +1,7 @@
 //! A master's conversation with the ResourceManager: register, allocate, finish.
 
 mod allocate;
+mod constraints;
 mod session;
 mod update;
 
@@ -24,12 +25,13 @@ pub(crate) struct Session {
     node_tokens: BTreeMap<NodeId, i32>,
     /// The ends that the last response told of. Their nodes keep them until the master has them.
     told_ends: Vec<(NodeId, ContainerId)>,
+    constraints: constraints::Constraints,
 }
 
 impl Session {
     pub(crate) fn new(now: Timestamp) -> Box<Self> {
-        let (node_tokens, told_ends) = Default::default();
-        Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends })
+        let (node_tokens, told_ends, constraints) = Default::default();
+        Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends, constraints })
     }
 
     /// The ends in the last response, which the master may or may not have.

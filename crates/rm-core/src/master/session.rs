@@ -6,6 +6,7 @@ use ironwool_model::{
 };
 
 use super::Session;
+use super::constraints::Constraints;
 use crate::application::{Live, Phase};
 use crate::containers::Holding;
 use crate::timers::Timer;
@@ -48,13 +49,12 @@ impl Cluster {
         let id = attempt.application;
         check_address("host", &registration.host)?;
         check_address("tracking URL", &registration.tracking_url)?;
-        if !registration.constraints.is_empty() {
-            return Err(RefusalKind::General.because("Placement constraints are not supported"));
-        }
+        self.check_registered(&registration.constraints)?;
         let now = self.now;
         let live = self.open_attempt(attempt)?;
         let may_return = live.submission.unmanaged && live.submission.keep_containers;
-        let session = Session::new(now.steady);
+        let mut session = Session::new(now.steady);
+        session.constraints = Constraints::new(registration.constraints);
         match &mut live.phase {
             Phase::Allocated | Phase::Launched => live.phase = Phase::Running(session),
             Phase::Running(earlier) if may_return => {

@@ -48,6 +48,7 @@ impl Cluster {
         self.note_containers(id, beat.containers);
         self.note_uploads(id, beat.log_reports);
         self.note_health(id, beat.health);
+        let verdict = self.note_own_marks(id, beat.labels, beat.attributes);
 
         let mut reply = self.take_orders(id);
         let (keys, interval) = (self.keys(), self.config.scheduling.heartbeat_interval);
@@ -55,6 +56,9 @@ impl Cluster {
         reply.orders.next_heartbeat_ms = interval.as_millis().try_into().unwrap_or(i64::MAX);
         reply.orders.container_key = key_to_send(&keys.container, beat.container_key);
         reply.orders.node_key = key_to_send(&keys.node, beat.node_key);
+        reply.orders.labels_accepted = verdict.labels_accepted;
+        reply.orders.attributes_accepted = verdict.attributes_accepted;
+        reply.orders.diagnostics = verdict.diagnostics;
         let reply = Arc::new(reply);
         if let Some(link) = self.nodes.link(id) {
             link.last_orders = Some((reply.clone(), self.journal.reliance()));

@@ -1,6 +1,6 @@
 //! How a node joins the cluster, falls ill or silent, and leaves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ironwool_model::{
@@ -14,7 +14,7 @@ use crate::containers::Stage;
 use crate::timers::Timer;
 use crate::{Cluster, Effect, NodeRecord, Notice, Record, Topic};
 
-const MAX_NODES: usize = 500_000;
+pub(super) const MAX_NODES: usize = 500_000;
 /// Nodes on ephemeral ports leave under a new id each time, so the list of them needs a bound.
 const MAX_GONE_NODES: usize = 10_000;
 /// Long enough for a master that was waiting for the node to try its start again.
@@ -44,7 +44,15 @@ impl Cluster {
         let record = NodeRecord { id: id.clone(), http_address: report.http_address.clone() };
         self.journal.write(Record::Node(record));
         let (version, physical) = (registration.version, registration.physical);
-        self.link_node(NodeView { report, version, physical, opportunistic: None });
+        self.link_node(NodeView {
+            report,
+            version,
+            physical,
+            opportunistic: None,
+            tags: BTreeMap::new(),
+        });
+        let verdict = self.note_own_marks(&id, registration.labels, registration.attributes);
+        self.mark_node(&id);
         // Its containers are booked first, so that their masters hear of it if it is ill.
         let healthy = NodeHealth { healthy: true, checked: self.now.wall, ..NodeHealth::default() };
         self.note_health(&id, healthy);
@@ -77,6 +85,9 @@ impl Cluster {
         NodeWelcome {
             container_key: Some(keys.container.current.clone()),
             node_key: Some(keys.node.current.clone()),
+            labels_accepted: verdict.labels_accepted,
+            attributes_accepted: verdict.attributes_accepted,
+            diagnostics: verdict.diagnostics,
             ..welcome
         }
     }
@@ -147,6 +158,7 @@ impl Cluster {
             }
             link.key = Some(key);
             let reason = format!("it offers {}", report.capacity);
+            self.mark_node(id);
             self.change_state(id, state, reason);
         } else {
             let reason = format!("it reports: {}", report.health_report);
@@ -173,7 +185,13 @@ impl Cluster {
         self.journal.write(Record::NodeForgotten(id.clone()));
         let rack = DEFAULT_RACK.to_owned();
         let report = NodeReport { id: id.clone(), http_address, rack, ..NodeReport::default() };
-        let view = NodeView { report, version: String::new(), physical: None, opportunistic: None };
+        let view = NodeView {
+            report,
+            version: String::new(),
+            physical: None,
+            opportunistic: None,
+            tags: BTreeMap::new(),
+        };
         self.nodes.insert(Node { view, change: 0, link: None });
         self.change_state(&id, state, reason);
         self.unlink(&id);
@@ -195,9 +213,7 @@ impl Cluster {
 
     fn objection_to(&self, node: &NodeRegistration) -> Option<String> {
         let minimum = &self.config.scheduling.minimum_allocation;
-        let is_part_of_host = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:[]%".contains(&byte);
-        let host = &node.id.host;
-        if host.is_empty() || host.len() > MAX_NAME_BYTES || !host.bytes().all(is_part_of_host) {
+        if !is_host(&node.id.host) {
             Some("The node's host is not a host name or an address".to_owned())
         } else if node.version.len() > MAX_NAME_BYTES {
             Some(format!("The node's version is longer than {MAX_NAME_BYTES} bytes"))
@@ -240,6 +256,7 @@ impl Cluster {
                     pending: Pending::default(),
                     containers: BTreeSet::new(),
                     started: 0,
+                    claim: String::new(),
                     doubted: BTreeSet::new(),
                 };
                 self.nodes.insert(Node { view, change: 0, link: Some(Box::new(link)) });
@@ -271,4 +288,9 @@ impl Cluster {
         let interval = self.config.scheduling.heartbeat_interval;
         (interval.saturating_mul(5) / 2).min(self.config.node_expiry)
     }
+}
+
+pub(super) fn is_host(name: &str) -> bool {
+    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:[]%".contains(&byte);
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_part)
 }

@@ -1,7 +1,10 @@
 //! Nodes: those that are registered, and the latest of those that are gone.
 
+mod attributes;
 mod heartbeat;
+mod labels;
 mod life;
+mod marks;
 mod orders;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -13,6 +16,8 @@ use ironwool_model::{
 };
 use ironwool_scheduler::{NodeKey, Scheduler};
 
+pub use marks::Marking;
+pub(crate) use marks::Marks;
 pub use orders::Orders;
 use orders::Pending;
 
@@ -27,6 +32,8 @@ pub struct NodeView {
     /// What its machine has.
     pub physical: Option<Resource>,
     pub opportunistic: Option<OpportunisticLoad>,
+    /// How many of its containers have each tag.
+    pub tags: BTreeMap<String, u32>,
 }
 
 #[derive(Default)]
@@ -39,6 +46,9 @@ pub(crate) struct Nodes {
     /// a change costs the same however many applications there are.
     changes: BTreeMap<u64, NodeId>,
     latest_change: u64,
+    marks: Marks,
+    /// The attributes that nodes have given their hosts. They report them again after a restart.
+    own_attributes: marks::AttributesByHost,
 }
 
 struct Node {
@@ -62,6 +72,8 @@ struct Link {
     containers: BTreeSet<ContainerId>,
     /// How many of `containers` it has reported.
     started: usize,
+    /// The label that it gives itself.
+    claim: String,
     /// Grants that it may have started and lost before it last registered.
     doubted: BTreeSet<ContainerId>,
 }
@@ -163,6 +175,7 @@ impl Node {
         let mut view = self.view.clone();
         if let Some(link) = &self.link {
             view.report.containers = link.containers.len().try_into().unwrap_or(i32::MAX);
+            view.tags = link.key.map(|key| scheduler.node_tags(key)).unwrap_or_default();
             view.report.used =
                 link.key.map(|key| scheduler.node_usage(key).allocated).unwrap_or_default();
         }

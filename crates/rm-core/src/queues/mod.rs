@@ -8,8 +8,8 @@ mod priority;
 mod refresh;
 
 use ironwool_model::{
-    ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Refusal, RefusalKind,
-    Resource, SchedulerKind, User,
+    ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Resource, SchedulerKind,
+    User,
 };
 use ironwool_scheduler::QueueKey;
 pub(crate) use mapping::{Applicant, DEFAULT_QUEUE};
@@ -91,14 +91,5 @@ impl Cluster {
             info.children = children.map(|child| self.describe_queue(*child, levels)).collect();
         }
         info
-    }
-}
-
-/// Refuses a request for any partition but the default one.
-pub(crate) fn refuse_label(label: Option<&str>) -> Result<(), Refusal> {
-    match label {
-        None | Some("") => Ok(()),
-        Some(label) => Err(RefusalKind::InvalidLabelRequest
-            .because(format!("Cannot ask for node label {label:?}: this cluster has no labels"))),
     }
 }

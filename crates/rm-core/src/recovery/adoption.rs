@@ -9,7 +9,7 @@ use ironwool_scheduler::NodeKey;
 use super::Recovery;
 use super::containers::ended;
 use crate::application::{Live, Phase};
-use crate::containers::{Holding, RELEASED, Stage};
+use crate::containers::{Badge, Holding, RELEASED, Stage};
 use crate::{Cluster, ContainerRecord, Effect, Topic};
 
 const MAX_EARLY_RELEASES: usize = 1_000_000;
@@ -143,8 +143,10 @@ impl Cluster {
             is_master,
         );
         let Some(allocation) = adopted else { return };
+        self.scheduler.restore_tags(allocation, &known.allocation_tags, &live.history.record.tags);
         let holding = Holding {
             allocation,
+            badge: Badge::of(&known.node_label, self.scheduler.allocation_tags(allocation)),
             node: node.clone(),
             resource: known.resource.clone(),
             execution_type,

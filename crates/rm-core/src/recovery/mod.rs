@@ -49,6 +49,8 @@ impl Recovery {
 impl Cluster {
     pub(crate) fn recover(&mut self, snapshot: Snapshot) {
         self.start_keys(snapshot.keys);
+        self.scheduler.set_packing(self.config.placement.pack);
+        self.restore_marks(snapshot.marks);
         self.restore_delegation(snapshot.delegation_keys, snapshot.delegation_tokens);
         for record in snapshot.nodes.into_values() {
             self.await_node(record);

@@ -17,6 +17,7 @@ pub struct Snapshot {
     pub(crate) applications: BTreeMap<ApplicationId, StoredApplication>,
     pub(crate) nodes: BTreeMap<NodeId, NodeRecord>,
     pub(crate) reservations: BTreeMap<ReservationId, ReservationRecord>,
+    pub(crate) marks: crate::node::Marks,
     pub(crate) keys: BTreeMap<KeyKind, KeyRing>,
     pub(crate) delegation_keys: Vec<DelegationKey>,
     pub(crate) delegation_tokens: BTreeMap<i32, DelegationRecord>,
@@ -68,6 +69,7 @@ impl Snapshot {
                 drop(self.reservations.insert(record.reservation.id, *record))
             }
             Record::ReservationForgotten(id) => drop(self.reservations.remove(&id)),
+            Record::Marking(marking) => self.marks.apply(marking),
             Record::Keys(kind, ring) => drop(self.keys.insert(kind, ring)),
             Record::DelegationKeys(keys) => self.delegation_keys = keys,
             Record::DelegationToken(token) => {

@@ -4,6 +4,7 @@ mod allocating;
 mod attempts;
 mod durability;
 mod forgetting;
+mod marks;
 mod nodes;
 mod queues;
 mod random;

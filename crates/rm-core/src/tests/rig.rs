@@ -19,6 +19,7 @@ pub(super) fn config() -> Config {
     Config {
         scheduling: SchedulingRules::default(),
         queues: QueueDefinition::root(vec![queue("default"), queue("other")]),
+        placement: PlacementRules::default(),
         resource_profiles: None,
         web_url: "http://rm:8088".into(),
         administrators: None,

@@ -76,7 +76,13 @@ pub(super) async fn node(
 }
 
 fn node_info(node: NodeView) -> NodeInfo {
-    NodeInfo::new(node.report, node.version, node.physical, node.opportunistic.unwrap_or_default())
+    NodeInfo::new(
+        node.report,
+        node.version,
+        node.physical,
+        node.opportunistic.unwrap_or_default(),
+        node.tags,
+    )
 }
 
 /// Tells a queue's administrator what another user may do there. Hive asks this.

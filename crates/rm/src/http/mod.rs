@@ -8,6 +8,7 @@ mod changes;
 mod cluster;
 mod cluster_page;
 mod filter;
+mod labels;
 mod proxy;
 mod reservations;
 mod staging;
@@ -73,6 +74,7 @@ fn routes() -> Router<Desk> {
     Router::new()
         .route("/", get(cluster::info))
         .route("/info", get(cluster::info))
+        .merge(labels::routes())
         .route("/metrics", get(cluster::metrics))
         .route("/scheduler", get(cluster::scheduler))
         .route("/nodes", get(cluster::nodes))

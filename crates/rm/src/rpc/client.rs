@@ -179,10 +179,8 @@ impl ApplicationService for ClientPort {
         })
     }
 
-    // No node has labels or attributes: the settings that would give it some are not honoured.
-
     async fn node_labels(&self, _: &Caller, (): ()) -> Reply<Vec<NodeLabel>> {
-        Ok(Vec::new())
+        self.ask(|cluster| cluster.node_labels()).await
     }
 
     async fn labels_by_node(
@@ -190,59 +188,35 @@ impl ApplicationService for ClientPort {
         _: &Caller,
         (): (),
     ) -> Reply<BTreeMap<NodeId, BTreeSet<String>>> {
-        Ok(BTreeMap::new())
+        self.ask(|cluster| cluster.labels_by_node()).await
     }
 
     async fn nodes_by_label(
         &self,
         _: &Caller,
-        _: BTreeSet<String>,
+        labels: BTreeSet<String>,
     ) -> Reply<BTreeMap<String, BTreeSet<NodeId>>> {
-        Ok(BTreeMap::new())
+        self.ask(move |cluster| cluster.nodes_by_label(&labels)).await
     }
 
-    async fn node_attributes(&self, _: &Caller, (): ()) -> Reply<BTreeSet<NodeAttributeKey>> {
-        Ok(BTreeSet::new())
+    async fn node_attributes(&self, caller: &Caller, (): ()) -> Reply<BTreeSet<NodeAttributeKey>> {
+        Ok(self.hosts_by_attribute(caller, BTreeSet::new()).await?.into_keys().collect())
     }
 
     async fn attributes_by_host(
         &self,
         _: &Caller,
-        _: BTreeSet<String>,
+        hosts: BTreeSet<String>,
     ) -> Reply<BTreeMap<String, Vec<NodeAttribute>>> {
-        Ok(BTreeMap::new())
+        self.ask(move |cluster| cluster.attributes_by_host(&hosts)).await
     }
 
     async fn hosts_by_attribute(
         &self,
         _: &Caller,
-        _: BTreeSet<NodeAttributeKey>,
+        keys: BTreeSet<NodeAttributeKey>,
     ) -> Reply<HostsByAttribute> {
-        Ok(BTreeMap::new())
-    }
-
-    async fn new_reservation(&self, _: &Caller, (): ()) -> Reply<Option<ReservationId>> {
-        self.0.core.call(Cluster::new_reservation).await.map(Some).map_err(exception_of)
-    }
-
-    async fn reserve(&self, caller: &Caller, request: ReserveRequest) -> Reply<()> {
-        self.visit(caller).await.reserve(request).await.map_err(exception_of)
-    }
-
-    async fn update_reservation(&self, caller: &Caller, request: RedefineRequest) -> Reply<()> {
-        self.visit(caller).await.update_reservation(request).await.map_err(exception_of)
-    }
-
-    async fn delete_reservation(&self, caller: &Caller, id: Option<ReservationId>) -> Reply<()> {
-        self.visit(caller).await.delete_reservation(id).await.map_err(exception_of)
-    }
-
-    async fn reservations(
-        &self,
-        caller: &Caller,
-        request: ReservationsRequest,
-    ) -> Reply<Vec<Reservation>> {
-        self.visit(caller).await.reservations(request).await.map_err(exception_of)
+        self.ask(move |cluster| cluster.hosts_by_attribute(&keys)).await
     }
 
     async fn delegation_token(&self, caller: &Caller, renewer: String) -> Reply<Option<Token>> {

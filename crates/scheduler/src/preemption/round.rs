@@ -328,6 +328,7 @@ impl Scheduler {
     /// Whether every node suits an ask as well as any other.
     fn goes_anywhere(&self, ask: &Ask) -> bool {
         ask.row_count() == 1
+            && ask.terms.is_none()
             && !ask.anywhere.strict
             && ask.id.purpose != Purpose::Master
             && self.applications[ask.app].blacklist.is_empty()

@@ -19,6 +19,7 @@ impl Scheduler {
         self.applications_agree();
         self.seats_agree();
         self.sizes_agree();
+        self.constraints_agree();
         self.lobby_agrees();
         self.tree_agrees();
         self.queues.keys().for_each(|queue| self.tenants_agree(queue));

@@ -8,7 +8,7 @@ use prost::{Message, Oneof};
 
 #[derive(Message)]
 pub(super) struct Entry {
-    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 15, 20")]
+    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20")]
     pub(super) content: Option<Content>,
 }
 
@@ -31,6 +31,8 @@ pub(super) enum Content {
     Keys(Keys),
     #[prost(message, tag = "8")]
     Token(Token),
+    #[prost(message, tag = "10")]
+    Marking(super::markings::Stored),
     #[prost(message, tag = "15")]
     Container(Container),
     #[prost(message, tag = "20")]
@@ -91,7 +93,11 @@ pub(super) struct Application {
     pub(super) preempted_masters: i32,
     #[prost(int32, tag = "33")]
     pub(super) preempted_others: i32,
-    #[prost(message, optional, tag = "30")]
+    #[prost(string, tag = "25")]
+    pub(super) node_label: String,
+    #[prost(string, tag = "26")]
+    pub(super) master_label: String,
+    #[prost(message, optional, tag = "40")]
     pub(super) backup: Option<Backup>,
 }
 

@@ -5,6 +5,7 @@
 //! as an older release does no harm by ignoring it.
 
 mod applications;
+mod markings;
 mod messages;
 mod reservations;
 
@@ -83,6 +84,7 @@ pub fn encode(record: Record) -> Change {
             Content::Reservation((*record).into()),
         ),
         Record::ReservationForgotten(id) => Change::Remove(format!("reservation/{id}")),
+        Record::Marking(marking) => markings::encode(marking),
         Record::Keys(kind, KeyRing { current, next, due }) => {
             let keys = [current].into_iter().chain(next).map(|key| encode_key(key, Timestamp(0)));
             let ring = messages::Keys {
@@ -129,6 +131,7 @@ pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
             Record::Node(NodeRecord { id: parse(&id)?, http_address })
         }
         Content::Reservation(stored) => Record::Reservation(Box::new(stored.try_into()?)),
+        Content::Marking(stored) => Record::Marking(markings::decode(stored)?),
         Content::Keys(ring) => decode_keys(ring)?,
         Content::Token(token) => Record::DelegationToken(DelegationRecord {
             identifier: DelegationTokenIdentifier::from_bytes(&token.identifier)

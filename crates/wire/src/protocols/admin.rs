@@ -1,6 +1,8 @@
 //! The protocols of `rmadmin`. A server answers a call that is not declared here by its name.
 
-use ironwool_model::{ServiceStatus, TransitionSource};
+use std::collections::BTreeSet;
+
+use ironwool_model::{AttributeChange, LabelChange, NodeLabel, ServiceStatus, TransitionSource};
 
 use crate::pb;
 
@@ -12,6 +14,18 @@ ironwool_hadoop_rpc::protocol! {
 
         /// Reads the queue file again.
         refresh_queues = "refreshQueues"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Adds labels that nodes may then be given.
+        add_labels = "addToClusterNodeLabels"(Vec<NodeLabel> as pb::AddLabelsRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Removes labels, also from their nodes.
+        remove_labels = "removeFromClusterNodeLabels"(BTreeSet<String> as pb::RemoveLabelsRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Sets the labels of nodes and hosts.
+        replace_labels = "replaceLabelsOnNodes"(LabelChange as pb::ReplaceLabelsRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Changes the central attributes of hosts.
+        change_attributes = "mapAttributesToNodes"(AttributeChange as pb::MapAttributesRequest)
             -> () as pb::Nothing, idempotent;
     }
 }

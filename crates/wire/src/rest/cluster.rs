@@ -265,9 +265,19 @@ pub struct NodeInfo {
     resource_utilization: UtilizationInfo,
 }
 
-/// Only requests with placement constraints carry tags, and those are refused.
 #[derive(Clone, Debug, Serialize)]
-struct AllocationTags {}
+#[serde(rename_all = "camelCase")]
+struct AllocationTags {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allocation_tag_info: Vec<TagInfo>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TagInfo {
+    allocation_tag: String,
+    allocations_count: u32,
+}
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -324,7 +334,10 @@ impl NodeInfo {
         version: String,
         physical: Option<Resource>,
         opportunistic: OpportunisticLoad,
+        tags: impl IntoIterator<Item = (String, u32)>,
     ) -> Self {
+        let tag =
+            |(allocation_tag, allocations_count)| TagInfo { allocation_tag, allocations_count };
         use NodeState::{Decommissioned, Lost, Rebooted, Shutdown};
         let is_gone = matches!(report.state, Decommissioned | Lost | Rebooted | Shutdown);
         let is_usable = !is_gone && report.state != NodeState::Unhealthy;
@@ -346,7 +359,9 @@ impl NodeInfo {
             node_attributes_info: Attributes {
                 node_attribute_info: report.attributes.into_iter().map(Into::into).collect(),
             },
-            allocation_tags: AllocationTags {},
+            allocation_tags: AllocationTags {
+                allocation_tag_info: tags.into_iter().map(tag).collect(),
+            },
             num_containers: report.containers,
             used_memory_m_b: report.used.memory_mb,
             avail_memory_m_b: available.memory_mb,

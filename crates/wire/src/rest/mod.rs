@@ -6,6 +6,7 @@
 mod applications;
 mod cluster;
 mod explanations;
+mod labels;
 mod node_manager;
 mod notation;
 mod reservations;
@@ -15,6 +16,7 @@ mod submission;
 pub use applications::*;
 pub use cluster::*;
 pub use explanations::*;
+pub use labels::*;
 pub use node_manager::*;
 pub use notation::*;
 pub use reservations::*;

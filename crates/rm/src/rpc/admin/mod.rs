@@ -2,11 +2,13 @@
 //! served is refused by name and audited.
 
 mod availability;
+mod marks;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Caller, RemoteException};
-use ironwool_model::{Refusal, RefusalKind};
+use ironwool_model::{AttributeChange, LabelChange, NodeLabel, Refusal, RefusalKind};
 use ironwool_wire::{AdminService, exception_of};
 
 use crate::audit::Audit;
@@ -21,6 +23,30 @@ pub(super) struct AdminPort(pub(super) Arc<Seat>);
 impl AdminService for AdminPort {
     async fn refresh_queues(&self, caller: &Caller, (): ()) -> Reply<()> {
         self.administer(caller, "refreshQueues", crate::queues::refresh).await
+    }
+
+    async fn add_labels(&self, caller: &Caller, labels: Vec<NodeLabel>) -> Reply<()> {
+        self.administer(caller, "addToClusterNodeLabels", |desk| marks::add_labels(desk, labels))
+            .await
+    }
+
+    async fn remove_labels(&self, caller: &Caller, labels: BTreeSet<String>) -> Reply<()> {
+        self.administer(caller, "removeFromClusterNodeLabels", |desk| {
+            marks::remove_labels(desk, labels)
+        })
+        .await
+    }
+
+    async fn replace_labels(&self, caller: &Caller, change: LabelChange) -> Reply<()> {
+        self.administer(caller, "replaceLabelsOnNode", |desk| marks::replace_labels(desk, change))
+            .await
+    }
+
+    async fn change_attributes(&self, caller: &Caller, change: AttributeChange) -> Reply<()> {
+        self.administer(caller, "mapAttributesToNodes", |desk| {
+            marks::change_attributes(desk, change)
+        })
+        .await
     }
 
     fn undeclared_method(&self, caller: &Caller, method: &str) -> RemoteException {
