@@ -85,13 +85,13 @@ pub(super) struct Application {
     pub(super) outcome: Option<Outcome>,
     #[prost(string, optional, tag = "18")]
     pub(super) log_aggregation: Option<String>,
-    #[prost(btree_map = "string, int64", tag = "30")]
+    #[prost(btree_map = "string, int64", tag = "40")]
     pub(super) preempted_resource: BTreeMap<String, i64>,
-    #[prost(btree_map = "string, int64", tag = "31")]
+    #[prost(btree_map = "string, int64", tag = "41")]
     pub(super) preempted_ms: BTreeMap<String, i64>,
-    #[prost(int32, tag = "32")]
+    #[prost(int32, tag = "42")]
     pub(super) preempted_masters: i32,
-    #[prost(int32, tag = "33")]
+    #[prost(int32, tag = "43")]
     pub(super) preempted_others: i32,
     #[prost(string, tag = "25")]
     pub(super) node_label: String,
@@ -149,7 +149,7 @@ pub(super) struct Attempt {
     pub(super) master: Option<MasterPlace>,
     #[prost(bool, tag = "4")]
     pub(super) launched: bool,
-    #[prost(bool, tag = "30")]
+    #[prost(bool, tag = "40")]
     pub(super) gang_started: bool,
     #[prost(string, optional, tag = "5")]
     pub(super) host: Option<String>,
