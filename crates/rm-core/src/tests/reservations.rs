@@ -107,8 +107,10 @@ fn a_timer_is_set_for_the_next_change_and_for_nothing_else() {
     let mut rig = rig();
     rig.wait(MINUTE);
     let idle = rig.core.next_timer();
-    let id = rig.reserve(1, [2, 3]);
-    assert_eq!(rig.core.next_timer(), Some(rig.now.steady + (2 * MINUTE - SECOND)));
+    let arrival = rig.now.wall + 2 * SECOND;
+    let id =
+        rig.reserve_by(ReservationDefinition { arrival, ..rig.definition(1, [2, 3]) }).unwrap();
+    assert_eq!(rig.core.next_timer(), Some(rig.now.steady + SECOND));
     rig.call(|cluster| cluster.delete_reservation(&alice(), id)).unwrap();
     assert_eq!(rig.core.next_timer(), idle);
 }
@@ -127,17 +129,24 @@ fn a_plan_follows_a_calendar_that_jumps() {
 
 #[test]
 fn an_application_is_told_when_its_room_begins_and_gets_it_then() {
-    let mut rig = rig();
-    rig.reserve(4, [0, 1]);
-    let later = ReservationDefinition { arrival: rig.now.wall, ..rig.definition(4, [1, 2]) };
-    let id = rig.reserve_by(later).unwrap();
-    let master = rig.master_in(Some(id));
-    let borrowed = rig.ask(master, 4).len();
+    let mut config = with_plan(|_| {});
+    config.scheduling.preemption = Some(PreemptionRules::default());
+    let mut rig = Rig::with(config, &["a", "b"]);
+    let first = rig.reserve(4, [0, 5]);
+    let later = ReservationDefinition { arrival: rig.now.wall, ..rig.definition(4, [5, 10]) };
+    let second = rig.reserve_by(later).unwrap();
+    for filler in [rig.master_in(Some(first)), rig.unmanaged()] {
+        rig.ask(filler, 4).iter().for_each(|container| rig.start(container));
+    }
+    let master = rig.master_in(Some(second));
+    assert_eq!(rig.ask(master, 4), []);
+    rig.wait(4 * MINUTE);
     let reason = rig.cause(master);
     assert_eq!(reason.cause, Cause::Reservation);
-    assert!(reason.summary.contains("no room before 2023-11-14T22:14:20"), "{reason}");
-    rig.wait(MINUTE);
-    assert_eq!(borrowed + rig.poll(master).allocated.len(), 4);
+    assert!(reason.summary.contains("no room before 2023-11-14T22:18:20"), "{reason}");
+    assert_eq!(rig.poll(master).allocated, []);
+    rig.wait(3 * MINUTE);
+    assert_eq!(rig.poll(master).allocated.len(), 4);
 }
 
 #[test]
