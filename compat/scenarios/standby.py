@@ -205,6 +205,7 @@ def check_hand_over(cluster):
         expect(c.rm.process.wait(60) == 0, c.rm.log.read_text())
         expect(c.await_leader() == other(old), "the stopped one leads")
         expect([app["id"] for app in c.apps()] == [ended[1], waiting], f"the new leader lists {c.apps()}")
+        expect(c.rest("metrics")["clusterMetrics"]["appsPending"] == 1, "the waiting one is not counted")
         archived = c.app(ended[0])
         expect(archived["state"] == "KILLED" and "not today" in archived["diagnostics"], f"{archived}")
         c.start_nm()

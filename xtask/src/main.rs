@@ -19,12 +19,17 @@ Usage: cargo xtask COMMAND
   test          Run the Rust tests, then the scenarios against Apache Hadoop in compat/.
                 Suites whose tools are missing are left out, unless CI=true.
   bench [ARGS]  Build for release and run compat/bench with ARGS.
+  bench scheduler [ROUNDS]
+                Build the scheduler alone for release, and measure its grants.
   sim [ARGS]    Build the simulator for release and run it. `sim --help` lists its options.";
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let passed = match arguments.as_slice() {
         [command] if command == "test" => test()?,
+        [command, what, rest @ ..] if command == "bench" && what == "scheduler" => {
+            bench_scheduler(rest)?
+        }
         [command, rest @ ..] if command == "bench" => bench(rest)?,
         [command, rest @ ..] if command == "sim" => sim(rest)?,
         [command] if command == "--help" || command == "-h" => {
@@ -56,6 +61,11 @@ fn bench(arguments: &[OsString]) -> Result<bool> {
         run(checkout.cargo().args(["build", "--release", "--workspace", "--bins", "--examples"]))?;
     ensure!(built, "the release build failed");
     run(checkout.compat_script("bench", "release").args(arguments))
+}
+
+fn bench_scheduler(arguments: &[OsString]) -> Result<bool> {
+    let example = ["--package", "ironwool-scheduler", "--example", "grants", "--"];
+    run(Checkout::locate()?.cargo().args(["run", "--release"]).args(example).args(arguments))
 }
 
 fn sim(arguments: &[OsString]) -> Result<bool> {

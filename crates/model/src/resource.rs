@@ -8,6 +8,8 @@ use std::ops::{AddAssign, SubAssign};
 pub const MEMORY: &str = "memory-mb";
 /// The name of the processor resource type.
 pub const VCORES: &str = "vcores";
+/// How many resource types can be scheduled, memory and vcores among them.
+pub const MAX_RESOURCE_TYPES: usize = 8;
 
 /// The size of a container, a node or a queue. Arithmetic saturates.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

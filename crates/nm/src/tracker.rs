@@ -183,9 +183,11 @@ impl Tracker {
         self.unanswered = Some(heartbeat.clone());
         let orders = self.persist(|_| false, || self.client.heartbeat(heartbeat.clone())).await?;
         self.unanswered = None;
-        // Only a registration shows another ResourceManager's epoch.
+        // Only a registration shows another ResourceManager's epoch. A container that started
+        // before that is answered would be missing from it.
         if self.client.rpc().address() != self.leader {
             self.response_id = None;
+            self.obey(NodeOrders { action: NodeAction::Resync, ..NodeOrders::default() }).await?;
             return Ok(None);
         }
         self.response_id = (orders.action == NodeAction::Normal).then_some(orders.response_id);

@@ -1,6 +1,7 @@
 //! What clients can do, whether they come by RPC or by HTTP. Every change is audited here.
 
 use std::net::IpAddr;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use ironwool_accounts::Accounts;
@@ -192,17 +193,21 @@ impl Visit {
         crate::launch::credentials(&submission.master).map_err(refuse)?;
         let fits = self.store.check_size(&submission);
         fits.map_err(|why| refuse(format!("The application cannot be stored in {why}")))?;
-        match (submission.id, self.store.check_room()) {
-            (Some(id), Err(full)) => {
-                let known =
-                    self.call(move |cluster, user| cluster.application_view(user, id)).await;
-                known
-                    .map(drop)
-                    .map_err(|_| refuse(format!("No new application can be stored in {full}")))
-            }
-            (Some(id), Ok(())) if self.archived(id).await?.is_some() => Ok(()),
-            _ => self.core.call(move |cluster| cluster.submit(&self.user, submission)).await,
+        let (user, room) = (self.user.clone(), self.check_room_for("application"));
+        let has_room = room.is_ok();
+        let tried = self.core.ask(move |cluster| match submission.id {
+            Some(id) if !has_room || cluster.may_be_archived(id) => Continue((id, submission)),
+            _ => Break(cluster.submit(&user, submission)),
+        });
+        let (id, submission) = match tried.await? {
+            Break(answer) => return answer,
+            Continue(undecided) => undecided,
+        };
+        match self.call(move |cluster, user| cluster.application_view(user, id)).await {
+            Err(refusal) if refusal.kind == RefusalKind::ApplicationNotFound => room?,
+            known => return known.map(drop),
         }
+        self.core.call(move |cluster| cluster.submit(&self.user, submission)).await
     }
 
     async fn archived(&self, id: ApplicationId) -> Result<Option<Archived>, Refusal> {

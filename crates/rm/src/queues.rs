@@ -46,13 +46,16 @@ async fn follow(desk: Desk, path: PathBuf, mut tried: FileStamp) {
     let mut seen = tried;
     loop {
         tokio::time::sleep(LOOK_INTERVAL).await;
-        let path = path.clone();
-        let Ok(stamp) = tokio::task::spawn_blocking(move || FileStamp::of(&path)).await else {
+        let file = path.clone();
+        let Ok(stamp) = tokio::task::spawn_blocking(move || FileStamp::of(&file)).await else {
             return;
         };
         if std::mem::replace(&mut seen, stamp) == stamp && stamp != tried {
             tried = stamp;
-            if let Err(refusal) = refresh(desk.clone()).await {
+            if stamp.is_missing() {
+                let file = path.display();
+                tracing::error!(target: "settings", "The queues stay as they were: {file} is gone");
+            } else if let Err(refusal) = refresh(desk.clone()).await {
                 tracing::error!(target: "settings", "{}", refusal.message);
             }
         }

@@ -12,6 +12,7 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+const ENOEXEC: i32 = 8;
 const MAX_RACK_BYTES: usize = 512;
 /// After a restart, all nodes register at once.
 static SCRIPT_SLOTS: Semaphore = Semaphore::const_new(16);
@@ -51,9 +52,18 @@ async fn address_of(host: &str) -> Option<IpAddr> {
 
 async fn run(script: &Path, address: IpAddr) -> Result<String, String> {
     let failed = |error| format!("cannot be run: {error}");
-    let mut command = Command::new(script);
-    command.arg(address.to_string()).stdin(Stdio::null()).stdout(Stdio::piped());
-    let mut child = command.kill_on_drop(true).spawn().map_err(failed)?;
+    let spawn = |command: &mut Command| {
+        command.arg(address.to_string()).stdin(Stdio::null()).stdout(Stdio::piped());
+        command.kill_on_drop(true).spawn()
+    };
+    let mut child = match spawn(&mut Command::new(script)) {
+        // Java, too, gives a script without `#!` to the shell.
+        Err(error) if error.raw_os_error() == Some(ENOEXEC) => {
+            spawn(Command::new("/bin/sh").arg(script))
+        }
+        spawned => spawned,
+    }
+    .map_err(failed)?;
     let mut output = Vec::new();
     if let Some(stdout) = child.stdout.take() {
         stdout.take(MAX_RACK_BYTES as u64 + 1).read_to_end(&mut output).await.map_err(failed)?;
@@ -82,7 +92,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("racks");
         // A file that this process has had open for writing may be busy in another test's child.
-        let write = "printf '#!/bin/sh\\n%s\\n' \"$1\" >\"$2\" && chmod +x \"$2\"";
+        let write = "printf '%s\\n' \"$1\" >\"$2\" && chmod +x \"$2\"";
         let mut shell = Command::new("sh");
         assert!(
             shell.args(["-c", write, "sh", program]).arg(&path).status().await.unwrap().success()
@@ -93,7 +103,7 @@ mod tests {
     #[tokio::test]
     async fn a_script_names_the_rack_of_an_address_or_its_fault_is_told() {
         let ample = Duration::from_secs(600);
-        assert_eq!(answer("echo /of/$1/", ample).await.unwrap(), "/of/127.0.0.7");
+        assert_eq!(answer("#!/bin/sh\necho /of/$1/", ample).await.unwrap(), "/of/127.0.0.7");
         for (program, fault) in [
             ("echo /a; exit 3", "exit status: 3"),
             ("echo a", "starts with a slash"),

@@ -4,10 +4,7 @@
 use std::array;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use ironwool_model::{Accounting, MEMORY, Resource, SchedulingRules, VCORES};
-
-/// How many resource types can be scheduled, memory and vcores among them.
-pub const MAX_RESOURCE_TYPES: usize = 8;
+use ironwool_model::{Accounting, MAX_RESOURCE_TYPES, MEMORY, Resource, SchedulingRules, VCORES};
 
 /// Larger claims are cut to this, a petabyte in bytes, so that one node cannot overflow a total.
 const LARGEST_CLAIM: i64 = 1 << 50;

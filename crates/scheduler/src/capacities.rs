@@ -6,9 +6,9 @@
 
 use std::array;
 
-use ironwool_model::{Capacity, Portion};
+use ironwool_model::{Capacity, MAX_RESOURCE_TYPES, Portion};
 
-use crate::amount::{Amount, MAX_RESOURCE_TYPES};
+use crate::amount::Amount;
 use crate::partitions::{Line, PartitionKey};
 use crate::{QueueKey, Scheduler};
 

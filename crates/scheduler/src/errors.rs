@@ -1,10 +1,10 @@
 //! What the scheduler refuses, and why.
 
-use ironwool_model::{Escaped, Refusal, RefusalKind, Resource};
+use ironwool_model::{Escaped, MAX_RESOURCE_TYPES, Refusal, RefusalKind, Resource};
 
 use crate::{
     MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_PARTITIONS, MAX_QUEUE_DEPTH, MAX_QUEUES,
-    MAX_REQUEST_ROWS, MAX_RESOURCE_TYPES,
+    MAX_REQUEST_ROWS,
 };
 
 /// Why a queue cannot be found, made or removed, or cannot take an application.

@@ -94,7 +94,6 @@ use ironwool_model::{QueueDefinition, SchedulingRules, Timestamp};
 use slotmap::{SlotMap, new_key_type};
 
 pub use allocations::{Grant, GrantKind};
-pub use amount::MAX_RESOURCE_TYPES;
 pub use constraints::{ConstrainedAsk, ConstraintError, Ticket, check_constraint};
 pub use errors::{PartitionError, QueueError, RefreshError, RequestError, ResizeError, SizeBound};
 pub use holders::Census;

@@ -59,6 +59,11 @@ impl Scheduler {
     /// The limit of a user whose weight is 1. A user is served while it has no more than its
     /// limit, so it may end up one container above.
     pub(crate) fn user_limit(&self, leaf: QueueKey, line: Line) -> (Amount, UserBound) {
+        self.user_limit_after(leaf, line, Amount::ZERO)
+    }
+
+    /// The same, once the users who wait have gained or lost this much. It moves with what they have.
+    fn user_limit_after(&self, leaf: QueueKey, line: Line, gain: Amount) -> (Amount, UserBound) {
         let (queue, measure, total) = (&self.queues[leaf], &self.measure, self.total(line));
         let account = &queue.accounts[line];
         if self.is_fair() {
@@ -66,11 +71,11 @@ impl Scheduler {
         }
         let weight = |amount: &Amount| measure.weight(amount, total);
         let guaranteed = measure.heavier(account.guaranteed, measure.minimum, total);
-        let used = account.used.amount;
+        let used = (account.used.amount + gain).join(Amount::ZERO);
         let current =
             if weight(&used) < weight(&guaranteed) { guaranteed } else { used + measure.minimum };
 
-        let contested = account.active_used + measure.minimum;
+        let contested = (account.active_used + gain).join(Amount::ZERO) + measure.minimum;
         let even_split = match queue.tenants.active_weight {
             0 => Amount::ZERO,
             weights => contested.scaled_up(ORDINARY_WEIGHT as f64 / weights as f64),
@@ -88,8 +93,17 @@ impl Scheduler {
 
     /// The limit of this user, with its weight.
     pub(crate) fn limit_of_user(&self, user: UserKey, line: Line) -> (Amount, UserBound) {
+        self.limit_of_user_after(user, line, Amount::ZERO)
+    }
+
+    pub(crate) fn limit_of_user_after(
+        &self,
+        user: UserKey,
+        line: Line,
+        gain: Amount,
+    ) -> (Amount, UserBound) {
         let user = &self.users[user];
-        let (limit, bound) = self.user_limit(user.queue, line);
+        let (limit, bound) = self.user_limit_after(user.queue, line, gain);
         match user.weight {
             ORDINARY_WEIGHT => (limit, bound),
             _ => (self.measure.round_down(limit.scaled(user.factor())), bound),

@@ -162,13 +162,17 @@ impl Scheduler {
         self.queues.contains_key(queue)
     }
 
-    /// The queue, leaf or parent, with this path or this name.
+    /// The queue, leaf or parent, with this path or this name. Users can have dynamic queues made,
+    /// so those cannot make the name of a declared one ambiguous.
     pub fn find_queue(&self, name: &str) -> Result<QueueKey, QueueError> {
         let found =
             self.queue_names.get(name).ok_or_else(|| QueueError::Unknown(name.to_owned()))?;
-        found.first().copied().filter(|_| found.len() == 1).ok_or_else(|| QueueError::Ambiguous {
-            name: name.to_owned(),
-            paths: found.iter().map(|queue| self.queues[*queue].path.clone()).collect(),
+        let declared = found.iter().filter(|queue| !self.queues[**queue].definition.dynamic);
+        only(found.iter()).or_else(|| only(declared)).copied().ok_or_else(|| {
+            QueueError::Ambiguous {
+                name: name.to_owned(),
+                paths: found.iter().map(|queue| self.queues[*queue].path.clone()).collect(),
+            }
         })
     }
 
@@ -230,4 +234,8 @@ impl Scheduler {
             Some(next)
         })
     }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
 }

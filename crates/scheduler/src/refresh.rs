@@ -36,6 +36,7 @@ impl Scheduler {
             (old.accounting == rules.accounting, "the resource calculator"),
             (old.minimum_allocation == rules.minimum_allocation, "the minimum allocation"),
             (old.increment_allocation == rules.increment_allocation, "the increment allocation"),
+            (old.reservations.enabled == rules.reservations.enabled, "the use of reservations"),
             (old.opportunistic == rules.opportunistic, "the use of opportunistic containers"),
         ];
         match fixed.into_iter().find(|(same, _)| !same) {
@@ -57,6 +58,7 @@ impl Scheduler {
     ) -> Result<(), RefreshError> {
         self.check_refresh(&rules, &root)?;
         self.with_all_asks_withdrawn(|scheduler| {
+            scheduler.end_all_savings();
             scheduler.rules = rules;
             scheduler.apply_change(scheduler.root, root);
             scheduler.divide_cluster();

@@ -103,6 +103,13 @@ impl Scheduler {
         self.review_offers(queue, line);
     }
 
+    /// For when the maximums have changed. What is still kept out soon saves anew.
+    pub(crate) fn end_all_savings(&mut self) {
+        while let Some(&(_, queue, line)) = self.savings.by_end.first() {
+            self.set_saving(queue, line, None);
+        }
+    }
+
     /// Ends the savings that have run out, or that nothing in line needs.
     pub(crate) fn end_stale_savings(&mut self) {
         while let Some((queue, line)) = self.savings.doubted.pop_first() {

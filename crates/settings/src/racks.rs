@@ -42,7 +42,10 @@ pub(crate) fn read(
         },
         (TABLE_MAPPING, None) => no_racks(RACK_MAPPING, &format!("{} is not set", RACK_TABLE.name)),
         (SCRIPT_MAPPING, table) if table.is_none() || script(site)?.is_some() => {
-            return Ok(BTreeMap::new());
+            match script(site)?.filter(|it| it.path.is_absolute() && !it.path.exists()) {
+                Some(_) => no_racks(RACK_SCRIPT, "there is no such file"),
+                None => return Ok(BTreeMap::new()),
+            }
         }
         (SCRIPT_MAPPING, _) => no_racks(
             RACK_TABLE,

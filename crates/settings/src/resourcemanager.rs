@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_conf::{Error, Origin};
+use ironwool_hadoop_conf::Error;
 use ironwool_model::{PlacementRules, QueueDefinition, Resource, SchedulingRules};
 
 use crate::address::service_address;
@@ -188,9 +188,7 @@ impl RmSettings {
     pub fn with_fresh_queues(&self) -> Result<Self, Error> {
         let Self { scheduling, queues, queue_source, findings, .. } =
             Self::from_site(&self.site.reload()?)?;
-        if let (Some((gone, _)), None) = (self.queue_source.watched(), queue_source.watched()) {
-            return Err(Error::new(Origin::file(gone), "it no longer holds the site's queues"));
-        }
+        self.queue_source.check_successor(&queue_source)?;
         Ok(Self { scheduling, queues, queue_source, findings, ..self.clone() })
     }
 }

@@ -1,12 +1,13 @@
 //! Resource types, the least and most of each in a container, and amounts with units.
 
 use ironwool_hadoop_conf::{Error, Value};
-use ironwool_model::{MEMORY, Resource, ResourceType, SchedulerKind, VCORES, unit_factor};
+use ironwool_model::{
+    MAX_RESOURCE_TYPES, MEMORY, Resource, ResourceType, SchedulerKind, VCORES, unit_factor,
+};
 
 use crate::Site;
 use crate::keys::scheduler as keys;
 
-const MAXIMUM_TYPES: usize = 64;
 const UNITS: &str = "k, M, G, T, P, or Ki to Pi";
 
 pub(crate) struct Sizes {
@@ -54,8 +55,8 @@ impl Sizes {
             return refusal(format!("memory is always counted, under the name {MEMORY}"));
         } else if !is_type_name(&name) {
             return refusal(format!("{name:?} is not a resource name such as example.com/disk"));
-        } else if self.types.len() == MAXIMUM_TYPES {
-            return refusal(format!("there may be {MAXIMUM_TYPES} resource types at most"));
+        } else if self.types.len() == MAX_RESOURCE_TYPES {
+            return refusal(format!("there may be {MAX_RESOURCE_TYPES} resource types at most"));
         }
         let unit = unit.unwrap_or_default();
         let factor = unit_factor(&unit)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ironwool_model::{
-    ApplicationId, AttemptId, DelegationTokenIdentifier, RefusalKind, ReservationDefinition,
+    ApplicationId, AttemptId, DelegationTokenIdentifier, Gang, RefusalKind, ReservationDefinition,
     ReservationId, ReservationRequest, Submission,
 };
 
@@ -120,6 +120,7 @@ fn submission(id: ApplicationId, job: &Job) -> Submission {
         id: Some(id),
         queue: Some(job.queue.to_owned()),
         master_resource: Some(gigabytes(1)),
+        tags: job.is_gang.then(|| Gang::default().to_string()).into_iter().collect(),
         unmanaged: job.is_unmanaged,
         keep_containers: job.keeps_containers,
         max_attempts: job.max_attempts,

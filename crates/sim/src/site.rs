@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use ironwool_model::{
-    Accounting, Capacity, NodeChoice, NodeId, PlanPolicy, Portion, QueueDefinition, QueueOrder,
-    ReservationRules, Resource, SchedulerKind, SchedulingRules,
+    Accounting, Capacity, NodeChoice, NodeId, PlacementRules, PlanPolicy, Portion, PreemptionRules,
+    PreemptionWithinQueues, QueueDefinition, QueueOrder, QueuePreemption, ReservationRules,
+    Resource, SchedulerKind, SchedulingRules,
 };
 use ironwool_rm_core::{Config, DelegationRules, KeyRules};
 
@@ -62,6 +63,7 @@ pub(crate) struct Job {
     pub(crate) task_gigabytes: i64,
     pub(crate) task_time: Range<Millis>,
     pub(crate) is_opportunistic: bool,
+    pub(crate) is_gang: bool,
 }
 
 impl Site {
@@ -99,6 +101,7 @@ impl Job {
             0 => (random.u32(1..=4), 8_000..30_000),
             _ => (random.u32(1..=8), 20..8_000),
         };
+        let task_gigabytes = random.i64(1..=2);
         Self {
             user: if random.bool() { "alice" } else { "bob" },
             queue: match CAPPED_LEAVES.get(index) {
@@ -111,9 +114,10 @@ impl Job {
             max_attempts: random.i32(1..=4),
             lifetime_seconds: (random.u8(..12) == 0).then(|| random.i64(1..30)),
             tasks,
-            task_gigabytes: random.i64(1..=2),
+            task_gigabytes,
             task_time,
             is_opportunistic: manager.scheduling.opportunistic && random.u8(..3) == 0,
+            is_gang: i64::from(tasks) * task_gigabytes <= 2 && random.bool(),
         }
     }
 }
@@ -136,10 +140,12 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
             accounting: if counts_all { Accounting::Dominant } else { Accounting::Memory },
             opportunistic: random.u8(..4) == 0,
             node_choice: if random.u8(..4) == 0 { NodeChoice::Pack } else { NodeChoice::Spread },
+            preemption: random.bool().then(|| preemption_rules(random)),
             reservations: ReservationRules { enabled: true, ..ReservationRules::default() },
             ..SchedulingRules::default()
         },
         queues: queues.root(),
+        placement: PlacementRules::default(),
         resource_profiles: None,
         web_url: "http://manager".to_owned(),
         administrators: None,
@@ -166,6 +172,18 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
             renew_interval: DAY,
             max_lifetime: DAY,
         },
+    }
+}
+
+/// Quick enough to strike within a storm.
+fn preemption_rules(random: &mut Rng) -> PreemptionRules {
+    PreemptionRules {
+        interval: duration(500),
+        notice: duration(random.i64(0..3_000)),
+        share_per_round: 1.0,
+        excess_per_round: 1.0,
+        within_queues: random.bool().then(PreemptionWithinQueues::default),
+        ..PreemptionRules::default()
     }
 }
 
@@ -197,6 +215,11 @@ impl QueueFile {
             minimum_user_share: self.minimum_user_share,
             masters_share: self.masters_share,
             order: self.order,
+            preemption: QueuePreemption {
+                fair_share_timeout: Some(duration(1_000)),
+                fair_share_threshold: 1.0,
+                ..QueuePreemption::default()
+            },
             ..QueueDefinition::leaf(name, share)
         };
         let [capped, small] = self.maxima();

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ironwool_hadoop_rpc::Server;
 use ironwool_model::*;
+use ironwool_wire::TokenIdentifier;
 
 use super::rig::*;
-use super::stand_in::{RM_IDENTIFIER, StandIn};
+use super::stand_in::{RM_IDENTIFIER, StandIn, key};
 
 /// A node that is registered with the first, and the second, whose identifier is lower.
 async fn pair(is_ironwool: bool) -> (Rig, Arc<StandIn>, Server) {
@@ -52,6 +53,16 @@ async fn orders_of_an_older_epoch_are_ignored_also_after_a_restart() {
     rig.rm.noted("the node's return", |notes| notes.registrations.get(1).map(drop)).await;
     assert!(tree.into_iter().all(is_alive));
     assert!(rig.daemon.log().contains("its epoch is over"));
+}
+
+#[tokio::test]
+async fn nothing_starts_that_the_next_registration_would_miss() {
+    let (rig, old, _server) = pair(true).await;
+    rig.start_tree(1).await;
+    lead_astray(&rig, &old);
+    old.noted("a registration", |notes| notes.registrations.first().map(drop)).await;
+    let start = rig.try_start(rig.grant(2).sign(&key(1), ""), script("true")).await;
+    assert_eq!(start, Err(RefusalKind::NodeNotReady));
 }
 
 #[tokio::test]

@@ -14,6 +14,11 @@ impl Cluster {
         self.applications.missed.take()
     }
 
+    /// False for most new ids, which spares their submissions a look into the archive.
+    pub fn may_be_archived(&self, id: ApplicationId) -> bool {
+        id.cluster_timestamp != self.run.timestamp || id.number <= self.applications.last_archived
+    }
+
     /// Makes an application from the archive known to calls that name it, for a while.
     pub fn recall(&mut self, Archived { record, attempts }: Archived) {
         if self.application(record.id).is_err() {
@@ -41,7 +46,11 @@ impl Cluster {
                 record: history.record.clone(),
                 attempts: history.attempts.clone().into(),
             };
-            self.effects.push_back(Effect::Wake(Topic::Application(history.record.id)));
+            let id = history.record.id;
+            if id.cluster_timestamp == self.run.timestamp {
+                self.applications.last_archived = self.applications.last_archived.max(id.number);
+            }
+            self.effects.push_back(Effect::Wake(Topic::Application(id)));
             self.applications.archived_in =
                 self.journal.write(Record::Archived(Box::new(archived)));
             if self.config.has_archive {

@@ -52,12 +52,12 @@ impl Cluster {
         let key = self.undecided_for(user, id)?.map(|live| live.key);
         let key = key.ok_or_else(|| refuse("it has ended".to_owned()))?;
         let path = self.queue(queue).map_or(queue, |queue| self.scheduler.queue_path(queue));
-        let queue = self.leaf_for(path, None).map_err(refuse)?;
+        let (queue, path) = (self.leaf_for(path, None).map_err(refuse)?, path.to_owned());
         self.check_may_submit(user, queue)?;
         self.check_may_use_plan(user, queue, None)?;
         self.scheduler.move_application(key, queue).map_err(|why| refuse(why.to_string()))?;
         if let Some(live) = self.applications.live_mut(id) {
-            live.history.record.queue = self.scheduler.queue_path(queue).to_owned();
+            live.history.record.queue = path;
             self.store_application(id);
         }
         Ok(())

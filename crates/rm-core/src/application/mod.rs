@@ -39,6 +39,8 @@ pub(crate) struct Applications {
     archived: VecDeque<Application>,
     /// The batch that holds the latest move into the archive.
     archived_in: Batch,
+    /// The highest number of this run's applications that have moved there.
+    last_archived: i32,
     /// The application that the latest look-up did not find.
     missed: Cell<Option<ApplicationId>>,
     /// Who holds what, as counted for the latest reasons.

@@ -46,11 +46,24 @@ impl Cluster {
         }
         check_fields(user, &submission)?;
         self.check_labels_are_on(submission.node_label.as_deref())?;
-        let Destination { queue: named_queue, fault } = self.destination(&Applicant {
+        let Destination { queue, fault, made } = self.destination(&Applicant {
             user,
             application: submission.name.as_deref().unwrap_or(DEFAULT_NAME),
             queue: submission.queue.take().as_deref().unwrap_or(DEFAULT_QUEUE),
         })?;
+        let answer = self.submit_to(user, id, submission, queue, fault);
+        made.iter().for_each(|path| self.unmake(path));
+        answer
+    }
+
+    fn submit_to(
+        &mut self,
+        user: &User,
+        id: ApplicationId,
+        mut submission: Submission,
+        named_queue: String,
+        fault: Option<String>,
+    ) -> Result<(), Refusal> {
         let queue = self.queue(&named_queue).filter(|_| fault.is_none());
         let sizing_queue = queue.unwrap_or(self.scheduler.root_queue());
         submission.master_requests = self.master_requests(&mut submission, sizing_queue)?;

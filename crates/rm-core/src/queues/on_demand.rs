@@ -29,6 +29,8 @@ pub(crate) struct Destination {
     pub(crate) queue: String,
     /// Why it does not exist.
     pub(crate) fault: Option<String>,
+    /// The path of the highest queue that was made for it.
+    pub(crate) made: Option<String>,
 }
 
 impl Cluster {
@@ -36,18 +38,30 @@ impl Cluster {
     pub(crate) fn destination(&mut self, applicant: &Applicant) -> Result<Destination, Refusal> {
         let Some(queue) = self.map(applicant)? else {
             let fault = "no rule of the placement policy gives it a queue".to_owned();
-            return Ok(Destination { queue: applicant.queue.to_owned(), fault: Some(fault) });
+            return Ok(Destination {
+                queue: applicant.queue.to_owned(),
+                fault: Some(fault),
+                made: None,
+            });
         };
         let route = match self.route(&queue) {
             Ok(route) => route,
-            Err(fault) => return Ok(Destination { queue, fault: Some(fault) }),
+            Err(fault) => return Ok(Destination { queue, fault: Some(fault), made: None }),
         };
         if !route.missing.is_empty() && !route.admits(applicant.user) {
             self.check_may_submit(applicant.user, route.last_existing)?;
         }
-        let queue = route.path.clone();
+        let (queue, above) = (route.path.clone(), self.scheduler.queue_path(route.last_existing));
+        let made = route.missing.first().map(|first| format!("{above}.{}", first.name));
         let fault = self.check_room_for(&route).and_then(|()| self.make(route)).err();
-        Ok(Destination { queue, fault })
+        Ok(Destination { queue, fault, made })
+    }
+
+    /// Removes a queue that was made in vain. One that has got its application stays.
+    pub(crate) fn unmake(&mut self, path: &str) {
+        if self.scheduler.find_queue(path).and_then(|it| self.scheduler.remove_queue(it)).is_ok() {
+            self.tallies.retain(|queue, _| self.scheduler.has_queue(*queue));
+        }
     }
 
     /// Makes the queue of a stored application again, if it was made on demand.

@@ -81,11 +81,11 @@ impl Snapshot {
         }
     }
 
-    /// The run before this one, or, if its record is lost, the last that an application knows of.
+    /// The run before this one. An application knows of it if its own record is lost or outdated.
     pub(crate) fn last_run(&self) -> Option<Run> {
         let records = self.applications.values().filter_map(|stored| stored.record.as_ref());
         let runs = records.filter_map(|record| Some(record.backup.as_ref()?.run));
-        self.run.or_else(|| runs.max_by_key(|run| run.epoch))
+        runs.chain(self.run).max_by_key(|run| run.epoch)
     }
 
     fn application(&mut self, id: ApplicationId) -> &mut StoredApplication {

@@ -120,17 +120,20 @@ impl Cluster {
                 Phase::Over => next = next.min(listed_until),
             }
         }
-        Some(Survey { open, outdated, until: next, is_overbooked: !owed.fits_in(&terms.capacity) })
+        // Without any node, dropping a reservation would help no other.
+        let is_overbooked = terms.capacity.memory_mb > 0 && !owed.fits_in(&terms.capacity);
+        Some(Survey { open, outdated, until: next, is_overbooked })
     }
 
     /// How much longer the plan may stay overbooked, if it is.
     fn patience_left(&mut self, path: &str, is_overbooked: bool) -> Option<Option<Duration>> {
         let since = &mut self.reservations.plans.get_mut(path)?.overbooked_since;
         *since = is_overbooked.then(|| since.unwrap_or(self.now.steady));
-        let awaits_nodes = self.recovery.nodes_holding_up_grants() > 0;
-        let patience =
-            SHRINK_PATIENCE + if awaits_nodes { self.config.node_wait } else { Duration::ZERO };
-        Some(since.map(|since| (since + patience).since(self.now.steady)))
+        // After a restart of the whole cluster, nodes have as long to return as they always do.
+        let nodes_are_due = Timestamp(self.run.timestamp) + self.config.node_expiry;
+        let grace = (self.run.epoch > 0).then(|| nodes_are_due.since(self.now.wall));
+        let left = |since: Timestamp| (since + SHRINK_PATIENCE).since(self.now.steady);
+        Some(since.map(|since| left(since).max(grace.unwrap_or_default())))
     }
 
     fn shed_reservations(&mut self, path: &str, queue: QueueKey) -> Option<()> {

@@ -68,6 +68,22 @@ fn a_made_queue_stays_while_it_is_used_and_goes_with_its_parent_when_idle() {
 }
 
 #[test]
+fn a_refused_submission_leaves_no_queue() {
+    let mut rig = Rig::with(with_users(weighted("", 1.0)), &["a"]);
+    let (queue, master_resource) = (Some("users.team.job".into()), Some(Resource::new(1 << 30, 1)));
+    let submission = Submission { queue, master_resource, ..rig.submission() };
+    rig.call(|cluster| cluster.submit(&alice(), submission)).unwrap_err();
+    assert_eq!(rig.queue("team"), None);
+}
+
+#[test]
+fn a_made_queue_cannot_take_the_name_of_a_declared_one() {
+    let mut rig = Rig::with(with_users(weighted("", 1.0)), &["a"]);
+    let ids = ["users.default", "default"].map(|queue| rig.submit_to(queue));
+    assert_eq!(ids.map(|id| rig.report(id).queue), ["root.users.default", "root.default"]);
+}
+
+#[test]
 fn a_queue_that_cannot_be_made_fails_its_application_and_leaves_nothing() {
     let mut rig = Rig::with(with_users(weighted("", 1.0)), &["a"]);
     let long = format!("root.users.{}", "x".repeat(256));

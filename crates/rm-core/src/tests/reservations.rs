@@ -260,6 +260,20 @@ fn a_queue_that_stays_shrunk_drops_its_newest_reservation() {
 }
 
 #[test]
+fn reservations_outlast_nodes_that_are_late_after_a_restart() {
+    let mut rig = rig();
+    let both = [rig.reserve(2, [0, 59]), rig.reserve(2, [0, 59])];
+    rig.nodes.values_mut().for_each(|node| node.silent = true);
+    rig.restart(with_plan(|_| {}));
+    for host in ["a", "b"] {
+        rig.wait(200 * SECOND);
+        assert_eq!(rig.listed(), both);
+        rig.node(host).silent = false;
+        rig.register(host);
+    }
+}
+
+#[test]
 fn naming_a_leaf_or_moving_into_it_does_not_get_around_the_reservation_acls() {
     let mut config = with_plan(|policy| {
         (policy.submit_acl, policy.administer_acl) = (Acl::parse("alice"), Acl::default());

@@ -219,6 +219,30 @@ impl ApplicationService for ClientPort {
         self.ask(move |cluster| cluster.hosts_by_attribute(&keys)).await
     }
 
+    async fn new_reservation(&self, _: &Caller, (): ()) -> Reply<Option<ReservationId>> {
+        self.0.core.call(Cluster::new_reservation).await.map(Some).map_err(exception_of)
+    }
+
+    async fn reserve(&self, caller: &Caller, request: ReserveRequest) -> Reply<()> {
+        self.visit(caller).await.reserve(request).await.map_err(exception_of)
+    }
+
+    async fn update_reservation(&self, caller: &Caller, request: RedefineRequest) -> Reply<()> {
+        self.visit(caller).await.update_reservation(request).await.map_err(exception_of)
+    }
+
+    async fn delete_reservation(&self, caller: &Caller, id: Option<ReservationId>) -> Reply<()> {
+        self.visit(caller).await.delete_reservation(id).await.map_err(exception_of)
+    }
+
+    async fn reservations(
+        &self,
+        caller: &Caller,
+        request: ReservationsRequest,
+    ) -> Reply<Vec<Reservation>> {
+        self.visit(caller).await.reservations(request).await.map_err(exception_of)
+    }
+
     async fn delegation_token(&self, caller: &Caller, renewer: String) -> Reply<Option<Token>> {
         self.issue_token(caller, renewer).await.map(Some).map_err(exception_of)
     }

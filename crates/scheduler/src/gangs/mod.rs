@@ -66,6 +66,11 @@ impl Scheduler {
         }
     }
 
+    #[cfg(test)]
+    pub(crate) fn forming_gangs(&self) -> impl Iterator<Item = (AppKey, Gang)> {
+        self.gangs.forming.iter().map(|(app, forming)| (*app, forming.gang))
+    }
+
     /// Its attempt has ended.
     pub(crate) fn dissolve_gang(&mut self, app: AppKey) {
         self.scatter(app);
@@ -165,9 +170,9 @@ impl Scheduler {
         earlier.inspect(|_| self.sit_out(key)).is_some()
     }
 
-    /// Takes an ask out of the line until the next review.
+    /// Takes an ask out of all lines until the next review. A parked one may be in a lender's.
     fn sit_out(&mut self, key: AskKey) {
-        if self.asks[key].seat == Seat::Line {
+        if matches!(self.asks[key].seat, Seat::Line | Seat::Parked { .. }) {
             self.stand(key);
             self.asks[key].seat = Seat::Parked { locations: Vec::new(), until: None };
         }
@@ -267,7 +272,7 @@ impl Scheduler {
             self.gangs.forming.entry(app).and_modify(lapse);
         }
         for app in Vec::from_iter(self.gangs.forming.keys().copied()) {
-            let is_asked = self.members(app).is_some();
+            let is_asked = self.applications[app].runnable && self.members(app).is_some();
             let since = |it: &mut Forming| it.since = is_asked.then(|| it.since.unwrap_or(now));
             self.gangs.forming.entry(app).and_modify(since);
             self.asks_of(app).into_iter().for_each(|ask| self.unpark(ask));

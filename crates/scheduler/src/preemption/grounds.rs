@@ -223,7 +223,9 @@ impl Round<'_> {
     /// What a user would have above the user limit.
     pub(super) fn excess_of(&self, user: UserKey) -> Option<Amount> {
         let (measure, has) = (&self.scheduler.measure, self.would_have(Party::User(user)));
-        let (limit, _) = self.scheduler.limit_of_user(user, self.line);
+        let leaf = Party::Queue(self.scheduler.users[user].queue);
+        let gain = self.would_have(leaf) - self.has(leaf);
+        let (limit, _) = self.scheduler.limit_of_user_after(user, self.line, gain);
         let is_over = !self.is_fair()
             && measure.weight(&has, &self.total) > measure.weight(&limit, &self.total);
         is_over.then(|| (has - limit).join(Amount::ZERO))

@@ -158,6 +158,8 @@ impl Round<'_> {
                 (limits.first().is_some_and(|it| cover(Scope::Node(node), on_node, *it))
                     || cover(Scope::Node(node), on_node, Scope::Node(node)))
                     && limits.iter().all(|limit| cover(*limit, &pool.all, *limit));
+            // The end of other users' containers can lower the user limit.
+            let is_enough = is_enough && self.excess_of(want.user).is_none();
             victims.iter().for_each(|victim| self.spare(*victim));
             if is_enough {
                 // Without victims, it would only jump the line for room that is held for another.

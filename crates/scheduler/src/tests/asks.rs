@@ -159,8 +159,11 @@ fn one_pass_is_bounded_and_asks_for_the_next() {
     let mut rig = Rig::new(&[]);
     rig.node(&Resource::new(i64::MAX, i64::MAX));
     let app = rig.app();
-    assert_eq!(rig.ask(app, &[any(1, i32::MAX)]).len(), MAX_STEPS_PER_PASS);
-    assert_eq!(rig.next_wake(), Some(rig.clock));
+    let mut grants = Vec::new();
+    rig.update_asks(app, &[any(1, i32::MAX)]).unwrap();
+    rig.schedule(Timestamp(0), &mut grants);
+    rig.grants_delivered(app);
+    assert_eq!((grants.len(), rig.next_wake()), (MAX_STEPS_PER_PASS, Some(Timestamp(0))));
     assert_eq!(rig.ask(app, &[any(1, 1)]).len(), 1);
     assert_eq!(rig.next_wake(), None);
 }

@@ -113,7 +113,8 @@ impl Scheduler {
                     .all(|(key, it)| application.allocations[it.filing.in_application as usize]
                         == key)
             );
-            let undelivered = own().filter(|(_, allocation)| allocation.origin.is_some());
+            let undelivered =
+                own().filter(|(key, it)| it.origin.is_some() && !self.is_gathered(*key));
             assert_eq!(application.undelivered, undelivered.map(|(key, _)| key).collect());
             let asks = || self.asks.iter().filter(|(_, ask)| ask.app == key);
             assert_eq!(application.asks, asks().map(|(key, ask)| (ask.id, key)).collect());
@@ -158,7 +159,10 @@ impl Scheduler {
             let lenders =
                 if seeks && self.may_borrow(ask) { self.cluster.lending.len() } else { 0 };
             assert!(ask.loans.len() <= lenders);
-            assert_eq!(self.choosy_borrowers.contains(&key), ask.loans.len() < lenders);
+            let may_sit_out = self.forming_gangs().any(|(app, _)| app == ask.app);
+            assert!(
+                may_sit_out || self.choosy_borrowers.contains(&key) == (ask.loans.len() < lenders)
+            );
             match &ask.seat {
                 Seat::Parked { locations, until } => parking.insert(key, locations, *until),
                 Seat::Opportunistic { turn } => assert_eq!(turns.insert(*turn, key), None),

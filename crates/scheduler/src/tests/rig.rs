@@ -14,6 +14,8 @@ pub(super) struct Rig {
     scheduler: Scheduler,
     pub(super) clock: Timestamp,
     pub(super) nodes: Vec<NodeKey>,
+    /// What the last pass has preempted.
+    pub(super) last_taken: Vec<Taken>,
     submitted: i32,
 }
 
@@ -25,7 +27,8 @@ impl Rig {
         nodes: &[i64],
     ) -> Self {
         let scheduler = Scheduler::new(rules, QueueDefinition::root(queues));
-        let mut rig = Self { scheduler, clock: Timestamp(0), nodes: Vec::new(), submitted: 0 };
+        let (clock, last_taken) = (Timestamp(0), Vec::new());
+        let mut rig = Self { scheduler, clock, nodes: Vec::new(), last_taken, submitted: 0 };
         for size in nodes {
             rig.node(&Resource::new(size * GB, 8));
         }
@@ -93,11 +96,25 @@ impl Rig {
         grants
     }
 
+    /// Like the ResourceManager, it goes on for as long as the scheduler wants to.
     pub(super) fn pass_undelivered(&mut self) -> Vec<Grant> {
         let mut grants = Vec::new();
-        self.scheduler.schedule(self.clock, &mut grants);
+        let rests = (0..100).any(|_| {
+            self.scheduler.schedule(self.clock, &mut grants);
+            self.next_wake().is_none_or(|wake| wake > self.clock)
+        });
+        assert!(rests, "the scheduler is busy for ever");
+        self.last_taken = self.take_preemptions().taken;
         self.audit();
         grants
+    }
+
+    pub(super) fn refresh_with(
+        &mut self,
+        queues: Vec<QueueDefinition>,
+    ) -> Result<(), RefreshError> {
+        let rules = self.rules().clone();
+        self.refresh(rules, QueueDefinition::root(queues))
     }
 
     pub(super) fn used_gb(&self, app: AppKey) -> i64 {
@@ -176,6 +193,10 @@ pub(super) fn priority(priority: i32, row: ResourceRequest) -> ResourceRequest {
 
 pub(super) fn strict(row: ResourceRequest) -> ResourceRequest {
     ResourceRequest { relax_locality: false, ..row }
+}
+
+pub(super) fn labelled(label: &str, row: ResourceRequest) -> ResourceRequest {
+    ResourceRequest { node_label: Some(label.to_owned()), ..row }
 }
 
 pub(super) fn opportunistic(row: ResourceRequest) -> ResourceRequest {

@@ -19,7 +19,16 @@ const STATES: &[(&str, QueueState)] =
 const ORDERS: &[(&str, (bool, QueueOrder))] = &[
     ("fifo", (false, QueueOrder::Fifo)),
     ("fifo-for-pending-apps", (false, QueueOrder::Fifo)),
+    ("fifo-with-partitions", (false, QueueOrder::Fifo)),
     ("fair", (false, QueueOrder::Fair)),
+    (
+        "org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy.FifoOrderingPolicy",
+        (false, QueueOrder::Fifo),
+    ),
+    (
+        "org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy.FairOrderingPolicy",
+        (false, QueueOrder::Fair),
+    ),
     ("utilization", (true, QueueOrder::Fifo)),
     ("priority-utilization", (true, QueueOrder::Priority)),
 ];
@@ -164,7 +173,7 @@ keys! {
     const QUEUE_MAXIMUM_VCORES: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(1)),
         "yarn.scheduler.capacity.<queue>.maximum-allocation-vcores" => "-1";
     /// The priority of an application that names none.
-    const DEFAULT_PRIORITY: AtLeast<i32> = AtLeast(0),
+    const DEFAULT_PRIORITY: AtLeast<i32> = AtLeast(i32::MIN),
         "yarn.scheduler.capacity.<queue>.default-application-priority" => "0";
     /// The longest life of an application. With -1, its parent's; 0 sets no limit.
     const MAXIMUM_LIFETIME: OrMinusOne<Delay> = OrMinusOne(Delay(SECONDS)),

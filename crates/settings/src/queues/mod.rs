@@ -20,8 +20,10 @@ const MAXIMUM_LEVELS_ON_DEMAND: usize = 8;
 /// Where the queues were read from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QueueSource {
-    /// The allocation file, if there is one.
-    watched: Option<(PathBuf, FileStamp)>,
+    /// Where the file is, or would be.
+    file: Option<(PathBuf, FileStamp)>,
+    /// It is read again whenever it changes.
+    is_watched: bool,
     /// By path, the line that says whether a queue has children, and which.
     lines: BTreeMap<String, Origin>,
 }
@@ -35,12 +37,28 @@ impl FileStamp {
     pub fn of(path: &Path) -> Self {
         Self(path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len()))))
     }
+
+    /// Whether there was no file.
+    pub fn is_missing(self) -> bool {
+        self.0.is_none()
+    }
 }
 
 impl QueueSource {
     /// The file that is read again whenever it changes, with the stamp that it had.
     pub fn watched(&self) -> Option<(&Path, FileStamp)> {
-        self.watched.as_ref().map(|(path, stamp)| (path.as_path(), *stamp))
+        self.file.as_ref().filter(|_| self.is_watched).map(|(path, stamp)| (&**path, *stamp))
+    }
+
+    /// Without its file a site would fall back on queues that are open to all.
+    pub(crate) fn check_successor(&self, fresh: &Self) -> Result<(), Error> {
+        let is_there = |(_, stamp): &&(_, FileStamp)| !stamp.is_missing();
+        match (self.file.iter().find(is_there), fresh.file.iter().find(is_there)) {
+            (Some((gone, _)), None) => {
+                Err(Error::new(Origin::file(gone), "it no longer holds the site's queues"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// An error at the line of this queue, or of the nearest one above it that the file has.
@@ -61,6 +79,11 @@ pub(crate) fn read(
         SchedulerKind::Capacity => capacity::read(site, rules, findings),
         SchedulerKind::Fair => fair::read(site, rules, findings),
     }
+}
+
+fn stamped(path: PathBuf) -> (PathBuf, FileStamp) {
+    let stamp = FileStamp::of(&path);
+    (path, stamp)
 }
 
 /// Java's largest `int` stands for no limit.

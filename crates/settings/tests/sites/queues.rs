@@ -30,6 +30,45 @@ fn etl(more: &str) -> QueueDefinition {
 }
 
 #[test]
+fn settings_that_cannot_do_what_they_say_are_reported() {
+    for (more, finding) in [
+        ("root.Team.user-limit-factor=2", "queue root.Team: ignored: it holds only on a leaf"),
+        ("root.maximum-am-resource-percent=0.5", "queue root: ignored: it holds only on a leaf"),
+        ("root.maximum-capacity=50", "the root has the whole cluster"),
+        ("root.a.maximum-capacity=20", "queue root.a: it is below the queue's capacity"),
+        ("root.Team.etl.accessible-node-labels.gpu.capacity=100", "its parent has no capacity"),
+        ("workflow-priority-mappings=nightly:etl:2", "etl is not a path from the root"),
+    ] {
+        let (_, findings) = read(&format!("{TREE}{more}")).unwrap();
+        assert_mentions(findings.concat(), &[":8: ", finding]);
+    }
+}
+
+#[test]
+fn rarer_spellings_that_apache_takes_are_taken() {
+    let class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy.FairOrderingPolicy";
+    let queue = etl(&format!(
+        "root.Team.etl.ordering-policy={class}
+        root.Team.etl.default-application-priority=-1
+        root.Team.etl.maximum-allocation=memory-mb=2048,vcores=1,yarn.io/fpga=0"
+    ));
+    let largest = Some(Resource::new(2048, 1));
+    assert_eq!(
+        (queue.order, queue.default_priority, queue.maximum_allocation),
+        (QueueOrder::Fair, -1, largest)
+    );
+}
+
+#[test]
+fn a_refresh_without_the_file_is_refused() {
+    let folder = Folder::with(&[("capacity-scheduler.xml", "")]);
+    let settings = RmSettings::from_site(&folder.site()).unwrap();
+    std::fs::remove_file(folder.0.path().join("capacity-scheduler.xml")).unwrap();
+    let refusal = folder.printed(&settings.with_fresh_queues().unwrap_err());
+    assert_eq!(refusal, "capacity-scheduler.xml: it no longer holds the site's queues");
+}
+
+#[test]
 fn with_no_file_there_is_one_open_queue_under_apaches_rules() {
     let settings = RmSettings::from_site(&site("")).unwrap();
     assert_eq!(settings.queues, QueueDefinition::root(vec![QueueDefinition::leaf("default", 1.0)]));

@@ -119,13 +119,13 @@ impl World {
     }
 
     fn note_unbooked(&mut self, id: ContainerId, request: Option<&Request>) {
-        let (now, is_preempting) = (self.now, self.site.manager.scheduling.preemption.is_some());
+        let now = self.now;
         let facts = self.witness.facts(id);
         facts.is_ended_for_good = facts.is_reported;
         let has_expired = now - facts.granted >= GRANT_EXPIRY;
         let was_void =
             matches!(request, Some(Request::RegisterNode(node)) if node.applications.is_empty());
-        facts.may_be_ended |= is_preempting || !facts.is_reported && (has_expired || was_void);
+        facts.may_be_ended |= !facts.is_reported && (has_expired || was_void);
     }
 
     /// The leader has read that these containers are on their node.

@@ -35,6 +35,10 @@ impl World {
                     );
                 }
             }
+            Notice::Preempted { container, .. } => {
+                self.count("containers preempted");
+                self.witness.facts(*container).may_be_ended = true;
+            }
             Notice::AttemptFailed { attempt, diagnostics } => {
                 self.check_failure(*attempt, diagnostics);
             }

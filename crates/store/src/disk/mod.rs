@@ -2,6 +2,7 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::panic;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
@@ -78,10 +79,20 @@ impl DiskStore {
             .map_err(|why| store.error(why))?;
         let created = OpenOptions::new().append(true).create(true).mode(0o600).open(&store.file);
         created.map_err(|why| store.error(why))?;
-        let database = store.connect().map_err(|why| store.error(why))?;
+        let database = store.connect_and_verify().map_err(|why| store.error(why))?;
         let snapshot = store.load(&database, &mut warnings)?;
         *store.database.write().unwrap_or_else(PoisonError::into_inner) = Some(database);
         Ok(Opened { store, snapshot, warnings })
+    }
+
+    /// redb trusts a file that was closed cleanly, and panics on some damage to what it reads first.
+    fn connect_and_verify(&self) -> Result<Database, String> {
+        let verified = panic::catch_unwind(|| {
+            let mut database = self.connect()?;
+            database.check_integrity().map_err(|why| why.to_string())?;
+            Ok(database)
+        });
+        verified.unwrap_or_else(|_| Err("the file is damaged".to_owned()))
     }
 
     fn connect(&self) -> Result<Database, String> {

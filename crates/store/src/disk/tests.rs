@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::*;
 
 const RULES: ArchiveRules = ArchiveRules { retention: Duration::MAX, max_applications: 1000 };
+const RUN: Run = Run { epoch: 3, timestamp: 1_700_000_000_000 };
 const FORMAT_1: &[u8] = include_bytes!("../../tests/format-1.redb.gz");
 
 fn id(number: i32) -> ApplicationId {
@@ -16,19 +17,24 @@ fn id(number: i32) -> ApplicationId {
 
 fn ended(number: i32, finished: Timestamp) -> Archived {
     let attempt = id(number).attempt(2);
+    let place = MasterPlace {
+        container: attempt.container(1).in_epoch(3),
+        node: NodeId::new("[::1]", 8041),
+        node_http_address: "[::1]:8042".into(),
+    };
     let record = ApplicationRecord {
-        log_aggregation: None,
-        backup: None,
+        log_aggregation: Some(LogAggregationStatus::Succeeded),
+        backup: Some(Box::new(Backup { run: RUN, attempt: 2, master: Some(place.clone()) })),
         id: id(number),
         user: "alice".into(),
         name: "zoë's\njob".into(),
         application_type: "SPARK".into(),
         tags: vec!["red".into()],
         unmanaged: true,
-        node_label: Some(String::new()),
-        master_label: String::new(),
-        preempted: Default::default(),
-        preempted_ms: Resource::default(),
+        node_label: Some("gpu".into()),
+        master_label: "small".into(),
+        preempted: Preempted { resource: Resource::new(14, 15), masters: 16, others: 17 },
+        preempted_ms: Resource::new(18, 19),
         view_acl: Some("bob ops".into()),
         modify_acl: Some(String::new()),
         queue: "root.default".into(),
@@ -48,13 +54,9 @@ fn ended(number: i32, finished: Timestamp) -> Archived {
     let attempt = AttemptRecord {
         id: attempt,
         started: Timestamp(8),
-        master: Some(MasterPlace {
-            container: attempt.container(1).in_epoch(3),
-            node: NodeId::new("[::1]", 8041),
-            node_http_address: "[::1]:8042".into(),
-        }),
+        master: Some(place),
         launched: true,
-        gang_started: false,
+        gang_started: true,
         contact: Some(("host".into(), -1)),
         progress: 0.5,
         tracking_url: "host:4040".into(),
@@ -77,7 +79,7 @@ fn samples() -> Vec<Record> {
     };
     let Archived { record, mut attempts } = ended(1, Timestamp(10));
     vec![
-        Record::Run(Run { epoch: 3, timestamp: 1_700_000_000_000 }),
+        Record::Run(RUN),
         Record::Submission(id(1), submission.into()),
         Record::Application(Box::new(record)),
         Record::Attempt(Box::new(attempts.remove(0))),
@@ -92,7 +94,42 @@ fn samples() -> Vec<Record> {
         ),
         Record::DelegationKeys(vec![DelegationKey { key: key(3), created: Timestamp(12) }]),
         Record::DelegationToken(DelegationRecord { identifier, expiry: Timestamp(13) }),
+        Record::Container(Box::new(ContainerRecord {
+            id: id(1).attempt(2).container(5).in_epoch(3),
+            node: NodeId::new("worker", 8041),
+            version: 20,
+            resource: Resource::new(21, 22),
+            end: Some((ExitStatus::PREEMPTED, "for another queue".into())),
+        })),
+        Record::Reservation(Box::new(reservation())),
+        Record::Marking(Marking::Label { name: "gpu".into(), exclusive: Some(false) }),
+        Record::Marking(Marking::Node {
+            node: NodeId::new("worker", 0),
+            label: Some("gpu".into()),
+        }),
+        Record::Marking(Marking::Attributes {
+            host: "worker".into(),
+            values: [("os".into(), "linux".into())].into(),
+        }),
     ]
+}
+
+fn reservation() -> ReservationRecord {
+    let (start, end) = (Timestamp(1_000), Timestamp(5_000));
+    let size = Resource::new(1024, 2).with("yarn.io/gpu", 1);
+    let definition = ReservationDefinition {
+        name: Some("nightly".into()),
+        arrival: start,
+        deadline: end,
+        interpreter: ReservationInterpreter::OrderNoGap,
+        requests: vec![ReservationRequest::gang(size.clone(), 1, end.since(start))],
+        recurrence: Some("60000".into()),
+        priority: Some(-1),
+    };
+    let id = ReservationId { cluster_timestamp: 17, number: 2 };
+    let room = vec![ReservedRoom { start, end, resource: size }];
+    let reservation = Reservation { id, user: "zoë".into(), accepted: start, definition, room };
+    ReservationRecord { queue: "root.plan".into(), reservation }
 }
 
 fn snapshot_of(records: impl IntoIterator<Item = Record>) -> Snapshot {
@@ -136,6 +173,8 @@ fn removals_and_archiving_leave_nothing_and_touch_no_neighbour() {
         Record::AttemptForgotten(id(1).attempt(2)),
         Record::NodeForgotten(NodeId::new("worker", 8041)),
         Record::DelegationTokenForgotten(4),
+        Record::ContainerForgotten(id(1).attempt(2).container(5).in_epoch(3)),
+        Record::ReservationForgotten(reservation().reservation.id),
     ]);
     let folder = folder_with(records.clone());
     assert_eq!(DiskStore::open(folder.path(), RULES).unwrap().snapshot, snapshot_of(records));
@@ -151,6 +190,25 @@ fn a_damaged_record_is_set_aside_once_and_the_rest_loads() {
     assert!(warnings[0].starts_with("The record node/worker:8041 is set aside"), "{warnings:?}");
     store.close();
     assert!(DiskStore::open(folder.path(), RULES).unwrap().warnings.is_empty());
+}
+
+#[test]
+fn damage_to_the_file_itself_is_harmless_or_named() {
+    let folder = folder_with(samples());
+    let file = folder.path().join(FILE_NAME);
+    let whole = fs::read(&file).unwrap();
+    let in_use = Vec::from_iter((0..whole.len()).filter(|at| !matches!(whole[*at], 0 | 0xff)));
+    let mut refusals = 0;
+    for &at in in_use.iter().step_by(in_use.len() / 100) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x80;
+        fs::write(&file, damaged).unwrap();
+        match DiskStore::open(folder.path(), RULES) {
+            Ok(opened) => assert_eq!(opened.snapshot, snapshot_of(samples()), "byte {at}"),
+            Err(refusal) => refusals += usize::from(refusal.place.ends_with(FILE_NAME)),
+        }
+    }
+    assert!(refusals > 20, "{refusals}");
 }
 
 #[test]

@@ -85,19 +85,19 @@ pub(super) struct Application {
     pub(super) outcome: Option<Outcome>,
     #[prost(string, optional, tag = "18")]
     pub(super) log_aggregation: Option<String>,
-    #[prost(btree_map = "string, int64", tag = "40")]
+    #[prost(btree_map = "string, int64", tag = "19")]
     pub(super) preempted_resource: BTreeMap<String, i64>,
-    #[prost(btree_map = "string, int64", tag = "41")]
+    #[prost(btree_map = "string, int64", tag = "20")]
     pub(super) preempted_ms: BTreeMap<String, i64>,
-    #[prost(int32, tag = "42")]
+    #[prost(int32, tag = "21")]
     pub(super) preempted_masters: i32,
-    #[prost(int32, tag = "43")]
+    #[prost(int32, tag = "22")]
     pub(super) preempted_others: i32,
-    #[prost(string, tag = "25")]
+    #[prost(string, tag = "23")]
     pub(super) node_label: String,
-    #[prost(string, tag = "26")]
+    #[prost(string, tag = "24")]
     pub(super) master_label: String,
-    #[prost(message, optional, tag = "40")]
+    #[prost(message, optional, tag = "25")]
     pub(super) backup: Option<Backup>,
 }
 
@@ -149,7 +149,7 @@ pub(super) struct Attempt {
     pub(super) master: Option<MasterPlace>,
     #[prost(bool, tag = "4")]
     pub(super) launched: bool,
-    #[prost(bool, tag = "40")]
+    #[prost(bool, tag = "12")]
     pub(super) gang_started: bool,
     #[prost(string, optional, tag = "5")]
     pub(super) host: Option<String>,

@@ -15,7 +15,7 @@ pub(crate) use portions::Portions;
 
 use self::queue::{Ancestor, Role};
 use self::scope::{Scope, Stated};
-use super::{MAXIMUM_DEPTH, QueueSource, limit_on_running};
+use super::{MAXIMUM_DEPTH, QueueSource, limit_on_running, stamped};
 use crate::keys::{self as table, capacity as keys, unhonoured};
 use crate::{Finding, Site};
 
@@ -47,9 +47,10 @@ pub(super) fn read(
     };
     let root = reader.declared("root", &Ancestor::cluster(rules))?;
     reader.report_unread_keys();
-    let source = QueueSource { watched: None, lines: reader.lines };
+    let file = site.folder().map(|folder| stamped(folder.join("capacity-scheduler.xml")));
+    let source = QueueSource { file, is_watched: false, lines: reader.lines };
     rules.mapping = mappings::read(site, &root, findings)?;
-    rules.workflow_priorities = priorities::workflows(site)?;
+    rules.workflow_priorities = priorities::workflows(site, findings)?;
     Ok((root, source))
 }
 

@@ -57,9 +57,13 @@ pub(super) fn by_type<'a>(
     let item = |item: &str| {
         let malformed = || value.with_text(item).is_not("of the form type=amount");
         let (name, amount) = item.split_once('=').ok_or_else(malformed)?;
-        Ok((resources::known_type(types, name.trim(), value)?, value.with_text(amount)))
+        match resources::known_type(types, name.trim(), value) {
+            // Vendors' files give none of a type that the site may not have.
+            Err(_) if amount.trim() == "0" => Ok(None),
+            known => Ok(Some((known?, value.with_text(amount)))),
+        }
     };
-    inside.list().map(item).collect()
+    inside.list().map(item).filter_map(Result::transpose).collect()
 }
 
 impl Reader<'_> {

@@ -4,9 +4,9 @@ use ironwool_hadoop_conf::{Error, Value};
 use ironwool_model::{Acl, PriorityAcl, WorkflowPriorities};
 
 use super::scope::Scope;
-use crate::Site;
 use crate::keys::capacity as keys;
 use crate::kinds::{AtLeast, Kind};
+use crate::{Finding, Site};
 
 /// The lowest maximum comes first.
 pub(super) fn acls(scope: &Scope) -> Result<Vec<PriorityAcl>, Error> {
@@ -42,7 +42,10 @@ fn acl(entry: &Value) -> Result<PriorityAcl, Error> {
     Ok(PriorityAcl { acl, maximum: maximum.ok_or_else(malformed)?, default })
 }
 
-pub(super) fn workflows(site: &Site) -> Result<WorkflowPriorities, Error> {
+pub(super) fn workflows(
+    site: &Site,
+    findings: &mut Vec<Finding>,
+) -> Result<WorkflowPriorities, Error> {
     let mut workflows = WorkflowPriorities::default();
     let stated = site.stated(&keys::WORKFLOWS)?;
     for (value, item) in stated.iter().flat_map(|value| value.list().map(move |item| (value, item)))
@@ -51,6 +54,9 @@ pub(super) fn workflows(site: &Site) -> Result<WorkflowPriorities, Error> {
             return Err(value.with_text(item).is_not("of the form workflow:queue:priority"));
         };
         let priority = AtLeast(i32::MIN).parse(&value.with_text(priority))?;
+        if queue.split('.').next() != Some("root") {
+            findings.push(value.error(format!("ignored: {queue} is not a path from the root")));
+        }
         workflows.priorities.insert((queue.to_owned(), workflow.to_lowercase()), priority);
     }
     if workflows.priorities.is_empty() || !site.get(&keys::WORKFLOWS_OVERRIDE)? {

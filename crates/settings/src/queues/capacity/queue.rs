@@ -100,7 +100,48 @@ impl Reader<'_> {
         if !role.is_parent() {
             check_leaf(scope, &queue)?;
         }
+        if let Role::Declared { is_parent } = role {
+            self.report_idle_settings(scope, &queue, above, is_parent)?;
+        }
         Ok(Ancestor { queue, depth: parent.depth + 1, maximum_allocation, default_lifetime })
+    }
+
+    /// What Apache accepts too, although it cannot do what its author has meant.
+    fn report_idle_settings(
+        &mut self,
+        scope: &Scope,
+        queue: &QueueDefinition,
+        above: &QueueDefinition,
+        is_parent: bool,
+    ) -> Result<(), Error> {
+        if is_parent {
+            let not_inherited = "ignored: it holds only on a leaf, and none inherits it";
+            self.findings.extend(scope.finding(&keys::USER_LIMIT_FACTOR, not_inherited));
+            self.findings.extend(scope.finding(&keys::MINIMUM_USER_SHARE, not_inherited));
+            self.findings.extend(scope.finding(&keys::MASTERS_SHARE, not_inherited));
+            self.findings.extend(scope.finding(&keys::DEFAULT_PRIORITY, not_inherited));
+        }
+        if scope.is_root() {
+            let stated = scope.stated(&keys::MAXIMUM_CAPACITY)?.flatten();
+            let cuts = stated.is_some_and(|value| value.float() != Ok(100.0));
+            let whole = "ignored: the root has the whole cluster";
+            self.findings.extend(scope.finding(&keys::MAXIMUM_CAPACITY, whole).filter(|_| cuts));
+            return Ok(());
+        }
+        let below_root = !scope.path.strip_prefix("root.").is_some_and(|rest| rest.contains('.'));
+        let shares = queue.capacity.as_share().zip(queue.maximum_capacity.as_share());
+        if below_root && shares.is_some_and(|(capacity, maximum)| capacity > maximum) {
+            let problem = "it is below the queue's capacity, and wins";
+            self.findings.extend(scope.finding(&keys::MAXIMUM_CAPACITY, problem));
+        }
+        for label in queue.label_capacities.keys() {
+            if !below_root && !above.label_capacities.contains_key(label) {
+                let own = scope.within(&format!("accessible-node-labels.{label}"));
+                let problem = format!("ignored: its parent has no capacity for label {label}");
+                self.findings.extend(own.finding(&keys::CAPACITY, &problem));
+            }
+        }
+        Ok(())
     }
 
     fn order(

@@ -88,6 +88,11 @@ impl<'a> Scope<'a> {
         self.stated.site.error(&self.key(pattern), format!("queue {}: {problem}", self.path))
     }
 
+    /// The same, if the site states this key for the queue itself.
+    pub(super) fn finding<K: Kind + Copy>(&self, pattern: &Key<K>, problem: &str) -> Option<Error> {
+        self.stated.all.contains(&*self.key(pattern).name).then(|| self.error(pattern, problem))
+    }
+
     fn key<K: Copy>(&self, pattern: &Key<K>) -> Key<K> {
         let mut winner = None;
         for key in self.sources.iter().map(|source| pattern.of(source)) {

@@ -5,13 +5,13 @@ mod fields;
 mod policy;
 mod tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ironwool_hadoop_conf::{Element, Error, Origin};
 use ironwool_model::{Accounting, MEMORY, QueueDefinition, QueueMapping, SchedulingRules, VCORES};
 
 use self::fields::Fields;
-use super::{FileStamp, QueueSource, limit_on_running};
+use super::{QueueSource, limit_on_running, stamped};
 use crate::keys::fair as keys;
 use crate::kinds::AtLeast;
 use crate::{Finding, Site, resources};
@@ -22,9 +22,17 @@ pub(super) fn read(
     findings: &mut Vec<Finding>,
 ) -> Result<(QueueDefinition, QueueSource), Error> {
     read_site_keys(site, rules)?;
-    let watched = locate(site, findings)?.map(|path| (FileStamp::of(&path), path));
-    let file = match &watched {
-        Some((_, path)) => Element::read(path)?,
+    let (path, is_needed) = locate(site)?;
+    let source = path.map(stamped);
+    let exists = |path: &Path| path.is_symlink() || !matches!(path.try_exists(), Ok(false));
+    let present = source.as_ref().filter(|(path, _)| is_needed || exists(path));
+    if present.is_none() {
+        let name = site.get(&keys::FILE)?;
+        let message = format!("the folder of site files has no {name}, so no queue is declared");
+        findings.push(site.error(&keys::FILE, message));
+    }
+    let file = match present {
+        Some((path, _)) => Element::read(path)?,
         None => Element {
             name: "allocations".to_owned(),
             attributes: [].into(),
@@ -46,7 +54,7 @@ pub(super) fn read(
     let (root, mut lines) = tree::read(site, &mut fields, rules, findings)?;
     fields.finish(findings);
     lines.entry("root".to_owned()).or_insert_with(|| file.origin.clone());
-    Ok((root, QueueSource { watched: watched.map(|(stamp, path)| (path, stamp)), lines }))
+    Ok((root, QueueSource { file: source, is_watched: true, lines }))
 }
 
 fn read_site_keys(site: &Site, rules: &mut SchedulingRules) -> Result<(), Error> {
@@ -66,22 +74,17 @@ fn read_site_keys(site: &Site, rules: &mut SchedulingRules) -> Result<(), Error>
     Ok(())
 }
 
-/// Apache looks for a relative name on its class path, which starts with the site's folder.
-fn locate(site: &Site, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, Error> {
+/// Apache looks for a relative name on its class path, which starts with the site's folder. Only
+/// a file with an absolute path has to exist, which the flag tells.
+fn locate(site: &Site) -> Result<(Option<PathBuf>, bool), Error> {
     let name = site.get(&keys::FILE)?;
     let path = name.strip_prefix("file://").or(name.strip_prefix("file:")).unwrap_or(&name);
     if path.contains("://") {
         return Err(site.error(&keys::FILE, "only a local file can hold the queues"));
     } else if path.starts_with('/') {
-        return Ok(Some(path.into()));
+        return Ok((Some(path.into()), true));
     }
-    let path = site.folder().map(|folder| folder.join(path));
-    let path = path.filter(|path| path.is_symlink() || !matches!(path.try_exists(), Ok(false)));
-    if path.is_none() {
-        let message = format!("the folder of site files has no {name}, so no queue is declared");
-        findings.push(site.error(&keys::FILE, message));
-    }
-    Ok(path)
+    Ok((site.folder().map(|folder| folder.join(path)), false))
 }
 
 fn read_users(

@@ -66,10 +66,12 @@ fn rule(
     is_nested: bool,
     findings: &mut Vec<Finding>,
 ) -> Result<Option<PolicyRule>, Error> {
-    let mut fields = Fields::of(OWNER.to_owned(), &[element], &["name", "create", "queue"]);
     let attribute =
         |name| element.attributes.get(name).map(|it| it.trim()).filter(|it| !it.is_empty());
     let name = attribute("name").unwrap_or_default();
+    let known: &[_] =
+        if name == "default" { &["name", "create", "queue"] } else { &["name", "create"] };
+    let mut fields = Fields::of(OWNER.to_owned(), &[element], known);
     let inner = if is_nested { None } else { fields.last(&["rule"]) };
     let source = match name {
         "reject" | "nestedUserQueue" if is_nested => {

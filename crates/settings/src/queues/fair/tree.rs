@@ -112,7 +112,14 @@ impl Reader<'_> {
             |it: &&Element| it.attributes.get("type").is_some_and(|it| it == "parent");
         let is_parent = path == "root" || !beside.is_empty() || elements.iter().any(says_parent);
         let mut queue = self.settings(path, &mut fields, above, is_parent)?;
-        let of_children = fields.value(&["maxChildResources"]);
+        let has_odd_type = |it: &&&Element| it.attributes.contains_key("type") && !says_parent(it);
+        for element in
+            elements.iter().filter(has_odd_type).filter(|it| it.attributes["type"] != "leaf")
+        {
+            fields.report(element, "ignored: its type is not \"parent\"");
+        }
+        // What is not taken is reported.
+        let of_children = is_parent.then(|| fields.value(&["maxChildResources"])).flatten();
         let of_children = of_children.map(|it| amounts::portions(&self.rules.resource_types, &it));
         let of_children = of_children.transpose()?;
         if is_parent {
@@ -214,18 +221,19 @@ impl Reader<'_> {
         fields: &mut Fields,
         is_parent: bool,
     ) -> Result<Option<PlanPolicy>, Error> {
+        match fields.value(&["reservation"]) {
+            Some(value) if is_parent => return Err(value.error("only a leaf can be reservable")),
+            Some(_) => {}
+            None => return Ok(None),
+        }
         let mut acl =
             |name| Ok::<_, Error>(fields.get(name, AccessList)?.unwrap_or(Acl::everyone()));
-        let plan = PlanPolicy {
+        Ok(Some(PlanPolicy {
             submit_acl: acl("aclSubmitReservations")?,
             list_acl: acl("aclListReservations")?,
             administer_acl: acl("aclAdministerReservations")?,
             ..self.plan.clone()
-        };
-        match fields.value(&["reservation"]) {
-            Some(value) if is_parent => Err(value.error("only a leaf can be reservable")),
-            stated => Ok(stated.map(|_| plan)),
-        }
+        }))
     }
 
     fn on_demand(
