@@ -203,9 +203,11 @@ impl Visit {
             Break(answer) => return answer,
             Continue(undecided) => undecided,
         };
-        match self.call(move |cluster, user| cluster.application_view(user, id)).await {
-            Err(refusal) if refusal.kind == RefusalKind::ApplicationNotFound => room?,
-            known => return known.map(drop),
+        let known = self.call(move |cluster, user| cluster.application_view(user, id)).await;
+        let Err(missing) = known else { return Ok(()) };
+        room?;
+        if missing.kind != RefusalKind::ApplicationNotFound {
+            return Err(missing);
         }
         self.core.call(move |cluster| cluster.submit(&self.user, submission)).await
     }

@@ -319,7 +319,8 @@ fn a_refresh_renews_the_leaves_and_keeps_every_promise() {
     let held = rig.ask(master, 6).len();
     let refresh =
         |rig: &mut Rig, new: Config| rig.call(|it| it.refresh_queues(new.scheduling, new.queues));
-    let refused = refresh(&mut rig, config()).unwrap_err();
+    let without_plan = || Config { queues: config().queues, ..with_plan(|_| {}) };
+    let refused = refresh(&mut rig, without_plan()).unwrap_err();
     assert!(refused.to_string().contains("root.other has reservations"), "{refused}");
 
     let mut generous = with_plan(|_| {});
@@ -330,7 +331,9 @@ fn a_refresh_renews_the_leaves_and_keeps_every_promise() {
 
     rig.call(|cluster| cluster.kill(&alice(), "here", master.application, None)).unwrap();
     rig.wait(5 * MINUTE);
-    refresh(&mut rig, config()).unwrap();
+    let switched_off = refresh(&mut rig, config()).unwrap_err();
+    assert!(switched_off.to_string().contains("restart"), "{switched_off}");
+    refresh(&mut rig, without_plan()).unwrap();
     assert_eq!(rig.leaves(), []);
     refresh(&mut rig, with_plan(|_| {})).unwrap();
     assert_eq!(rig.leaves(), [(4, 0)]);

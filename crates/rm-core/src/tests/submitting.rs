@@ -42,7 +42,7 @@ fn a_waiting_application_says_why_until_it_runs() {
     assert!(why.contains("no NodeManager has registered"), "{why}");
     rig.register("a");
     rig.beat("a");
-    assert_eq!(rig.report(id).diagnostics, "Starting its master on a:8041.");
+    assert!(rig.report(id).diagnostics.contains("its master is being started on a:8041"));
     rig.run_master();
     assert_eq!(rig.report(id).diagnostics, "");
 }

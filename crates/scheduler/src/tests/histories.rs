@@ -300,7 +300,8 @@ fn apply(rig: &mut Rig, event: &Event) -> Option<()> {
         Event::Refresh(queues) => rig.refresh_with(queues.clone()).unwrap(),
         Event::App(app, event) => apply_to_app(rig, pick(app, rig.applications.keys())?, event),
         Event::Container(key, event) => {
-            let key = pick(key, rig.allocations.keys())?;
+            // Nobody has been told of what a gang has gathered.
+            let key = pick(key, rig.allocations.keys().filter(|key| !rig.is_gathered(*key)))?;
             apply_to_container(rig, key, event).ok()?;
         }
         Event::Wait(milliseconds) => rig.clock.0 += *milliseconds as i64,

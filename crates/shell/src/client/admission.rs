@@ -104,6 +104,9 @@ pub(super) async fn check_beside_master(
     }
 }
 
+/// How Apache's ResourceManager and ours say that a name is of no queue, or of a parent.
+const NO_SUCH_LEAF: [&str; 3] = ["unknown queue", "non-leaf queue", "not a leaf queue"];
+
 /// Puts the ResourceManager's refusal of an unknown queue into words that help. Only the
 /// ResourceManager can judge a name: its rules may map it to another queue, or create one.
 pub(super) async fn explain(
@@ -114,7 +117,8 @@ pub(super) async fn explain(
     let queue = job.application.queue.as_deref().unwrap_or("default");
     let query =
         QueueQuery { queue: "root".into(), children: true, recursive: true, applications: false };
-    if matches!(error, ironwool_client::Error::NotAccepted { .. })
+    if let ironwool_client::Error::NotAccepted { report, .. } = &error
+        && NO_SUCH_LEAF.iter().any(|words| report.diagnostics.contains(words))
         && let Ok(Some(root)) = cluster.queue(&query).await
         && let leaves = leaves(&root)
         && !leaves.iter().any(|leaf| leaf.path == queue || leaf.name == queue)
