@@ -158,7 +158,8 @@ public class QueueProbe {
   void label(String name, boolean exclusive, Node node) throws Exception {
     admin().addToClusterNodeLabels(AddToClusterNodeLabelsRequest.newInstance(List.of(NodeLabel.newInstance(name, exclusive))));
     admin().replaceLabelsOnNode(ReplaceLabelsOnNodeRequest.newInstance(Map.of(node.id, Set.of(name))));
-    settle();
+    // No node beats, so that all applications have asked before the first grant, as in the other cases.
+    await(() -> apache == null || apache.getResourceScheduler().getSchedulerNode(node.id).getPartition().equals(name));
   }
 
   /** Puts the queue file of this subfolder in place. */

@@ -51,11 +51,17 @@ PARTNERS = {
     "ErrorCode.ProtocolVersionMismatch": "ERROR_RPC_VERSION_MISMATCH",
     "ErrorCode.RpcVersionMismatch": "FATAL_VERSION_MISMATCH",
     "HostValue.host": "hostname",
+    "QueueInfo.maximum_cores": "maxResourceVCore",
+    "QueueInfo.maximum_memory": "maxResourceMemory",
+    "QueueInfo.minimum_cores": "minResourceVCore",
+    "QueueInfo.minimum_memory": "minResourceMemory",
     "QueueRequest.children": "includeChildQueues",
     "QueueStatistics.pending": "numAppsPending",
     "ResponseHeader.exception_message": "errorMsg",
     "Usage.seconds": "application_resource_usage_map",
 }
+# Methods whose names in Apache's Java interface are not those on the wire.
+JAVA_NAMES = {"replaceLabelsOnNodes": "replaceLabelsOnNode"}
 
 
 class Field(NamedTuple):
@@ -249,7 +255,7 @@ def protocol_faults(protocols, comparison):
             if method.name not in service:
                 yield f"{name} has no method {method.name}"
                 continue
-            if method.idempotent != (method.name in repeatable):
+            if method.idempotent != (JAVA_NAMES.get(method.name, method.name) in repeatable):
                 yield f"{method.name} of {name} differs in whether it may be repeated"
             for ours, theirs in zip((method.request, method.reply), service[method.name], strict=True):
                 comparison.message(ours, theirs)

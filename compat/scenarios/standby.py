@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
 from cluster import APACHE_NM, APACHE_RM, IRONWOOL, Failed, expect, http, ironwool, runs_on, wait_for
-from failover import ZOOKEEPER_STORE, FailoverCluster
+from failover import RM_ADDRESSES, ZOOKEEPER_STORE, FailoverCluster
 from zookeeper import ZooKeeper
 
 SHORT_SESSIONS = {"hadoop.zk.timeout-ms": 6000}
@@ -57,6 +57,15 @@ def start_sleeper(c):
     app = c.submit(f"echo $CONTAINER_ID $$ >>{notes}; exec sleep 300", **{"max-app-attempts": 2})
     container, pid = wait_for("the master to start", lambda: notes.read_text().split())
     return app, container, int(pid)
+
+
+def start_two_in_turn(c, conf):
+    """A job whose second container gets room when the file `go` ends its first. Each notes its id in a file."""
+    starts = c.dir / "starts"
+    script = f"echo $CONTAINER_ID >>{starts}; until [ -e {c.dir}/go ]; do sleep 0.1; done"
+    job = subprocess.Popen([ironwool(), "run", "-n", "2", "--memory", "5g", "--", "sh", "-c", script], env=c.env(conf))
+    wait_for("the first container", starts.exists)
+    return job, starts
 
 
 def expect_undisturbed(c, app, container, pid):
@@ -108,17 +117,16 @@ def check_running_work(cluster):
 
 
 def check_paused_leader(cluster):
-    """A leader wakes after its session, to waiting calls and a loyal node. It writes, grants and kills nothing."""
+    """A leader wakes late, to waiting calls and a loyal node and master. It writes, grants and kills nothing."""
     patient = {"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": 600_000}
     with FailoverCluster(*cluster.args, nodes=0, core=SHORT_SESSIONS, yarn=patient) as c:
         old = c.await_leader()
-        loyal = {
-            "yarn.resourcemanager.ha.enabled": "false",
-            "yarn.resourcemanager.resource-tracker.address": c.address_of(old, "resource-tracker"),
-        }
+        loyal = {key: c.sites["yarn-site.xml"][f"{key}.{old}"] for key in RM_ADDRESSES}
+        loyal["yarn.resourcemanager.ha.enabled"] = "false"
         c.start_nm(loyal)
         app, container, pid = start_sleeper(c)
-        c.start_nm()
+        job, starts = start_two_in_turn(c, c.write_conf(c.dir / "loyal", {"yarn-site.xml": loyal}))
+        c.start_nm({"yarn.nodemanager.resource.memory-mb": 1024})
         wait_for("an ordinary node too", lambda: active_nodes(c, old) == 2)
         late = c.rest("apps/new-application", method="POST")["application-id"]
         submission = {
@@ -139,8 +147,12 @@ def check_paused_leader(cluster):
         os.waitpid(c.rms[old].process.pid, os.WUNTRACED)
         for link, (method, path, body) in zip(links, calls, strict=True):
             link.request(method, f"/ws/v1/cluster/{path}", json.dumps(body), {"Content-Type": "application/json"})
+        # Its end would let the old leader grant the second, for which nothing is stored either.
+        (c.dir / "go").touch()
         wait_for("the standby to take over", lambda: c.role(other(old)) == "ACTIVE")
         wait_for("the ordinary node to leave the silent one", lambda: active_nodes(c, other(old)) == 1, 60)
+        # Once this is acknowledged, the new leader's earlier writes are in the log too.
+        http(f"{c.web_of(other(old))}/ws/v1/cluster/apps/{app}/priority", {"priority": 0}, "PUT")
         entries = set(c.zookeeper.changes(f"{STATE}/log"))
         c.rms[old].process.send_signal(signal.SIGCONT)
 
@@ -154,7 +166,9 @@ def check_paused_leader(cluster):
         rmadmin(c, "-transitionToStandby", "--forcemanual", other(old), answer="Y\n")
         expect(c.await_leader() == old, "the lead did not go back")
         expect_undisturbed(c, app, container, pid)
-        expect([known["id"] for known in c.apps()] == [app], f"the store has {c.apps()}")
+        expect(job.wait(90) == 0, "the job failed")
+        expect(starts.read_text().split()[1].startswith("container_e02_"), f"granted were {starts.read_text()}")
+        expect(late not in [known["id"] for known in c.apps()], f"the store has {c.apps()}")
         expect(not (c.dir / "granted").exists(), "the late submission ran")
 
 

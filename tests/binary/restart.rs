@@ -180,6 +180,25 @@ async fn a_second_resource_manager_on_the_same_state_refuses_to_start() {
 }
 
 #[tokio::test]
+async fn labels_and_attributes_outlive_the_resource_manager() {
+    let site = Site::new(&[("yarn.node-labels.enabled", "true")]);
+    let rm = site.daemon("resourcemanager");
+    let say = |words: &str| {
+        let done = site.command(&Vec::from_iter(words.split(' '))).output().unwrap();
+        assert!(done.status.success(), "{words}: {done:?}");
+        String::from_utf8(done.stdout).unwrap()
+    };
+    say("rmadmin -addToClusterNodeLabels gpu(exclusive=false)");
+    say("rmadmin -replaceLabelsOnNode worker=gpu");
+    say("nodeattributes -add worker:os=bsd");
+
+    drop(rm);
+    let _rm = site.daemon("resourcemanager");
+    assert_eq!(say("cluster -lnl"), "Node Labels: <gpu:exclusivity=false>\n");
+    assert!(say("nodeattributes -nodestoattributes").contains("bsd"));
+}
+
+#[tokio::test]
 async fn a_reservation_and_the_job_in_it_outlive_the_resource_manager() {
     let site = Site::new(&[
         ("yarn.resourcemanager.reservation-system.enable", "true"),
