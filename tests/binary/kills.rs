@@ -216,7 +216,7 @@ async fn a_hundred_kills_lose_no_job_repeat_no_container_and_leave_no_process() 
     })
     .await;
 
-    let config = Config::from_folder(&cluster.path("rm")).unwrap();
+    let config = Config::from_folder(cluster.path("rm")).unwrap();
     let reports = ClusterClient::new(&config).applications(&Default::default()).await.unwrap();
     assert_eq!(reports.len(), cluster.submitted);
     for report in reports {

@@ -226,7 +226,7 @@ fn serve(cluster: &mut Cluster, config: &Config, user: &User, request: &Request)
         Request::RefreshQueues(_) => {
             let refreshed =
                 cluster.refresh_queues(config.scheduling.clone(), config.queues.clone());
-            Ok(done(refreshed.expect("every queue file of a site is valid")))
+            Ok(refreshed.map(done).expect("every queue file of a site is valid"))
         }
         Request::RegisterNode(node) => {
             let welcome = cluster.register_node((**node).clone(), DEFAULT_RACK.to_owned());

@@ -126,13 +126,20 @@ impl World {
         let daemon = self.machines[index].daemon.as_mut()?;
         daemon.node.advance(daemon.clock.read(self.now));
         let answer = call(&mut daemon.node);
-        for effect in daemon.node.take_effects() {
+        let mut effects = daemon.node.take_effects().into_iter();
+        while let Some(effect) = effects.next() {
             let length = self.machines[index].file.len();
             self.carry_out(index, effect);
             if self.random.u8(..3) == 0 && self.is_crash_point() {
                 // If that was a write, it is cut short.
                 let file = &mut self.machines[index].file;
                 file.truncate(self.random.usize(length..=file.len()));
+                // An end that is stored by now will be reported without its effect.
+                for lost in effects {
+                    if let Effect::Ended(container, status) = lost {
+                        self.witness.note_exit(container, status);
+                    }
+                }
                 self.crash_node(index);
                 return None;
             }

@@ -238,7 +238,10 @@ impl Scheduler {
                 (&self.cluster.nodes[piece.node], self.allocations[piece.key].origin);
             let ask = origin.and_then(|origin| self.asks.get(origin.ask));
             node.is_ready()
-                && ask.is_some_and(|ask| !self.applications[app].blacklists(ask.id, node))
+                && ask.is_some_and(|ask| {
+                    node.partition == self.partition_of(ask)
+                        && !self.applications[app].blacklists(ask.id, node)
+                })
         };
         if !gatherer.pieces.values().all(will_do) {
             return self.scatter(app);

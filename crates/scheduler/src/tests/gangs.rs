@@ -72,6 +72,20 @@ fn gathered_room_is_given_back_if_the_rest_never_comes() {
 }
 
 #[test]
+fn gathered_room_on_a_node_that_gets_a_label_is_not_used() {
+    let mut rig = Rig::new(&[2, 2]);
+    let other = rig.app();
+    let held = rig.ask(other, &[any(2, 1)]);
+    let app = gang(&mut rig, 0);
+    rig.ask(app, &[any(2, 2)]);
+    (0..12).for_each(|_| assert_eq!(rig.after(1000), []));
+    let gathered = *rig.nodes.iter().find(|node| **node != held[0].node).unwrap();
+    rig.set_partition("fast", true).unwrap();
+    rig.set_node_partition(gathered, "fast").unwrap();
+    assert_eq!([rig.free(&held), rig.after(1000)].concat(), []);
+}
+
+#[test]
 fn the_master_of_a_second_gang_waits_if_it_would_block_the_first() {
     let mut rig = Rig::new(&[4]);
     let (first, second) = (gang(&mut rig, 0), gang(&mut rig, 0));

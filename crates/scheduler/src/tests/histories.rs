@@ -18,8 +18,7 @@ pub(super) const NOTICE: Duration = Duration::from_secs(5);
 pub(super) const ROUND: Duration = Duration::from_secs(1);
 
 /// `PROPTEST_CASES` runs more.
-pub(super) fn cases(count: u32) -> Config {
-    let cases = std::env::var("PROPTEST_CASES").map_or(count, |it| it.parse().unwrap());
+pub(super) fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 

@@ -8,6 +8,7 @@ use super::histories::{Features, NOTICE, ROUND, cases, history};
 use super::rig::*;
 use crate::amount::Amount;
 use crate::asks::{Ask, Seat};
+use crate::partitions::Line;
 
 /// A queue may be over its maximum after a move or the loss of a node, but never by a grant.
 fn assert_within_limits(rig: &Rig, grants: &[Grant]) {
@@ -48,9 +49,13 @@ fn could_run(rig: &Rig, ask: &Ask) -> bool {
             |node: &cluster::Node| node.opportunistic.containers < MAX_OPPORTUNISTIC_PER_NODE;
         return has_node(&|node| (node.is_ready() && has_place(node)).then_some(node.capacity));
     }
-    rig.lineage(application.queue).all(|queue| rig.may_offer(queue, ask.size))
-        && !rig.is_over_limit(application.user, rig.sizes[ask.size].line)
-        && has_node(&|node| node.is_open().then(|| node.free()))
+    let own = rig.sizes[ask.size].line;
+    let is_allowed = |partition| {
+        let line = if partition == own.partition { own } else { Line { lends: true, partition } };
+        let queues_allow = rig.lineage(application.queue).all(|it| rig.may_offer(it, ask.size));
+        (queues_allow || line != own) && !rig.is_over_limit(application.user, line)
+    };
+    has_node(&|node| (node.is_open() && is_allowed(node.partition)).then(|| node.free()))
 }
 
 fn assert_nothing_waits_in_vain(rig: &Rig) {

@@ -34,6 +34,7 @@ impl World {
             is_below: CAPPED.map(|path| booking.queue.starts_with(path)),
         };
         let cluster = term.core.inspect();
+        self.witness.term.just_unbooked.clear();
         if cluster.bookings().map(booked).eq(self.witness.term.books.iter().copied()) {
             return;
         }
@@ -105,8 +106,10 @@ impl World {
         let confused = self.witness.nodes[booked.node].confused;
         let facts = self.witness.facts(id);
         // An overtaken registration may have said that the node no longer had it.
-        let is_revived =
-            facts.is_ended_for_good && facts.is_end_told && confused < Some(facts.granted);
+        let is_revived = facts.is_ended_for_good
+            && facts.is_end_told
+            && confused < Some(facts.granted)
+            && !facts.has_run_again;
         let has_regrown =
             facts.decrease.is_some_and(|(mb, is_told)| is_told && booked.memory_mb > mb);
         facts.decrease.take_if(|(_, is_told)| !*is_told);
@@ -120,6 +123,7 @@ impl World {
 
     fn note_unbooked(&mut self, id: ContainerId, request: Option<&Request>) {
         let now = self.now;
+        self.witness.term.just_unbooked.push(id);
         let facts = self.witness.facts(id);
         facts.is_ended_for_good = facts.is_reported;
         let has_expired = now - facts.granted >= GRANT_EXPIRY;

@@ -22,6 +22,8 @@ impl World {
             let (id, size) = (status.id, status.resource.as_ref().map_or(0, |size| size.memory_mb));
             let is_updated = orders.updates.iter().any(|update| update.id == id);
             match find(&self.witness.term.books, id) {
+                // The pass that follows a call can preempt, and that goes into the next orders.
+                None if self.witness.term.just_unbooked.contains(&id) => {}
                 None if !orders.kill.contains(&id) => {
                     self.violate(Invariant::Ownership, format!("{id} runs, and is nobody's"));
                 }
@@ -104,7 +106,7 @@ impl World {
             facts.is_end_told = true;
             let exits = facts.exits.clone();
             let is_given_up = [ExitStatus::ABORTED, ExitStatus::PREEMPTED].contains(&told);
-            if !exits.contains(&told) && !(is_given_up && self.may_be_given_up(id)) {
+            if !(exits.contains(&told) || is_given_up && self.may_be_given_up(id)) {
                 let what = format!("its master is told {told} of {id}, whose node says {exits:?}");
                 self.violate(Invariant::Completions, what);
             }
@@ -155,7 +157,7 @@ impl World {
         }
         let now = self.now;
         let facts = self.witness.facts(id);
-        facts.last_run = Some(now);
+        facts.has_run_again |= facts.last_run.replace(now).is_some();
         if facts.node != node {
             self.violate(Invariant::Ownership, format!("{id} runs on another's node"));
         }
@@ -169,7 +171,7 @@ impl World {
     }
 
     pub(crate) fn witness_end(&mut self, node: usize, id: ContainerId, status: ExitStatus) {
-        self.witness.facts(id).exits.push(status);
+        self.witness.note_exit(id, status);
         match self.machines[node].processes.get(&id) {
             Some(Process::Running { .. }) => {
                 self.violate(Invariant::Ownership, format!("{id} has ended, but its process runs"));

@@ -72,7 +72,11 @@ impl World {
         let is_over =
             matches!(refusal.kind, RefusalKind::AttemptNotFound | RefusalKind::InvalidToken);
         let master = &self.masters[index];
+        // Whether it may run a second time has been judged at its start.
+        let is_twin =
+            self.masters[..index].iter().any(|it| it.token.attempt == master.token.attempt);
         if !is_over
+            && !is_twin
             && !master.is_confused
             && !self.witness.has_lost_record(master.token.attempt.application)
         {

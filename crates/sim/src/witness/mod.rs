@@ -43,6 +43,8 @@ pub(crate) struct Witness {
 struct Term {
     began: Millis,
     books: Vec<books::Booked>,
+    /// What the latest turn has taken off them.
+    just_unbooked: Vec<ContainerId>,
     masters_heard: BTreeMap<AttemptId, Millis>,
     /// When each node was last heard, and the number of its last call that was read.
     nodes_heard: BTreeMap<usize, (Millis, u64)>,
@@ -64,6 +66,8 @@ struct Facts {
     /// If it is a master's, the key of that master's token.
     master_key: Option<i32>,
     last_run: Option<Millis>,
+    /// A machine that had lost its state has run it a second time.
+    has_run_again: bool,
     /// How its node has ended it. A node that has lost its latest records ends it once more.
     exits: Vec<ExitStatus>,
     /// Its master has released it, or the ResourceManager had a cause to end it.
@@ -102,6 +106,10 @@ impl Witness {
 
     pub(crate) fn allow_stop(&mut self, id: ContainerId) {
         self.facts(id).may_be_stopped = true;
+    }
+
+    pub(crate) fn note_exit(&mut self, id: ContainerId, status: ExitStatus) {
+        self.facts(id).exits.push(status);
     }
 
     pub(crate) fn note_heard(&mut self, id: ContainerId) {
