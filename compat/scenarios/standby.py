@@ -11,6 +11,8 @@ import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
+from recovery import SITE, expect_work_to_carry_on
+
 from cluster import APACHE_NM, APACHE_RM, IRONWOOL, Failed, expect, http, ironwool, runs_on, wait_for
 from failover import RM_ADDRESSES, ZOOKEEPER_STORE, FailoverCluster
 from zookeeper import ZooKeeper
@@ -79,41 +81,15 @@ def expect_undisturbed(c, app, container, pid):
 @runs_on(IRONWOOL, APACHE_NM)
 def check_running_work(cluster):
     """The leader is killed under DistributedShell. One container ends meanwhile, one runs through, one starts later."""
-    site = {"yarn.nodemanager.resource.memory-mb": 4096}
-    with ThreadPoolExecutor(1) as background, FailoverCluster(*cluster.args, core=SHORT_SESSIONS, yarn=site) as c:
-        starts = c.dir / "starts"
-        starts.touch()
-        script = c.dir / "task.sh"
-        script.write_text(f"cd {c.dir}; echo $CONTAINER_ID >>starts; until [ -e $CONTAINER_ID ]; do sleep 0.1; done\n")
-        job = background.submit(
-            c.shell, "-shell_command", f"bash {script}", "-num_containers", 3, "-container_memory", 1536
-        )
-
-        def started(count):
-            def enough():
-                if job.done():
-                    job.result()
-                return len(starts.read_text().split()) >= count
-
-            wait_for(f"{count} starts", enough, seconds=120)
-            return starts.read_text().split()
-
-        first, second = started(2)
+    with FailoverCluster(*cluster.args, core=SHORT_SESSIONS, yarn=SITE) as c:
         old = c.await_leader()
-        c.rm.crash()
-        (c.dir / first).touch()
-        expect(c.await_leader() == other(old), "the dead one leads")
-        c.rms[old].start()
-        third = started(3)[2]
+
+        def come_back():
+            expect(c.await_leader() == other(old), "the dead one leads")
+            c.rms[old].start()
+
+        third = expect_work_to_carry_on(c, c.rm.crash, come_back)
         expect(third.startswith("container_e"), f"{third} carries no new epoch")
-        wait_for("the master and two containers to be counted", lambda: c.apps()[0]["allocatedMB"] == 512 + 2 * 1536)
-        for container in (second, third):
-            (c.dir / container).touch()
-        job.result()
-        (app,) = c.apps()
-        attempts = c.rest(f"apps/{app['id']}/appattempts")["appAttempts"]["appAttempt"]
-        seen = app["finalStatus"], len(attempts), len(started(3))
-        expect(seen == ("SUCCEEDED", 1, 3), f"status, attempts and starts: {seen}")
 
 
 def check_paused_leader(cluster):

@@ -3,7 +3,7 @@
 use ironwool_model::{ContainerId, ExecutionType};
 use ironwool_rm_core::{Booking, Record};
 
-use super::Facts;
+use super::{Facts, NodeFacts};
 use crate::Invariant;
 use crate::messages::Request;
 use crate::site::{CAPPED, GRANT_EXPIRY};
@@ -103,13 +103,15 @@ impl World {
         let id = booked.id;
         let is_its = |record: &Record| matches!(record, Record::Container(it) if it.id == id);
         let has_record = self.store.records().any(is_its);
-        let confused = self.witness.nodes[booked.node].confused;
+        let NodeFacts { confused, amnesia, .. } = self.witness.nodes[booked.node];
         let facts = self.witness.facts(id);
+        // A machine that has lost its state cannot know that a start is a repeat.
+        let is_restarted = amnesia >= Some(facts.granted) && facts.last_run > amnesia;
         // An overtaken registration may have said that the node no longer had it.
         let is_revived = facts.is_ended_for_good
             && facts.is_end_told
             && confused < Some(facts.granted)
-            && !facts.has_run_again;
+            && !is_restarted;
         let has_regrown =
             facts.decrease.is_some_and(|(mb, is_told)| is_told && booked.memory_mb > mb);
         facts.decrease.take_if(|(_, is_told)| !*is_told);

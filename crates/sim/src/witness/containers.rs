@@ -157,7 +157,7 @@ impl World {
         }
         let now = self.now;
         let facts = self.witness.facts(id);
-        facts.has_run_again |= facts.last_run.replace(now).is_some();
+        facts.last_run = Some(now);
         if facts.node != node {
             self.violate(Invariant::Ownership, format!("{id} runs on another's node"));
         }

@@ -66,8 +66,6 @@ struct Facts {
     /// If it is a master's, the key of that master's token.
     master_key: Option<i32>,
     last_run: Option<Millis>,
-    /// A machine that had lost its state has run it a second time.
-    has_run_again: bool,
     /// How its node has ended it. A node that has lost its latest records ends it once more.
     exits: Vec<ExitStatus>,
     /// Its master has released it, or the ResourceManager had a cause to end it.
