@@ -5,6 +5,7 @@
 //!
 //! No turn begins while another ResourceManager might be active, however long this one was paused.
 
+mod pace;
 mod waiters;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
 
+use self::pace::Pause;
 use self::waiters::Waiters;
 use crate::audit;
 
@@ -42,6 +44,8 @@ pub(crate) struct EventLoop {
     started: Instant,
     store: Arc<dyn Store>,
     write: Option<Write>,
+    write_began: Instant,
+    pause: Option<Pause>,
     held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
     waiters: Waiters,
 }
@@ -130,6 +134,8 @@ impl EventLoop {
             started: Instant::now(),
             store,
             write: None,
+            write_began: Instant::now(),
+            pause: None,
             held: Vec::new(),
             waiters: Waiters::default(),
         };
@@ -144,6 +150,7 @@ impl EventLoop {
             self.start_write();
             self.carry_out_effects(&mut launch);
             let due = self.core.next_timer().map(|due| self.instant_of(due));
+            let due = due.into_iter().chain(self.pause.map(|pause| pause.deadline)).min();
             if let Some(due) = due.filter(|due| *due != alarm.deadline()) {
                 alarm.as_mut().reset(due);
             }
@@ -189,10 +196,14 @@ impl EventLoop {
     }
 
     fn start_write(&mut self) {
+        let now = Instant::now();
+        self.pause.take_if(|pause| pause.is_over(now, self.held.len()));
         if self.write.is_none()
+            && self.pause.is_none()
             && let Some((batch, records)) = self.core.poll_batch()
         {
             let store = self.store.clone();
+            self.write_began = now;
             self.write =
                 Some(tokio::task::spawn_blocking(move || store.commit(records).map(|()| batch)));
         }
@@ -200,6 +211,9 @@ impl EventLoop {
 
     fn release(&mut self, stored: Batch) {
         self.core.handle_stored(stored);
+        // So the pause is over whenever the loop is full, and has nothing else to wake it.
+        let crowd = self.held.len().min(MAX_HELD_ANSWERS);
+        self.pause = Pause::after_write(self.write_began, Instant::now(), crowd);
         self.held.extract_if(.., |(batch, _)| *batch <= stored).for_each(|(_, send)| send());
     }
 
