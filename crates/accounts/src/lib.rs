@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 
 use ironwool_model::User;
 
-/// How long an answer is used. A change of group takes this long to show.
 const FRESH_FOR: Duration = Duration::from_secs(300);
 /// Without Kerberos a caller may claim any name, so the cache needs a bound.
 const MAX_CACHED: usize = 10_000;
 const MAX_CACHED_NAME_BYTES: usize = 256;
 
 /// Finds and remembers the groups of users. Clones share their memory.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Accounts {
     stated: Arc<BTreeMap<String, Vec<String>>>,
+    fresh_for: Duration,
     cache: Arc<Mutex<Cache>>,
 }
 
@@ -26,12 +26,18 @@ type Cache = HashMap<String, (Instant, Arc<User>)>;
 impl Accounts {
     /// `stated` gives the groups of users for whom the system is not asked.
     pub fn new(stated: BTreeMap<String, Vec<String>>) -> Self {
-        Self { stated: Arc::new(stated), cache: Arc::default() }
+        Self { stated: Arc::new(stated), fresh_for: FRESH_FOR, cache: Arc::default() }
+    }
+
+    /// Sets how long an answer is used, and so how long a change of group takes to show.
+    #[must_use]
+    pub fn fresh_for(self, fresh_for: Duration) -> Self {
+        Self { fresh_for, ..self }
     }
 
     /// The user with this name. One that the system does not know is in no group.
     pub async fn user(&self, name: &str) -> Arc<User> {
-        if let Some((_, user)) = self.cache().get(name).filter(|(at, _)| at.elapsed() < FRESH_FOR) {
+        if let Some((_, user)) = self.cache().get(name).filter(|(at, _)| at.elapsed() < self.fresh_for) {
             return user.clone();
         }
         if name.len() > MAX_CACHED_NAME_BYTES {
@@ -81,7 +87,7 @@ mod tests {
             let id = std::process::Command::new("id").args(["-Gn", name]).output().unwrap();
             let printed = String::from_utf8(id.stdout).unwrap();
             let mut expected = Vec::from_iter(printed.split_whitespace());
-            let mut found = Accounts::default().user(name).await.groups.clone();
+            let mut found = Accounts::new(BTreeMap::new()).user(name).await.groups.clone();
             expected.sort_unstable();
             found.sort_unstable();
             assert_eq!(found, expected);

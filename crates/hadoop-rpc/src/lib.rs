@@ -54,6 +54,7 @@
 //! | Require tokens | [`ServerBuilder::allow_tokens`], [`TokenVerifier`], [`token_password`] |
 //! | Present a token | [`ClientBuilder::token`], [`Credentials`] |
 //! | Ride out restarts and failovers | [`ClientBuilder::retry`], [`CallError`] |
+//! | Decide who may call what | [`Guard`] |
 //! | Bound what peers may cost | [`Limits`] |
 //! | Speak to `WritableRpcEngine` | [`writable_protocol!`] |
 //!
@@ -80,7 +81,7 @@ pub use client::{CallError, Client, ClientBuilder, Retry, RetryPolicy};
 pub use credentials::Credentials;
 pub use exception::{RemoteException, class};
 pub use protocol::Protocol;
-pub use server::{Limits, Server, ServerBuilder};
+pub use server::{Check, Guard, Limits, MethodName, Served, Server, ServerBuilder};
 pub use token::{Token, TokenOwner, TokenVerifier, secrets_match, token_password};
 pub use writable::DecodeError;
 

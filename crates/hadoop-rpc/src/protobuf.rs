@@ -108,7 +108,7 @@ macro_rules! protocol {
                 Self: ::core::marker::Sized,
             {
                 use $crate::__private::{Engine, mount, protobuf};
-                mount(Engine::Protobuf, $protocol, $version, move |method, body, caller| {
+                mount(Engine::Protobuf, $protocol, $version, &[$($name),*], move |method, body, caller| {
                     let service = ::std::sync::Arc::clone(&self);
                     match method {
                         $($name => ::std::boxed::Box::pin(async move {

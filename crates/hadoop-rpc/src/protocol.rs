@@ -42,6 +42,7 @@ pub struct Protocol {
     pub(crate) engine: Engine,
     pub(crate) name: &'static str,
     pub(crate) version: u64,
+    pub(crate) methods: &'static [&'static str],
     pub(crate) dispatch: Box<Dispatch>,
 }
 
@@ -57,9 +58,10 @@ pub fn mount(
     engine: Engine,
     name: &'static str,
     version: u64,
+    methods: &'static [&'static str],
     dispatch: impl Fn(&str, Bytes, Arc<Caller>) -> Answer + Send + Sync + 'static,
 ) -> Protocol {
-    Protocol { engine, name, version, dispatch: Box::new(dispatch) }
+    Protocol { engine, name, version, methods, dispatch: Box::new(dispatch) }
 }
 
 /// Tells a client which protocol to name when it connects, unless it knows one already.

@@ -49,6 +49,11 @@ impl Acl {
         Self { everyone: true, ..Self::default() }
     }
 
+    /// Whether the list admits every user, whatever its groups.
+    pub fn admits_everyone(&self) -> bool {
+        self.everyone
+    }
+
     /// Whether the list names this user, or one of its groups.
     pub fn admits(&self, user: &User) -> bool {
         self.everyone
@@ -84,6 +89,28 @@ named_enum! {
         Submit = "SUBMIT_APPLICATIONS",
         /// Submit to it, and view and change every application in it.
         Administer = "ADMINISTER_QUEUE",
+    }
+}
+
+named_enum! {
+    /// Who may make a call. Every RPC method and every HTTP route has one.
+    Rule {
+        /// Anybody, even without a name. Nothing is disclosed but that the daemon is there.
+        Public = "public",
+        /// Any caller that the site admits. What an ACL hides is left out of the answer.
+        Read = "read",
+        /// Those who may view the application that it is about.
+        View = "view",
+        /// Any caller that the site admits, for something of its own. A queue's ACL may refuse it.
+        Submit = "submit",
+        /// Those who may change the application, or whatever else it is about.
+        Modify = "modify",
+        /// The cluster's administrators.
+        Administer = "administer",
+        /// The holder of a token, for what the token is about.
+        Token = "token",
+        /// The cluster's nodes.
+        Node = "node",
     }
 }
 

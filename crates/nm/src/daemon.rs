@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use ironwool_hadoop_rpc::{Limits, Server};
+use ironwool_access::Gate;
+use ironwool_hadoop_rpc::Server;
 use ironwool_model::NodeId;
 use ironwool_settings::{Address, Listener, NmSettings};
 use ironwool_wire::ContainerService;
@@ -218,15 +219,8 @@ fn serve_rpc(
     settings: &NmSettings,
     service: Service,
 ) -> Result<Server, Error> {
-    let defaults = Limits::default();
-    let limits = Limits {
-        max_frame_bytes: settings.rpc.max_frame_bytes,
-        max_connections: settings.rpc.max_connections.unwrap_or(defaults.max_connections),
-        idle_timeout: settings.rpc.idle_timeout,
-        ..defaults
-    };
     let service = Arc::new(service);
-    let server = Server::builder().allow_tokens(service.clone()).limits(limits);
+    let server = Gate::new(&settings.access).rpc_server(&settings.rpc).allow_tokens(service.clone());
     let server = server.protocol(service.into_protocol());
     let server = TcpListener::from_std(socket).and_then(|socket| server.serve(socket));
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))

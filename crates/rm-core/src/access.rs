@@ -9,6 +9,11 @@ use crate::application::Application;
 use crate::{ApplicationRecord, Cluster};
 
 impl Cluster {
+    /// Replaces the cluster's administrators. `None` turns the ACLs off.
+    pub fn set_administrators(&mut self, administrators: Option<Acl>) {
+        self.config.administrators = administrators;
+    }
+
     /// The application, if it exists and the user has this access to it.
     pub(crate) fn application_for(
         &self,

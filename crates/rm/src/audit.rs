@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::net::IpAddr;
 
+use ironwool_access::Denial;
 use ironwool_model::{ApplicationState, Escaped, NodeState, Refusal};
 use ironwool_rm_core::Notice;
 
@@ -98,6 +99,11 @@ fn add(line: &mut String, key: &str, value: impl Display) {
     let value = value.to_string();
     let value = &value[..value.floor_char_boundary(MAX_VALUE_BYTES)];
     let _infallible = write!(line, "\t{key}={}", Escaped(value));
+}
+
+pub(crate) fn log_denial(Denial { visitor, operation, reason }: Denial<'_>) {
+    let audit = Audit::new(visitor.user, Some(visitor.address), operation);
+    audit.target("AdminService").log_failure("The call was refused", reason);
 }
 
 pub(crate) fn log_notice(notice: &Notice) {

@@ -1,18 +1,17 @@
 //! From the site's settings to the core's.
 
-use ironwool_model::{Acl, User};
+use ironwool_access::Gate;
 use ironwool_rm_core::{Config, DelegationRules, KeyRules};
 use ironwool_settings::{Address, RmSettings};
 
-pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
-    let access = &settings.access;
+pub(crate) fn core_config(settings: &RmSettings, gate: &Gate, web: &Address) -> Config {
     Config {
         scheduling: settings.scheduling.clone(),
         queues: settings.queues.clone(),
         placement: settings.placement.clone(),
         resource_profiles: settings.resource_profiles.clone(),
         web_url: format!("http://{web}"),
-        administrators: access.acls_enabled.then(|| with_own_user(&access.admin_acl)),
+        administrators: gate.overseers(),
         node_expiry: settings.node_expiry,
         node_wait: settings.node_wait,
         master_expiry: settings.master_expiry,
@@ -40,14 +39,5 @@ pub(crate) fn core_config(settings: &RmSettings, web: &Address) -> Config {
             renew_interval: settings.delegation.renew_interval,
             max_lifetime: settings.delegation.max_lifetime,
         },
-    }
-}
-
-/// As in Apache, the user who runs the daemon is always an administrator.
-pub(crate) fn with_own_user(administrators: &Acl) -> Acl {
-    let own = User::named(ironwool_accounts::own_user_name());
-    match administrators.admits(&own) {
-        true => administrators.clone(),
-        false => Acl::parse(&format!("{},{administrators}", own.name)),
     }
 }

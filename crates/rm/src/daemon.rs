@@ -162,7 +162,8 @@ impl Footing {
                 Ok(Box::pin(Succession { seat, zookeeper, archive, web, stop }.run()))
             }
             Self::OwnStore(store, stored, ports) => {
-                let term = Term::start(seat.settings.clone(), (store, *stored), *ports, &web)?;
+                let (settings, gate) = (seat.settings.clone(), seat.gate.clone());
+ let term = Term::start(settings, gate, (store, *stored), *ports, &web)?;
                 seat.take(&term.desk);
                 Ok(Box::pin(async move {
                     let halt = stop.run_until_cancelled(term.halted()).await;

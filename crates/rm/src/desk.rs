@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
-use ironwool_accounts::Accounts;
+use ironwool_access::Gate;
 use ironwool_model::{
     ApplicationFilter, ApplicationId, AttemptId, ContainerId, Refusal, RefusalKind, Signal,
     Submission, User,
@@ -22,7 +22,7 @@ pub(crate) struct Desk {
     pub(crate) core: CoreHandle,
     pub(crate) settings: Arc<RmSettings>,
     store: Arc<dyn Store>,
-    accounts: Accounts,
+    pub(crate) gate: Gate,
 }
 
 /// One client at the desk.
@@ -35,13 +35,8 @@ pub(crate) struct Visit {
 }
 
 impl Desk {
-    pub(crate) fn new(core: CoreHandle, store: Arc<dyn Store>, settings: Arc<RmSettings>) -> Self {
-        Self {
-            core,
-            store,
-            accounts: Accounts::new(settings.access.static_groups.clone()),
-            settings,
-        }
+    pub(crate) fn new(core: CoreHandle, store: Arc<dyn Store>, settings: Arc<RmSettings>, gate: Gate) -> Self {
+        Self { core, settings, store, gate }
     }
 
     /// Whether no other ResourceManager can be active.
@@ -54,7 +49,7 @@ impl Desk {
         Visit {
             core: self.core.clone(),
             store: self.store.clone(),
-            user: self.accounts.user(user).await,
+            user: self.gate.user(user).await,
             address,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ironwool_accounts::Accounts;
+use ironwool_access::Gate;
 use ironwool_model::{Refusal, RefusalKind};
 use ironwool_settings::RmSettings;
 use tokio::sync::watch;
@@ -13,7 +13,7 @@ use crate::http::Pages;
 pub(crate) struct Seat {
     /// As they were at the start. A term has its own.
     pub(crate) settings: Arc<RmSettings>,
-    pub(crate) accounts: Accounts,
+    pub(crate) gate: Gate,
     pub(crate) pages: Pages,
     pub(crate) view: watch::Sender<View>,
     /// What an operator has asked for last. To be false is to step down.
@@ -35,9 +35,10 @@ impl Seat {
     /// A standby's.
     pub(crate) fn new(settings: Arc<RmSettings>) -> Self {
         let view = watch::Sender::new(View::default());
+        let gate = Gate::audited(&settings.access, crate::audit::log_denial);
         Self {
-            accounts: Accounts::new(settings.access.static_groups.clone()),
-            pages: Pages::new(&settings, view.subscribe()),
+            pages: Pages::new(&settings, gate.clone(), view.subscribe()),
+            gate,
             view,
             should_lead: watch::Sender::new(false),
             settings,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::Escaped;
+use ironwool_access::Refresh;
 use ironwool_settings::{Address, RmSettings, ZooKeeperSettings};
 use ironwool_store::{ArchiveRules, Opened, Standby, ZooKeeperError, ZooKeeperStore};
 use tokio::time::{Instant, sleep};
@@ -111,9 +112,11 @@ impl Succession {
     /// Serves for one term, and gives the head start that the others get in the next election.
     async fn lead(&self, Victory { settings, opened }: Victory) -> Duration {
         log_warnings(&opened.warnings);
+        // The last leader's lists may have been refreshed, too.
+        Refresh::ALL.into_iter().for_each(|part| self.seat.gate.refresh(part, &settings.access));
         let store = Arc::new(opened.store);
         let started = ServicePorts::bind(&settings).await.and_then(|ports| {
-            Term::start(settings, (store.clone(), opened.snapshot), ports, &self.web)
+            Term::start(settings, self.seat.gate.clone(), (store.clone(), opened.snapshot), ports, &self.web)
         });
         let head_start = match started {
             Ok(term) => self.serve(term, &store).await,

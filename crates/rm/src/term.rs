@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use ironwool_access::Gate;
 use ironwool_hadoop_rpc::{Server, ServerBuilder};
 use ironwool_rm_core::Snapshot;
 use ironwool_settings::{Address, Listener, RmSettings};
@@ -65,12 +66,13 @@ impl ServicePorts {
 impl Term {
     pub(crate) fn start(
         settings: Arc<RmSettings>,
+ gate: Gate,
         (store, stored): (Arc<dyn Store>, Snapshot),
         ServicePorts([client, scheduler, tracker]): ServicePorts,
         web: &Address,
     ) -> Result<Self, Error> {
         let stop = CancellationToken::new();
-        let (desk, halt) = start_core(settings, (store, stored), web, stop.clone());
+        let (desk, halt) = start_core(settings, gate, (store, stored), web, stop.clone());
         let (stop, address) = (stop.drop_guard(), client.advertised.clone());
         let serve = |port: Port, server: ServerBuilder| port.serve(|socket| server.serve(socket));
         let servers = [
@@ -115,11 +117,12 @@ impl Drop for CloseOnDrop {
 /// Runs the event loop until `stop`. The receiver hears why it has ended.
 fn start_core(
     settings: Arc<RmSettings>,
+ gate: Gate,
     (store, stored): (Arc<dyn Store>, Snapshot),
     web: &Address,
     stop: CancellationToken,
 ) -> (Desk, watch::Receiver<Option<String>>) {
-    let (event_loop, core) = EventLoop::new(core_config(&settings, web), store.clone(), stored);
+    let (event_loop, core) = EventLoop::new(core_config(&settings, &gate, web), store.clone(), stored);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
     let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
     let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));
@@ -134,7 +137,7 @@ fn start_core(
             Err(bug) => bug.to_string(),
         }));
     });
-    let desk = Desk::new(core, store, settings);
+    let desk = Desk::new(core, store, settings, gate);
     crate::queues::watch(&desk, stop);
     (desk, halt)
 }

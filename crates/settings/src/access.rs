@@ -1,15 +1,16 @@
 //! What both daemons need to tell who may do what.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use ironwool_hadoop_conf::{Error, Value};
 use ironwool_model::Acl;
 
-use crate::Site;
 use crate::keys::access as keys;
+use crate::{HostList, Site};
 
 /// Who may do what.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AccessSettings {
     /// Whether the ACLs of applications and queues are checked.
     pub acls_enabled: bool,
@@ -19,6 +20,74 @@ pub struct AccessSettings {
     pub static_groups: BTreeMap<String, Vec<String>>,
     /// The user of a web request that names none.
     pub static_web_user: String,
+    /// How long a user's groups are remembered.
+    pub groups_fresh_for: Duration,
+    /// Those who may act for others, by name.
+    pub proxy_users: BTreeMap<String, ProxyRights>,
+    /// Who may use each RPC service. It is empty unless the site has them checked.
+    pub services: BTreeMap<Service, ServiceRights>,
+}
+
+/// For whom a user may act.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProxyRights {
+    /// For whom.
+    pub users: Acl,
+    /// From where.
+    pub hosts: HostList,
+}
+
+/// A group of RPC protocols that share their lists in `hadoop-policy.xml`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Service {
+    /// What clients call.
+    Client,
+    /// What masters call in the ResourceManager.
+    Master,
+    /// What nodes call.
+    Tracker,
+    /// What `rmadmin` calls.
+    Admin,
+    /// The calls about failover.
+    Availability,
+    /// What masters call in a node.
+    Containers,
+}
+
+impl Service {
+    const ALL: [Self; 6] = [
+        Self::Client,
+        Self::Master,
+        Self::Tracker,
+        Self::Admin,
+        Self::Availability,
+        Self::Containers,
+    ];
+
+    /// Its name in the keys.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Client => "applicationclient",
+            Self::Master => "applicationmaster",
+            Self::Tracker => "resourcetracker",
+            Self::Admin => "resourcemanager-administration",
+            Self::Availability => "ha.service",
+            Self::Containers => "containermanagement",
+        }
+    }
+}
+
+/// Who may use a service. A blocking list wins over an admitting one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServiceRights {
+    /// Who may.
+    pub users: Acl,
+    /// Who may not.
+    pub blocked_users: Acl,
+    /// From where.
+    pub hosts: HostList,
+    /// From where not.
+    pub blocked_hosts: HostList,
 }
 
 impl AccessSettings {
@@ -28,8 +97,46 @@ impl AccessSettings {
             admin_acl: site.get(&keys::ADMIN_ACL)?,
             static_groups: static_groups(&site.get(&keys::STATIC_GROUPS)?)?,
             static_web_user: site.get(&keys::STATIC_WEB_USER)?,
+            groups_fresh_for: site.get(&keys::GROUPS_FRESH_FOR)?,
+            proxy_users: proxy_users(site)?,
+            services: services(site)?,
         })
     }
+}
+
+fn proxy_users(site: &Site) -> Result<BTreeMap<String, ProxyRights>, Error> {
+    let names = site.instances(&keys::PROXY_USERS).chain(site.instances(&keys::PROXY_GROUPS));
+    let rights = |name: &str| {
+        let users = site.optional(&keys::PROXY_USERS.of(name))?.unwrap_or_default();
+        let groups = site.optional(&keys::PROXY_GROUPS.of(name))?.unwrap_or_default();
+        let users = Acl::parse(&format!("{} {}", users.join(","), groups.join(",")));
+        let hosts = site.optional(&keys::PROXY_HOSTS.of(name))?.unwrap_or_default();
+        Ok((name.to_owned(), ProxyRights { users, hosts }))
+    };
+    names.map(rights).collect()
+}
+
+fn services(site: &Site) -> Result<BTreeMap<Service, ServiceRights>, Error> {
+    if !site.get(&keys::CHECKS_SERVICES)? {
+        return Ok(BTreeMap::new());
+    }
+    let mut site = site.clone();
+    let file = site.folder().map(|folder| folder.join("hadoop-policy.xml"));
+    // A file that cannot be looked at must not pass for a missing one, which admits everybody.
+    if let Some(file) = file.filter(|it| it.is_symlink() || !matches!(it.try_exists(), Ok(false))) {
+        site.add_file(&file)?;
+    }
+    let rights = |service: Service| {
+        let name = service.name();
+        let rights = ServiceRights {
+            users: site.get(&keys::SERVICE_USERS.of(name))?,
+            blocked_users: site.get(&keys::SERVICE_BLOCKED_USERS.of(name))?,
+            hosts: site.get(&keys::SERVICE_HOSTS.of(name))?,
+            blocked_hosts: site.get(&keys::SERVICE_BLOCKED_HOSTS.of(name))?,
+        };
+        Ok((service, rights))
+    };
+    Service::ALL.into_iter().map(rights).collect()
 }
 
 fn static_groups(value: &Value) -> Result<BTreeMap<String, Vec<String>>, Error> {

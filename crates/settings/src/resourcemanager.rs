@@ -183,13 +183,18 @@ impl RmSettings {
         })
     }
 
-    /// These settings with the queues and the scheduler's rules that the site's files have now.
-    /// The files are judged exactly as at a start.
+    /// Who may do what, as the site's files say now.
+    pub fn fresh_access(&self) -> Result<AccessSettings, Error> {
+        AccessSettings::read(&self.site.reload()?)
+    }
+
+    /// These settings with the queues, the scheduler's rules and the ACLs that the site's files have
+    /// now. The files are judged exactly as at a start.
     pub fn with_fresh_queues(&self) -> Result<Self, Error> {
-        let Self { scheduling, queues, queue_source, findings, .. } =
+        let Self { scheduling, queues, queue_source, access, findings, .. } =
             Self::from_site(&self.site.reload()?)?;
         self.queue_source.check_successor(&queue_source)?;
-        Ok(Self { scheduling, queues, queue_source, findings, ..self.clone() })
+        Ok(Self { scheduling, queues, queue_source, access, findings, ..self.clone() })
     }
 }
 

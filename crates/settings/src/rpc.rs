@@ -18,6 +18,8 @@ pub struct RpcServerSettings {
     pub max_frame_bytes: usize,
     /// `None` leaves it to the server's own bound.
     pub max_connections: Option<usize>,
+    /// How many of them may come from one address.
+    pub max_connections_per_peer: usize,
     /// A connection that is idle for this long is closed.
     pub idle_timeout: Duration,
 }
@@ -27,6 +29,7 @@ impl RpcServerSettings {
         Ok(Self {
             max_frame_bytes: site.get(&keys::MAX_FRAME)?,
             max_connections: Some(site.get(&keys::MAX_CONNECTIONS)?).filter(|limit| *limit > 0),
+            max_connections_per_peer: site.get(&keys::MAX_CONNECTIONS_PER_PEER)?,
             idle_timeout: 2 * site.get(&keys::IDLE_TIME)?,
         })
     }

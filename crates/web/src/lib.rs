@@ -3,6 +3,7 @@
 
 #![warn(missing_docs)]
 
+mod admission;
 mod caller;
 mod error;
 mod head;
@@ -10,6 +11,7 @@ pub mod html;
 mod json;
 mod server;
 mod stall;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -17,4 +19,5 @@ pub use caller::Caller;
 pub use error::WebError;
 pub use head::{Origin, Query, parse};
 pub use json::{JsonBody, JsonReply};
-pub use server::{Options, Routes, Server};
+pub use server::{Options, Server};
+pub use table::{Route, Routes, Table};

@@ -4,17 +4,18 @@ use std::convert::Infallible;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::http::header::{ACCEPT, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{Extensions, HeaderValue, Method, Request, StatusCode, Uri};
+use axum::http::{Extensions, HeaderValue, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use ironwool_access::Gate;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
@@ -22,9 +23,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
-use crate::WebError;
 use crate::caller::cookie_for;
 use crate::stall::Impatient;
+use crate::{Routes, WebError};
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// The pause after a failed `accept`, which mostly means that no file descriptor is free.
@@ -35,6 +36,8 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 pub struct Options {
     /// The caller of a request without `user.name`.
     pub static_user: String,
+    /// What judges each caller by the rule of its route.
+    pub gate: Gate,
     /// Further connections are answered with 503 at once.
     pub max_connections: usize,
     /// A larger body is answered with 413.
@@ -53,6 +56,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             static_user: "dr.who".to_owned(),
+            gate: Gate::new(&Default::default()),
             max_connections: 8192,
             max_body_bytes: 4 << 20,
             read_timeout: Duration::from_secs(60),
@@ -60,31 +64,6 @@ impl Default for Options {
             shutdown_grace: Duration::from_secs(1),
         }
     }
-}
-
-/// What a server answers with. Clones share it, so it can be replaced while the server runs.
-#[derive(Clone, Debug)]
-pub struct Routes(Arc<RwLock<Router>>);
-
-impl Routes {
-    /// Requests under way finish with the old router.
-    pub fn replace(&self, router: Router) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = with_fallbacks(router);
-    }
-
-    fn current(&self) -> Router {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
-
-impl From<Router> for Routes {
-    fn from(router: Router) -> Self {
-        Self(Arc::new(RwLock::new(with_fallbacks(router))))
-    }
-}
-
-fn with_fallbacks(router: Router) -> Router {
-    router.fallback(no_such_path).method_not_allowed_fallback(other_method)
 }
 
 /// A running HTTP server. Dropping it stops it.
@@ -190,7 +169,7 @@ impl Connection {
         let _only_slower = stream.set_nodelay(true);
         let _only_slower = rustix::net::sockopt::set_socket_keepalive(&stream, true);
         let stream = Impatient::new(stream, self.options.write_timeout);
-        let service = service_fn(|request| self.clone().answer(request, routes.current()));
+        let service = service_fn(|request| self.clone().answer(request, routes.router()));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
@@ -240,17 +219,4 @@ fn wants_only_xml(request: &Request<Incoming>) -> bool {
     request.uri().path().starts_with("/ws/")
         && accepted
             .is_some_and(|types| types.split(',').all(|media_type| media_type.contains("/xml")))
-}
-
-async fn no_such_path(uri: Uri) -> WebError {
-    WebError::not_found(format!("Nothing is served at {}", uri.path()))
-}
-
-/// Hadoop's Java clients send `OPTIONS` before each request, and give up unless it succeeds.
-async fn other_method(method: Method, uri: Uri) -> Result<(), WebError> {
-    if method == Method::OPTIONS {
-        return Ok(());
-    }
-    let why = format!("{method} is not served at {}", uri.path());
-    Err(WebError::with_status(StatusCode::METHOD_NOT_ALLOWED, why))
 }

@@ -3,9 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Bytes;
-use axum::routing::{get, post};
+use ironwool_model::Rule;
 use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -24,13 +23,13 @@ struct Size {
     memory: u32,
 }
 
-async fn serve(router: Router, options: Options) -> Server {
+async fn serve(router: Table, options: Options) -> Server {
     let order = |body: JsonBody<Order>| async move {
         JsonReply((body.value.size.map(|size| size.memory), body.ignored))
     };
     let router = router
-        .route("/ws/me", get(|caller: Caller| async move { caller.user }))
-        .route("/ws/order", post(order));
+        .get("/ws/me", Rule::Read, |caller: Caller| async move { caller.user })
+        .post("/ws/order", Rule::Read, order);
     Server::serve(TcpListener::bind("127.0.0.1:0").await.unwrap(), router, options).unwrap()
 }
 
@@ -63,14 +62,14 @@ async fn expect(server: &Server, request: &str, status: u16, text: &str) {
 
 #[tokio::test]
 async fn the_caller_is_the_named_user_or_else_the_static_one() {
-    let server = serve(Router::new(), Options::default()).await;
+    let server = serve(Table::new(), Options::default()).await;
     expect(&server, &request("GET /ws/me/?user.name=al%69ce", "", ""), 200, "\r\nalice").await;
     expect(&server, &request("GET /ws/me?user.name=", "", ""), 200, "\r\ndr.who").await;
 }
 
 #[tokio::test]
 async fn a_user_who_is_named_in_an_options_request_is_remembered_by_a_cookie() {
-    let server = serve(Router::new(), Options::default()).await;
+    let server = serve(Table::new(), Options::default()).await;
     let cookie = r#"hadoop.auth="u=a%3B%0Ab&p=a%3B%0Ab&t=simple&e=-1""#;
     let introduction = request("OPTIONS /ws/me?user.name=a;%0Ab", "", "");
     expect(&server, &introduction, 200, &format!("set-cookie: {cookie};")).await;
@@ -81,7 +80,7 @@ async fn a_user_who_is_named_in_an_options_request_is_remembered_by_a_cookie() {
 
 #[tokio::test]
 async fn what_is_not_served_is_refused_by_name() {
-    let server = serve(Router::new(), Options::default()).await;
+    let server = serve(Table::new(), Options::default()).await;
     expect(&server, &request("GET /ws/x", "", ""), 404, r#""exception":"NotFoundException""#).await;
     expect(&server, &request("DELETE /ws/me", "", ""), 405, "DELETE is not served").await;
     expect(&server, &request("GET /ws/me", "accept: application/xml\r\n", ""), 406, "XML").await;
@@ -92,7 +91,7 @@ async fn what_is_not_served_is_refused_by_name() {
 
 #[tokio::test]
 async fn a_bad_field_is_named_and_an_unknown_one_is_noted() {
-    let server = serve(Router::new(), Options::default()).await;
+    let server = serve(Table::new(), Options::default()).await;
     let whole = |body: &str| order(body.len(), body);
     expect(&server, &whole(r#"{"size":{"memory":[]}}"#), 400, "size.memory: invalid type").await;
     expect(&server, &whole("{} {}"), 400, "trailing characters").await;
@@ -101,7 +100,7 @@ async fn a_bad_field_is_named_and_an_unknown_one_is_noted() {
 
 #[tokio::test]
 async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
-    let server = serve(Router::new(), Options { max_body_bytes: 8, ..Options::default() }).await;
+    let server = serve(Table::new(), Options { max_body_bytes: 8, ..Options::default() }).await;
     expect(&server, &order(9, ""), 413, "larger than 8 bytes").await;
     let chunked = "content-type: application/json\r\ntransfer-encoding: chunked\r\n";
     expect(&server, &request("POST /ws/order", chunked, "9\r\n123456789\r\n"), 413, "").await;
@@ -110,7 +109,7 @@ async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
 #[tokio::test]
 async fn a_request_that_stalls_loses_its_connection() {
     let options = Options { read_timeout: Duration::from_millis(300), ..Options::default() };
-    let server = serve(Router::new(), options).await;
+    let server = serve(Table::new(), options).await;
     assert_eq!(reply(send(&server, "GET /ws/me HT").await).await, "");
     assert!(!reply(send(&server, &order(2, "{")).await).await.contains("200 OK"));
 }
@@ -123,7 +122,7 @@ async fn a_caller_that_stops_reading_loses_its_connection() {
     let owner = Arc::new(Mutex::new(Some(Watched { content, _sender: sender })));
     let large = move || async move { Bytes::from_owner(owner.lock().unwrap().take().unwrap()) };
     let options = Options { write_timeout: Duration::from_millis(100), ..Options::default() };
-    let server = serve(Router::new().route("/large", get(large)), options).await;
+    let server = serve(Table::new().get("/large", Rule::Read, large), options).await;
     let _unread = send(&server, "GET /large HTTP/1.1\r\n\r\n").await;
     assert!(timeout(Duration::from_secs(30), dropped).await.is_ok());
 }
@@ -142,7 +141,7 @@ impl AsRef<[u8]> for Watched {
 
 #[tokio::test]
 async fn a_connection_past_the_limit_is_turned_away() {
-    let server = serve(Router::new(), Options { max_connections: 1, ..Options::default() }).await;
+    let server = serve(Table::new(), Options { max_connections: 1, ..Options::default() }).await;
     let mut first = send(&server, "").await;
     expect(&server, "", 503, "Too many connections\n").await;
     first.write_all(request("GET /ws/me", "", "").as_bytes()).await.unwrap();
@@ -159,7 +158,7 @@ async fn with_reply_under_way(shutdown_grace: Duration) -> (Server, TcpStream, A
         "done"
     };
     let options = Options { shutdown_grace, ..Options::default() };
-    let server = serve(Router::new().route("/slow", get(slow)), options).await;
+    let server = serve(Table::new().get("/slow", Rule::Read, slow), options).await;
     let stream = send(&server, "GET /slow HTTP/1.1\r\n\r\n").await;
     meeting.wait().await;
     (server, stream, meeting)
@@ -182,4 +181,13 @@ async fn a_shutdown_cuts_off_a_reply_that_outlasts_the_grace() {
     let (server, stream, _meeting) = with_reply_under_way(Duration::ZERO).await;
     server.shutdown().await;
     assert_eq!(reply(stream).await, "");
+}
+
+#[tokio::test]
+async fn a_route_for_administrators_refuses_everybody_else() {
+    let own = ironwool_access::own_user_name();
+    let table = Table::new().post("/ws/reset", Rule::Administer, async || "done");
+    let server = serve(table, Options::default()).await;
+    expect(&server, &request("POST /ws/reset?user.name=bob", "", ""), 401, "yarn.admin.acl").await;
+    expect(&server, &request(&format!("POST /ws/reset?user.name={own}"), "", ""), 200, "done").await;
 }

@@ -19,8 +19,9 @@ use tokio::time::{Instant, sleep};
 use super::connection::Connection;
 use super::dispatch::Request;
 use super::handshake::Greeting;
+use super::peers::{Peer, Share};
 use super::refusal::End;
-use super::{Limits, Port};
+use super::{Limits, MethodName, Port, Served};
 use crate::frame::{MAX_BODY_BYTES, Outbox, take_message};
 use crate::headers::{ErrorCode, RequestHeader, ResponseHeader, Status, call_id};
 use crate::protocol::Answer;
@@ -30,6 +31,13 @@ use crate::{RemoteException, class};
 const PAUSE_AT_UNSENT_BYTES: usize = 1 << 20;
 /// With this much unsent, a further response ends the connection.
 const MAX_UNSENT_BYTES: usize = 256 << 20;
+/// How many times the limits of one connection hold for all connections from one address.
+const PEERS_CALLS: usize = 8;
+const PEERS_BYTES: usize = 2;
+/// After this much work a connection lets others have the thread. A call counts as at least
+/// `WORK_OF_A_CALL` bytes.
+const WORK_OF_A_TURN: usize = 256 << 10;
+const WORK_OF_A_CALL: usize = 1 << 10;
 /// Every response repeats the client's id, which is a UUID.
 const MAX_CLIENT_ID_BYTES: usize = 64;
 
@@ -39,11 +47,12 @@ pub(super) async fn serve(
     connection: &mut Connection,
     port: &Port,
     greeting: &Greeting,
+    totals: &Peer,
 ) -> Result<Infallible, End> {
     let Connection { stream, inbox, outbox, .. } = connection;
     let (mut reader, mut writer) = stream.split();
     let limits = &port.limits;
-    let mut calls = Calls::default();
+    let mut calls = Calls::new(totals);
     let mut progress = Progress { any: Instant::now(), writing: None };
     let mut timer = pin!(sleep(limits.idle_timeout.min(limits.write_timeout)));
     loop {
@@ -52,13 +61,18 @@ pub(super) async fn serve(
         {
             calls.admit(frame, port, greeting, outbox)?;
         }
+        calls.unsent_bytes.set(outbox.len());
+        if calls.work >= WORK_OF_A_TURN {
+            calls.work = 0;
+            tokio::task::yield_now().await;
+        }
         if !outbox.is_empty() && progress.writing.is_none() {
             progress.writing = Some(Instant::now());
         }
         let may_read = outbox.len() < PAUSE_AT_UNSENT_BYTES;
         tokio::select! {
             biased;
-            Some((receipt, outcome)) = calls.running.next() => calls.finish(receipt, outcome, outbox)?,
+            Some((receipt, outcome)) = calls.running.next() => calls.finish(receipt, outcome, port, outbox)?,
             written = outbox.write_some(&mut writer), if progress.writing.is_some() => {
                 written?;
                 progress = Progress { any: Instant::now(), writing: None };
@@ -113,13 +127,26 @@ impl Progress {
 }
 
 /// The calls in flight on one connection.
-#[derive(Default)]
 struct Calls {
     running: FuturesUnordered<Call>,
-    request_bytes: usize,
+    count: Share,
+    request_bytes: Share,
+    unsent_bytes: Share,
+    /// Since the task last yielded.
+    work: usize,
 }
 
 impl Calls {
+    fn new(totals: &Peer) -> Self {
+        Self {
+            running: FuturesUnordered::new(),
+            count: Share::of(&totals.calls),
+            request_bytes: Share::of(&totals.request_bytes),
+            unsent_bytes: Share::of(&totals.unsent_bytes),
+            work: 0,
+        }
+    }
+
     fn admit(
         &mut self,
         mut frame: Bytes,
@@ -148,15 +175,19 @@ impl Calls {
         let request = Request::read(&port.protocols, &header, frame)
             .map_err(|end| end.blaming(header.call_id))?;
         let RequestHeader { call_id, client_id, retry_count, .. } = header;
-        let receipt = Receipt { call_id, client_id, retry_count, request_bytes };
+        let mut receipt = Receipt { call_id, client_id, retry_count, request_bytes, began: None };
+        self.work += request_bytes;
         match self
             .check_room(request_bytes, &port.limits)
-            .and_then(|()| request.start(&port.protocols, greeting))
+            .and_then(|()| request.start(port, greeting))
         {
-            Ok(answer) => {
-                self.request_bytes += request_bytes;
+            Ok((answer, name)) => {
+                receipt.began =
+                    name.filter(|_| port.observer.is_some()).map(|name| (name, Instant::now()));
                 self.running
                     .push(Call { receipt, answer: AssertUnwindSafe(answer).catch_unwind() });
+                self.count.set(self.running.len());
+                self.request_bytes.set(self.request_bytes.own() + request_bytes);
             }
             Err(exception) => receipt.answer(Err(exception), outbox),
         }
@@ -165,15 +196,22 @@ impl Calls {
 
     /// Calls past the limit are refused, not left unread: only reading shows that the peer has gone.
     fn check_room(&self, request_bytes: usize, limits: &Limits) -> Result<(), RemoteException> {
-        let limit = if self.running.len() >= limits.max_calls_in_flight {
-            format!("{} calls", limits.max_calls_in_flight)
-        } else if self.request_bytes.saturating_add(request_bytes) > limits.max_frame_bytes {
-            format!("{} bytes of requests", limits.max_frame_bytes)
+        let (calls, bytes) = (limits.max_calls_in_flight, limits.max_frame_bytes);
+        let (peers_calls, peers_bytes) =
+            (calls.saturating_mul(PEERS_CALLS), bytes.saturating_mul(PEERS_BYTES));
+        let (whose, limit) = if self.running.len() >= calls {
+            ("connection", format!("{calls} calls"))
+        } else if self.request_bytes.own().saturating_add(request_bytes) > bytes {
+            ("connection", format!("{bytes} bytes of requests"))
+        } else if self.count.total() >= peers_calls {
+            ("address", format!("{peers_calls} calls"))
+        } else if self.request_bytes.total().saturating_add(request_bytes) > peers_bytes {
+            ("address", format!("{peers_bytes} bytes of requests"))
         } else {
             return Ok(());
         };
         Err(RemoteException::retriable(format!(
-            "the connection has reached its limit of {limit} in flight"
+            "the {whose} has reached its limit of {limit} in flight"
         )))
     }
 
@@ -181,14 +219,21 @@ impl Calls {
         &mut self,
         receipt: Receipt,
         outcome: Outcome,
+        port: &Port,
         outbox: &mut Outbox,
     ) -> io::Result<()> {
-        if outbox.len() > MAX_UNSENT_BYTES {
-            return Err(io::Error::other(format!(
-                "the client has over {MAX_UNSENT_BYTES} bytes of responses to read"
-            )));
+        // A connection that keeps up is not ended for what its neighbours leave unread.
+        let is_hoarding = outbox.len() >= PAUSE_AT_UNSENT_BYTES
+            && self.unsent_bytes.total() > PEERS_BYTES * MAX_UNSENT_BYTES;
+        if outbox.len() > MAX_UNSENT_BYTES || is_hoarding {
+            return Err(io::Error::other("the client leaves too many responses unread"));
         }
-        self.request_bytes -= receipt.request_bytes;
+        if let Some((observer, (method, began))) = port.observer.as_ref().zip(receipt.began) {
+            observer(Served { method, took: began.elapsed(), failed: outcome.is_err() });
+        }
+        self.count.set(self.running.len());
+        self.request_bytes.set(self.request_bytes.own() - receipt.request_bytes);
+        self.work += outcome.as_ref().map_or(0, Vec::len).max(WORK_OF_A_CALL);
         receipt.answer(outcome, outbox);
         Ok(())
     }
@@ -201,6 +246,8 @@ struct Receipt {
     client_id: Bytes,
     retry_count: Option<i32>,
     request_bytes: usize,
+    /// Where somebody observes the call.
+    began: Option<(MethodName, Instant)>,
 }
 
 impl Receipt {

@@ -9,6 +9,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
+use super::handshake::Greeting;
+use super::peers::Peer;
 use super::refusal::End;
 use super::{Port, calls, handshake};
 use crate::frame::{Inbox, Outbox};
@@ -31,17 +33,17 @@ impl Connection {
         Self { stream, peer, inbox: Inbox::default(), outbox: Outbox::default() }
     }
 
-    pub(super) async fn serve(mut self, port: Arc<Port>) {
-        let Err(end) = self.converse(&port).await;
+    pub(super) async fn serve(mut self, port: Arc<Port>, totals: Arc<Peer>) {
+        let Err(end) = self.converse(&port, &totals).await;
         self.close(end).await;
     }
 
-    pub(super) async fn turn_away(self, max_connections: usize) {
-        let full = format!("the server has reached its limit of {max_connections} connections");
+    pub(super) async fn turn_away(self, limit: String) {
+        let full = format!("the server has reached its limit of {limit}");
         self.close(End::unauthorized(RemoteException::retriable(full))).await;
     }
 
-    async fn converse(&mut self, port: &Port) -> Result<std::convert::Infallible, End> {
+    async fn converse(&mut self, port: &Port, totals: &Peer) -> Result<std::convert::Infallible, End> {
         self.stream.set_nodelay(true)?;
         let allowed = port.limits.authentication_timeout;
         let too_slow = |_| {
@@ -49,8 +51,17 @@ impl Connection {
             End::unauthorized(RemoteException::new(class::IO, problem))
         };
         let greeting =
-            timeout(allowed, Box::pin(handshake::accept(self, port))).await.map_err(too_slow)??;
-        calls::serve(self, port, &greeting).await
+            timeout(allowed, Box::pin(self.greet(port))).await.map_err(too_slow)??;
+        calls::serve(self, port, &greeting, totals).await
+    }
+
+    async fn greet(&mut self, port: &Port) -> Result<Greeting, End> {
+        let (greeting, local) = (handshake::accept(self, port).await?, self.stream.local_addr()?);
+        let guard = port.guard.as_ref();
+        if let Some(check) = guard.and_then(|guard| guard.admit_connection(&greeting.caller, local)) {
+            check.await.map_err(End::unauthorized)?;
+        }
+        Ok(greeting)
     }
 
     async fn close(mut self, end: End) {

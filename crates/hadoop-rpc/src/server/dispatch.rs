@@ -1,9 +1,11 @@
 //! Finds the handler that a call asks for.
 
 use bytes::Bytes;
+use futures_util::TryFutureExt;
 
 use super::handshake::Greeting;
 use super::refusal::End;
+use super::{MethodName, Port};
 use crate::exception::quoted;
 use crate::frame::take_message;
 use crate::headers::{MethodHeader, RequestHeader, WHOLE_CALL};
@@ -46,11 +48,13 @@ impl Request {
         }
     }
 
+    /// The running handler, and its method if that is a declared one.
     pub(super) fn start(
         self,
-        protocols: &[Protocol],
+        port: &Port,
         greeting: &Greeting,
-    ) -> Result<Answer, RemoteException> {
+    ) -> Result<(Answer, Option<MethodName>), RemoteException> {
+        let protocols = &port.protocols;
         let Self { engine, target, body } = self;
         let method = String::from_utf8_lossy(&target.method);
         if engine == Engine::Writable && target.protocol == VERSIONED_PROTOCOL {
@@ -58,15 +62,22 @@ impl Request {
             if method != "getProtocolVersion" {
                 return Err(no_such_method(VERSIONED_PROTOCOL, &method));
             }
-            return Ok(Box::pin(std::future::ready(encode_response(
-                &method,
-                &version.cast_signed(),
-            ))));
+            let response = encode_response(&method, &version.cast_signed());
+            return Ok((Box::pin(std::future::ready(response)), None));
         }
         match named(protocols, engine, &target.protocol)
             .find(|protocol| protocol.version == target.version)
         {
-            Some(protocol) => Ok((protocol.dispatch)(&method, body, greeting.caller.clone())),
+            Some(protocol) => {
+                let answer = (protocol.dispatch)(&method, body, greeting.caller.clone());
+                let declared = protocol.methods.iter().find(|declared| **declared == method);
+                let name = declared.map(|method| MethodName { protocol: protocol.name, method });
+                let guarded = port.guard.as_ref().zip(name);
+                match guarded.and_then(|(guard, name)| guard.admit_call(&greeting.caller, name)) {
+                    Some(check) => Ok((Box::pin(check.and_then(|()| answer)), name)),
+                    None => Ok((answer, name)),
+                }
+            }
             None => {
                 let (name, asked) = (quoted(&target.protocol), target.version);
                 let served = newest_version(protocols, engine, &target.protocol)?;

@@ -39,9 +39,6 @@ pub(super) async fn accept(connection: &mut Connection, port: &Port) -> Result<G
     let caller = identify(identity, context.users.unwrap_or_default(), connection.peer)
         .map_err(End::unauthorized)?;
     let protocol = context.protocol.unwrap_or_default();
-    if let Some(authorize) = &port.authorize {
-        authorize(&caller, &protocol).map_err(End::unauthorized)?;
-    }
     Ok(Greeting { caller: Arc::new(caller), protocol })
 }
 

@@ -9,8 +9,9 @@ use tokio::net::{TcpListener, TcpSocket, ToSocketAddrs, lookup_host};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::Port;
 use super::connection::Connection;
+use super::peers::Peers;
+use super::{Limits, Port};
 
 /// Room for a whole cluster that reconnects at once. The kernel may allow less.
 const BACKLOG: u32 = 4096;
@@ -48,6 +49,7 @@ pub(super) async fn accept_until(stop: CancellationToken, listener: TcpListener,
 struct Tasks {
     served: JoinSet<()>,
     refused: JoinSet<()>,
+    peers: Peers,
 }
 
 impl Tasks {
@@ -74,11 +76,15 @@ impl Tasks {
     }
 
     fn start(&mut self, connection: Connection, port: &Arc<Port>) {
-        let max_connections = port.limits.max_connections;
-        if self.served.len() < max_connections {
-            self.served.spawn(connection.serve(Arc::clone(port)));
-        } else if self.refused.len() < MAX_REFUSALS {
-            self.refused.spawn(connection.turn_away(max_connections));
+        let Limits { max_connections, max_connections_per_peer, .. } = port.limits;
+        let address = connection.peer.ip();
+        let limit = match self.peers.join(address, max_connections_per_peer) {
+            _ if self.served.len() >= max_connections => format!("{max_connections} connections"),
+            None => format!("{max_connections_per_peer} connections from {address}"),
+            Some(peer) => return drop(self.served.spawn(connection.serve(Arc::clone(port), peer))),
+        };
+        if self.refused.len() < MAX_REFUSALS {
+            self.refused.spawn(connection.turn_away(limit));
         }
     }
 }

@@ -3,8 +3,10 @@
 mod calls;
 mod connection;
 mod dispatch;
+mod guard;
 mod handshake;
 mod listener;
+mod peers;
 mod refusal;
 
 use std::io;
@@ -14,9 +16,10 @@ use std::time::Duration;
 use tokio::net::{TcpListener, ToSocketAddrs};
 use tokio_util::sync::CancellationToken;
 
+pub use self::guard::{Check, Guard, MethodName, Served};
 use crate::frame::DEFAULT_MAX_FRAME_BYTES;
 use crate::sasl::server::Methods;
-use crate::{Caller, Protocol, RemoteException, TokenVerifier};
+use crate::{Protocol, TokenVerifier};
 
 /// What peers may cost a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +29,10 @@ pub struct Limits {
     pub max_frame_bytes: usize,
     /// Further connections are refused with a `RetriableException`. 32,768 by default.
     pub max_connections: usize,
-    /// Further calls on one connection are refused with a `RetriableException`. 4,096 by default.
+    /// The same for the connections from one address. 8,192 by default.
+    pub max_connections_per_peer: usize,
+    /// Further calls on one connection are refused with a `RetriableException`. 4,096 by default. All connections
+    /// from one address may have eight times as many, and twice the bytes of one.
     pub max_calls_in_flight: usize,
     /// The time from connecting to being ready for calls. 60 seconds by default.
     pub authentication_timeout: Duration,
@@ -43,6 +49,7 @@ impl Default for Limits {
         Self {
             max_frame_bytes: DEFAULT_MAX_FRAME_BYTES,
             max_connections: 32_768,
+            max_connections_per_peer: 8_192,
             max_calls_in_flight: 4_096,
             authentication_timeout: Duration::from_secs(60),
             idle_timeout: Duration::from_secs(20),
@@ -51,14 +58,15 @@ impl Default for Limits {
     }
 }
 
-type Authorize = dyn Fn(&Caller, &str) -> Result<(), RemoteException> + Send + Sync;
+type Observer = dyn Fn(Served) + Send + Sync;
 
 /// What the connections of one port share.
 #[derive(Default)]
 struct Port {
     protocols: Vec<Protocol>,
     methods: Methods,
-    authorize: Option<Box<Authorize>>,
+    guard: Option<Box<dyn Guard>>,
+    observer: Option<Box<Observer>>,
     limits: Limits,
 }
 
@@ -81,15 +89,23 @@ impl ServerBuilder {
         self
     }
 
-    /// Lets `check` refuse a connection after authentication, given the caller and the protocol that it announced.
-    /// Proxy users are checked here; without it, a SIMPLE caller may claim any real user. A connection may go on to
-    /// call protocols other than the one that it announced.
-    pub fn authorize(
-        mut self,
-        check: impl Fn(&Caller, &str) -> Result<(), RemoteException> + Send + Sync + 'static,
-    ) -> Self {
-        self.port.authorize = Some(Box::new(check));
+    /// Lets `guard` refuse connections and calls.
+    pub fn guard(mut self, guard: impl Guard) -> Self {
+        self.port.guard = Some(Box::new(guard));
         self
+    }
+
+    /// Tells `observer` of each answered call of a declared method. It runs on the connection's task.
+    pub fn observe(mut self, observer: impl Fn(Served) + Send + Sync + 'static) -> Self {
+        self.port.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Every method of the protocols so far.
+    pub fn methods(&self) -> impl Iterator<Item = MethodName> {
+        self.port.protocols.iter().flat_map(|protocol| {
+            protocol.methods.iter().map(|method| MethodName { protocol: protocol.name, method })
+        })
     }
 
     /// Serves a protocol. Each call goes to the protocol and version that it names.
@@ -117,6 +133,12 @@ impl ServerBuilder {
                 io::ErrorKind::InvalidInput,
                 "the server allows no way to authenticate",
             ));
+        }
+        if let Some(guard) = &self.port.guard
+            && let Some(name) = self.methods().find(|name| !guard.covers(*name))
+        {
+            let why = format!("{} of {} has no rule for who may call it", name.method, name.protocol);
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         }
         let server = Server {
             local_address: listener.local_addr()?,

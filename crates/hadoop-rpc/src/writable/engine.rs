@@ -89,7 +89,7 @@ macro_rules! writable_protocol {
             {
                 use ::core::result::Result::{Err, Ok};
                 use $crate::__private::{Engine, mount, writable};
-                mount(Engine::Writable, $protocol, $version, move |method, body, caller| {
+                mount(Engine::Writable, $protocol, $version, &[$($name),*], move |method, body, caller| {
                     let (service, method) = (::std::sync::Arc::clone(&self), method.to_owned());
                     ::std::boxed::Box::pin(async move {
                         let mut mismatches = ::std::vec::Vec::new();

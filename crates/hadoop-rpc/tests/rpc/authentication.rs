@@ -1,6 +1,9 @@
 //! SIMPLE and TOKEN, alone and together.
 
-use ironwool_hadoop_rpc::{Authentication, RemoteException, Server, ServerBuilder, Token, class};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use ironwool_hadoop_rpc::{Authentication, Caller, Check, Guard, MethodName, RemoteException, Server, ServerBuilder, Token, class};
 
 use crate::raw::{self, Peer, SASL_PREAMBLE, SIMPLE_PREAMBLE};
 use crate::workshop::*;
@@ -117,20 +120,49 @@ async fn a_simple_caller_must_have_a_name() {
     assert_mentions(peer.refusal().await.message, "no user name");
 }
 
+/// Refuses proxy users and calls of `fill`, and has no rule for the method that it holds.
+struct Porter(&'static str);
+
+fn refusal(why: String) -> Option<Check> {
+    Some(Box::pin(async { Err(RemoteException::access_control(why)) }))
+}
+
+impl Guard for Porter {
+    fn covers(&self, name: MethodName) -> bool {
+        name.method != self.0
+    }
+
+    fn admit_connection(&self, caller: &Arc<Caller>, _: SocketAddr) -> Option<Check> {
+        refusal(format!("{} may not act for others", caller.real_user.as_ref()?))
+    }
+
+    fn admit_call(&self, caller: &Arc<Caller>, name: MethodName) -> Option<Check> {
+        refusal(format!("{} may not fill", caller.user)).filter(|_| name.method == "fill")
+    }
+}
+
 #[tokio::test]
-async fn a_server_may_refuse_an_authenticated_connection() {
-    let (server, _) = start(simple().authorize(|caller, protocol| match &caller.real_user {
-        Some(proxy) => {
-            Err(RemoteException::access_control(format!("{proxy} may not use {protocol}")))
-        }
-        None => Ok(()),
-    }))
-    .await;
+async fn a_guard_may_refuse_one_call_of_a_connection() {
+    let (server, _) = start(simple().guard(Porter(""))).await;
+    let client = connect(alice(&server));
+    assert_mentions(client.fill(1).await.unwrap_err(), "alice may not fill");
+    client.echo(String::new()).await.unwrap();
+}
+
+#[tokio::test]
+#[should_panic(expected = "echo of test.Workshop has no rule")]
+async fn a_server_does_not_start_with_a_method_that_its_guard_does_not_cover() {
+    start(simple().guard(Porter("echo"))).await;
+}
+
+#[tokio::test]
+async fn a_guard_may_refuse_an_authenticated_connection() {
+    let (server, _) = start(simple().guard(Porter(""))).await;
     connect(alice(&server)).echo(String::new()).await.unwrap();
     let error = connect(alice(&server).real_user("bob")).echo(String::new()).await.unwrap_err();
     assert_eq!(
         error.remote(),
-        Some(&RemoteException::access_control("bob may not use test.Workshop"))
+        Some(&RemoteException::access_control("bob may not act for others"))
     );
 }
 

@@ -67,6 +67,31 @@ async fn connections_over_the_limit_are_told_to_retry() {
 }
 
 #[tokio::test]
+async fn one_address_has_only_so_many_connections() {
+    let limits = Limits { max_connections_per_peer: 1, ..patient() };
+    let (server, _) = start(simple().limits(limits)).await;
+    let (first, second) = (connect(alice(&server)), connect(alice(&server)));
+    first.echo(String::new()).await.unwrap();
+    assert_mentions(second.echo(String::new()).await.unwrap_err(), "1 connections from 127.0.0.1");
+}
+
+#[tokio::test]
+async fn calls_in_flight_are_bounded_over_all_connections_of_an_address() {
+    let (server, bench) =
+        start(simple().limits(Limits { max_calls_in_flight: 1, ..patient() })).await;
+    let held = Vec::from_iter((0..8).map(|_| hold_in_background(&connect(alice(&server)))));
+    bench.until(|record| record.held == 8).await;
+    let late = connect(alice(&server));
+    assert_mentions(late.echo(String::new()).await.unwrap_err(), "address has reached its limit");
+
+    bench.release();
+    for call in held {
+        call.await.unwrap().unwrap();
+    }
+    late.echo(String::new()).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_peer_that_does_not_authenticate_in_time_is_refused() {
     let (server, _) =
         start(simple().limits(Limits { authentication_timeout: MOMENT, ..patient() })).await;

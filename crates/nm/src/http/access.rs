@@ -1,29 +1,9 @@
 //! Who may read an application's logs.
 
-use ironwool_accounts::{Accounts, own_user_name};
 use ironwool_model::{Acl, ApplicationAccess, ApplicationId};
-use ironwool_settings::AccessSettings;
 use ironwool_web::{Caller, WebError};
 
 use super::Web;
-
-pub(super) struct Access {
-    /// `None` if ACLs are off.
-    administrators: Option<Acl>,
-    /// As in Apache, the daemon's own user is an administrator.
-    own_user: String,
-    accounts: Accounts,
-}
-
-impl Access {
-    pub(super) fn new(settings: &AccessSettings) -> Self {
-        Self {
-            administrators: settings.acls_enabled.then(|| settings.admin_acl.clone()),
-            own_user: own_user_name(),
-            accounts: Accounts::new(settings.static_groups.clone()),
-        }
-    }
-}
 
 impl Web {
     /// Logs whose application the node no longer knows have no owner, and are for administrators.
@@ -32,9 +12,9 @@ impl Web {
         caller: &Caller,
         id: ApplicationId,
     ) -> Result<(), WebError> {
-        let Some(administrators) = &self.access.administrators else { return Ok(()) };
-        let user = self.access.accounts.user(&caller.user).await;
-        if user.name == self.access.own_user || administrators.admits(&user) {
+        let Some(administrators) = self.gate.overseers() else { return Ok(()) };
+        let user = self.gate.user(&caller.user).await;
+        if administrators.admits(&user) {
             return Ok(());
         }
         let application = self.node.application(id).await?.ok_or_else(|| unknown(id))?;

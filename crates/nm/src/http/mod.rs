@@ -10,14 +10,13 @@ mod resources;
 use std::io;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::http::StatusCode;
 use axum::middleware::map_response_with_state;
-use axum::routing::get;
-use ironwool_web::{Options, Server, WebError};
+use ironwool_access::Gate;
+use ironwool_model::Rule;
+use ironwool_web::{Options, Server, WebError, Table};
 use tokio::net::TcpListener;
 
-use self::access::Access;
 use crate::driver::Stopped;
 use crate::handle::NodeHandle;
 use crate::log_files::LogDisks;
@@ -25,7 +24,7 @@ use crate::log_files::LogDisks;
 /// What every route has.
 struct Web {
     node: NodeHandle,
-    access: Access,
+    gate: Gate,
     disks: LogDisks,
 }
 
@@ -34,32 +33,32 @@ type State = axum::extract::State<Arc<Web>>;
 pub(crate) fn serve(listener: TcpListener, node: NodeHandle) -> io::Result<Server> {
     let settings = &node.settings;
     let static_user = settings.access.static_web_user.clone();
-    let (access, disks) = (Access::new(&settings.access), LogDisks::new(&settings.log_dirs));
-    let router = routes(Arc::new(Web { node, access, disks }));
-    Server::serve(listener, router, Options { static_user, ..Options::default() })
+    let (gate, disks) = (Gate::new(&settings.access), LogDisks::new(&settings.log_dirs));
+    let table = routes(Arc::new(Web { node, gate: gate.clone(), disks }));
+    Server::serve(listener, table, Options { static_user, gate, ..Options::default() })
 }
 
-fn routes(web: Arc<Web>) -> Router {
-    let logs = Router::new()
-        .route("/ws/v1/node/containers/{id}/logs", get(log_routes::files))
-        .route("/ws/v1/node/containers/{id}/logs/{file}", get(log_routes::framed))
-        .route("/ws/v1/node/containerlogs/{id}/{file}", get(log_routes::framed))
+fn routes(web: Arc<Web>) -> Table {
+    let logs = Table::new()
+        .get("/ws/v1/node/containers/{id}/logs", Rule::View, log_routes::files)
+        .get("/ws/v1/node/containers/{id}/logs/{file}", Rule::View, log_routes::framed)
+        .get("/ws/v1/node/containerlogs/{id}/{file}", Rule::View, log_routes::framed)
         .route_layer(map_response_with_state(web.clone(), moved::route));
-    let pages = Router::new()
-        .route("/node/containerlogs/{id}/{user}", get(log_page::files))
-        .route("/node/containerlogs/{id}/{user}/", get(log_page::files))
-        .route("/node/containerlogs/{id}/{user}/{file}", get(log_page::file))
-        .route("/node/containerlogs/{id}/{user}/{file}/", get(log_page::file))
+    let pages = Table::new()
+        .get("/node/containerlogs/{id}/{user}", Rule::View, log_page::files)
+        .get("/node/containerlogs/{id}/{user}/", Rule::View, log_page::files)
+        .get("/node/containerlogs/{id}/{user}/{file}", Rule::View, log_page::file)
+        .get("/node/containerlogs/{id}/{user}/{file}/", Rule::View, log_page::file)
         .route_layer(map_response_with_state(web.clone(), moved::page));
-    Router::new()
-        .route("/ws/v1/node", get(resources::info))
-        .route("/ws/v1/node/info", get(resources::info))
-        .route("/ws/v1/node/apps", get(resources::applications))
-        .route("/ws/v1/node/apps/{id}", get(resources::application))
-        .route("/ws/v1/node/containers", get(resources::containers))
-        .route("/ws/v1/node/containers/{id}", get(resources::container))
-        .route("/ironwool/v1/applications/{id}/containers", get(log_routes::containers))
-        .route("/ironwool/v1/containers/{id}/logs/{file}", get(log_routes::raw))
+    Table::new()
+        .get("/ws/v1/node", Rule::Read, resources::info)
+        .get("/ws/v1/node/info", Rule::Read, resources::info)
+        .get("/ws/v1/node/apps", Rule::Read, resources::applications)
+        .get("/ws/v1/node/apps/{id}", Rule::Read, resources::application)
+        .get("/ws/v1/node/containers", Rule::Read, resources::containers)
+        .get("/ws/v1/node/containers/{id}", Rule::Read, resources::container)
+        .get("/ironwool/v1/applications/{id}/containers", Rule::View, log_routes::containers)
+        .get("/ironwool/v1/containers/{id}/logs/{file}", Rule::View, log_routes::raw)
         .merge(logs)
         .merge(pages)
         .with_state(web)

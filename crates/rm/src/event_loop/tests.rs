@@ -50,7 +50,8 @@ struct Rig {
 impl Rig {
     async fn start() -> Self {
         let settings = RmSettings::from_site(&Site::empty()).unwrap();
-        let config = crate::config::core_config(&settings, &settings.web.bind);
+        let gate = ironwool_access::Gate::new(&settings.access);
+        let config = crate::config::core_config(&settings, &gate, &settings.web.bind);
         let (batch_sender, batches) = mpsc::unbounded_channel();
         let (verdicts, verdict_receiver) = blocking::channel();
         let standing = Arc::new(Mutex::new(Standing::Assured));

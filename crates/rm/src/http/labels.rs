@@ -2,34 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use axum::Router;
 use axum::extract::Path;
-use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use axum::routing::{get, post};
-use ironwool_model::{LabelChange, NodeId, NodeLabel, Refusal};
+use ironwool_model::{LabelChange, NodeId, NodeLabel, Refusal, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{Caller, JsonBody, JsonReply, Query, WebError};
+use ironwool_web::{Caller, JsonBody, JsonReply, Query, WebError, Table};
 use ironwool_wire::rest::{
     LabelChangeBody, LabelInfo, LabelsInfo, NodesOfLabelInfo, Text, entries_or_null, rooted,
 };
 
 use super::State;
 use crate::audit::Audit;
-use crate::config::with_own_user;
 use crate::desk::{Desk, audited};
 
-pub(super) fn routes() -> Router<Desk> {
-    Router::new()
-        .route("/get-node-labels", get(labels))
-        .route("/get-rm-node-labels", get(partitions))
-        .route("/get-node-to-labels", get(by_node))
-        .route("/label-mappings", get(by_label))
-        .route("/nodes/{node}/get-labels", get(of_node))
-        .route("/add-node-labels", post(add))
-        .route("/remove-node-labels", post(remove))
-        .route("/replace-node-to-labels", post(replace_several))
-        .route("/nodes/{node}/replace-labels", post(replace))
+pub(super) fn routes() -> Table<Desk> {
+    Table::new()
+        .get("/get-node-labels", Rule::Read, labels)
+        .get("/get-rm-node-labels", Rule::Read, partitions)
+        .get("/get-node-to-labels", Rule::Read, by_node)
+        .get("/label-mappings", Rule::Read, by_label)
+        .get("/nodes/{node}/get-labels", Rule::Read, of_node)
+        .post("/add-node-labels", Rule::Administer, add)
+        .post("/remove-node-labels", Rule::Administer, remove)
+        .post("/replace-node-to-labels", Rule::Administer, replace_several)
+        .post("/nodes/{node}/replace-labels", Rule::Administer, replace)
 }
 
 async fn labels(desk: State) -> Result<impl IntoResponse, WebError> {
@@ -122,7 +118,6 @@ async fn set_labels(
     administer(desk, caller, "replaceLabelsOnNode", move |it| it.replace_labels(&change)).await
 }
 
-/// Apache answers somebody who is no administrator with 401.
 async fn administer(
     desk: &Desk,
     caller: Caller,
@@ -131,12 +126,6 @@ async fn administer(
 ) -> Result<(), WebError> {
     let address = caller.address.ip();
     let audit = Audit::new(&caller.user, Some(address), operation).target("AdminService");
-    let user = desk.visit(&caller.user, address).await.user;
-    if !with_own_user(&desk.settings.access.admin_acl).admits(&user) {
-        let why = format!("{} may not change labels: see yarn.admin.acl", user.name);
-        audit.log_failure("The call was refused", &why);
-        return Err(WebError::with_status(StatusCode::UNAUTHORIZED, why));
-    }
     let core = desk.core.clone();
     Ok(audited(audit, async move { core.call(change).await }).await?)
 }

@@ -16,12 +16,12 @@ mod standby;
 
 use std::io;
 
-use axum::Router;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::routing::{get, post, put};
+use ironwool_access::Gate;
+use ironwool_model::Rule;
 use ironwool_settings::RmSettings;
-use ironwool_web::{Caller, Options, Routes, Server, WebError};
+use ironwool_web::{Caller, Options, Routes, Server, WebError, Table};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -33,24 +33,24 @@ type State = axum::extract::State<Desk>;
 /// What the web port shows, which changes with the part that the ResourceManager plays.
 pub(crate) struct Pages {
     shown: Routes,
-    standby: Router,
+    standby: Table,
     /// It outlasts a term, since nodes go on fetching the files of jobs that were staged here.
-    staging: Router,
-    static_user: String,
+    staging: Table,
+    options: Options,
 }
 
 impl Pages {
     /// A standby's.
-    pub(crate) fn new(settings: &RmSettings, view: watch::Receiver<View>) -> Self {
+    pub(crate) fn new(settings: &RmSettings, gate: Gate, view: watch::Receiver<View>) -> Self {
         let staging = staging::routes(&settings.staging);
         let standby = standby::routes(settings, view).merge(staging.clone());
         let static_user = settings.access.static_web_user.clone();
-        Self { shown: standby.clone().into(), standby, staging, static_user }
+        let options = Options { static_user, gate, ..Options::default() };
+        Self { shown: standby.clone().into(), standby, staging, options }
     }
 
     pub(crate) fn serve(&self, listener: TcpListener) -> io::Result<Server> {
-        let options = Options { static_user: self.static_user.clone(), ..Options::default() };
-        Server::serve(listener, self.shown.clone(), options)
+        Server::serve(listener, self.shown.clone(), self.options.clone())
     }
 
     pub(crate) fn show_standby(&self) {
@@ -58,45 +58,45 @@ impl Pages {
     }
 
     pub(crate) fn show_active(&self, desk: Desk) {
-        let router = Router::new()
+        let table = Table::new()
             .nest("/ws/v1/cluster", routes())
-            .route("/cluster", get(cluster_page::show))
-            .route("/cluster/app/{id}", get(application_page::show))
-            .route("/isActive", get(cluster::is_active))
+            .get("/cluster", Rule::Read, cluster_page::show)
+            .get("/cluster/app/{id}", Rule::View, application_page::show)
+            .get("/isActive", Rule::Public, cluster::is_active)
             .with_state(desk.clone())
             .merge(self.staging.clone())
             .merge(proxy::routes(desk));
-        self.shown.replace(router);
+        self.shown.replace(table);
     }
 }
 
-fn routes() -> Router<Desk> {
-    Router::new()
-        .route("/", get(cluster::info))
-        .route("/info", get(cluster::info))
+fn routes() -> Table<Desk> {
+    Table::new()
+        .get("/", Rule::Read, cluster::info)
+        .get("/info", Rule::Read, cluster::info)
         .merge(labels::routes())
-        .route("/metrics", get(cluster::metrics))
-        .route("/scheduler", get(cluster::scheduler))
-        .route("/nodes", get(cluster::nodes))
-        .route("/nodes/{node}", get(cluster::node))
-        .route("/queues/{queue}/access", get(cluster::queue_access))
-        .route("/containers/{id}/signal/{signal}", post(changes::signal))
+        .get("/metrics", Rule::Read, cluster::metrics)
+        .get("/scheduler", Rule::Read, cluster::scheduler)
+        .get("/nodes", Rule::Read, cluster::nodes)
+        .get("/nodes/{node}", Rule::Read, cluster::node)
+        .get("/queues/{queue}/access", Rule::Read, cluster::queue_access)
+        .post("/containers/{id}/signal/{signal}", Rule::Modify, changes::signal)
         .nest("/reservation", reservations::routes())
-        .route("/appstatistics", get(applications::statistics))
-        .route("/apps", get(applications::list).post(changes::submit))
-        .route("/apps/new-application", post(changes::new_application))
-        .route("/apps/{id}", get(applications::one))
-        .route("/apps/{id}/why", get(applications::why))
-        .route("/apps/{id}/state", get(applications::state).put(changes::state))
-        .route("/apps/{id}/queue", get(applications::queue).put(changes::queue))
-        .route("/apps/{id}/priority", get(applications::priority).put(changes::priority))
-        .route("/apps/{id}/timeouts", get(applications::timeouts))
-        .route("/apps/{id}/timeouts/{type}", get(applications::timeout))
-        .route("/apps/{id}/timeout", put(changes::timeout))
-        .route("/apps/{id}/appattempts", get(attempts::list))
-        .route("/apps/{id}/appattempts/{attempt}", get(attempts::one))
-        .route("/apps/{id}/appattempts/{attempt}/containers", get(attempts::containers))
-        .route("/apps/{id}/appattempts/{attempt}/containers/{container}", get(attempts::container))
+        .get("/appstatistics", Rule::Read, applications::statistics)
+        .get("/apps", Rule::Read, applications::list).post("/apps", Rule::Submit, changes::submit)
+        .post("/apps/new-application", Rule::Submit, changes::new_application)
+        .get("/apps/{id}", Rule::Read, applications::one)
+        .get("/apps/{id}/why", Rule::View, applications::why)
+        .get("/apps/{id}/state", Rule::Read, applications::state).put("/apps/{id}/state", Rule::Modify, changes::state)
+        .get("/apps/{id}/queue", Rule::Read, applications::queue).put("/apps/{id}/queue", Rule::Modify, changes::queue)
+        .get("/apps/{id}/priority", Rule::Read, applications::priority).put("/apps/{id}/priority", Rule::Modify, changes::priority)
+        .get("/apps/{id}/timeouts", Rule::Read, applications::timeouts)
+        .get("/apps/{id}/timeouts/{type}", Rule::Read, applications::timeout)
+        .put("/apps/{id}/timeout", Rule::Modify, changes::timeout)
+        .get("/apps/{id}/appattempts", Rule::View, attempts::list)
+        .get("/apps/{id}/appattempts/{attempt}", Rule::View, attempts::one)
+        .get("/apps/{id}/appattempts/{attempt}/containers", Rule::View, attempts::containers)
+        .get("/apps/{id}/appattempts/{attempt}/containers/{container}", Rule::View, attempts::container)
 }
 
 impl FromRequestParts<Desk> for Visit {

@@ -8,15 +8,13 @@ use std::net::{IpAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::any;
-use ironwool_model::{ApplicationId, ApplicationReport, ApplicationState};
-use ironwool_web::{Caller, WebError, html, parse};
+use ironwool_model::{ApplicationId, ApplicationReport, ApplicationState, Rule};
+use ironwool_web::{Caller, WebError, html, parse, Table};
 use reqwest::{Client, Url, redirect};
 use tokio::sync::OnceCell;
 
@@ -76,9 +74,9 @@ struct Proxy {
     client: Arc<OnceCell<Client>>,
 }
 
-pub(super) fn routes(desk: Desk) -> Router {
-    Router::new()
-        .route("/proxy/{*path}", any(relay))
+pub(super) fn routes(desk: Desk) -> Table {
+    Table::new()
+        .any("/proxy/{*path}", Rule::Read, relay)
         .with_state(Proxy { desk, client: Arc::default() })
 }
 

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use axum::Router;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use axum::routing::{get, post};
-use ironwool_model::{Refusal, RefusalKind};
+use ironwool_model::{Refusal, RefusalKind, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{JsonBody, JsonReply, Query, WebError};
+use ironwool_web::{JsonBody, JsonReply, Query, WebError, Table};
 use ironwool_wire::rest::{ReservationBody, ReservationListInfo, Text, rooted};
 use ironwool_wire::{RedefineRequest, ReservationsRequest, ReserveRequest};
 
@@ -17,13 +15,13 @@ use crate::desk::{Desk, Visit};
 
 const NOTHING: JsonReply<BTreeMap<String, ()>> = JsonReply(BTreeMap::new());
 
-pub(super) fn routes() -> Router<Desk> {
-    Router::new()
-        .route("/new-reservation", post(new))
-        .route("/submit", post(submit))
-        .route("/update", post(update))
-        .route("/delete", post(delete))
-        .route("/list", get(list))
+pub(super) fn routes() -> Table<Desk> {
+    Table::new()
+        .post("/new-reservation", Rule::Submit, new)
+        .post("/submit", Rule::Submit, submit)
+        .post("/update", Rule::Modify, update)
+        .post("/delete", Rule::Modify, delete)
+        .get("/list", Rule::Read, list)
 }
 
 async fn new(desk: State) -> Result<impl IntoResponse, WebError> {

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::header::{LOCATION, REFRESH};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
-use ironwool_model::Timestamp;
+use ironwool_model::{Timestamp, Rule};
 use ironwool_settings::{Address, RmSettings};
-use ironwool_web::JsonReply;
+use ironwool_web::{JsonReply, Table};
 use ironwool_wire::rest::{ClusterInfo, rooted};
 use tokio::sync::watch;
 
@@ -24,17 +22,17 @@ struct Signpost {
     view: watch::Receiver<View>,
 }
 
-pub(super) fn routes(settings: &RmSettings, view: watch::Receiver<View>) -> Router {
+pub(super) fn routes(settings: &RmSettings, view: watch::Receiver<View>) -> Table {
     let peers = settings.failover.as_ref().map(|failover| failover.peers.clone());
     let signpost =
         Signpost { started: SystemTime::now().into(), peers: peers.unwrap_or_default(), view };
     // Load balancers tell the two parts apart by this status.
     let not_active = async || (StatusCode::METHOD_NOT_ALLOWED, "I am not Active!");
-    Router::new()
-        .route("/ws/v1/cluster/info", get(info))
-        .route("/isActive", get(not_active))
-        .route("/", any(redirect))
-        .route("/{*path}", any(redirect))
+    Table::new()
+        .get("/ws/v1/cluster/info", Rule::Read, info)
+        .get("/isActive", Rule::Public, not_active)
+        .any("/", Rule::Public, redirect)
+        .any("/{*path}", Rule::Public, redirect)
         .with_state(Arc::new(signpost))
 }
 

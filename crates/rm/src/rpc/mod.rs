@@ -8,8 +8,7 @@ mod tracker;
 
 use std::sync::Arc;
 
-use ironwool_hadoop_rpc::{Limits, Server, ServerBuilder};
-use ironwool_settings::RmSettings;
+use ironwool_hadoop_rpc::ServerBuilder;
 use ironwool_wire::{
     AdminService, ApplicationService, AvailabilityService, ExplanationService, MasterService,
     NewsService, OrdersService, TrackerService, WatchService,
@@ -20,7 +19,7 @@ use crate::seat::Seat;
 
 pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(client::ClientPort(desk.clone()));
-    limited(&desk.settings)
+    desk.gate.rpc_server(&desk.settings.rpc)
         .allow_simple()
         .allow_tokens(port.clone())
         .protocol(ApplicationService::into_protocol(port.clone()))
@@ -30,7 +29,7 @@ pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(master::SchedulerPort(desk.core.clone()));
-    limited(&desk.settings)
+    desk.gate.rpc_server(&desk.settings.rpc)
         .allow_tokens(port.clone())
         .protocol(MasterService::into_protocol(port.clone()))
         .protocol(NewsService::into_protocol(port))
@@ -38,7 +37,7 @@ pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(tracker::TrackerPort(desk.clone()));
-    limited(&desk.settings)
+    desk.gate.rpc_server(&desk.settings.rpc)
         .allow_simple()
         .protocol(TrackerService::into_protocol(port.clone()))
         .protocol(OrdersService::into_protocol(port))
@@ -48,19 +47,9 @@ pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
 pub(crate) fn admin_server(seat: &Arc<Seat>) -> ServerBuilder {
     let port = Arc::new(admin::AdminPort(seat.clone()));
     let server =
-        limited(&seat.settings).allow_simple().protocol(AdminService::into_protocol(port.clone()));
+        seat.gate.rpc_server(&seat.settings.rpc).allow_simple().protocol(AdminService::into_protocol(port.clone()));
     match seat.settings.failover {
         Some(_) => server.protocol(AvailabilityService::into_protocol(port)),
         None => server,
     }
-}
-
-fn limited(settings: &RmSettings) -> ServerBuilder {
-    let (site, defaults) = (&settings.rpc, Limits::default());
-    Server::builder().limits(Limits {
-        max_frame_bytes: site.max_frame_bytes,
-        max_connections: site.max_connections.unwrap_or(defaults.max_connections),
-        idle_timeout: site.idle_timeout,
-        ..defaults
-    })
 }

@@ -7,6 +7,9 @@ keys! {
     const MAX_FRAME: AtLeast<usize> = AtLeast(1), "ipc.maximum.data.length" => "134217728";
     /// How many connections one port takes. With 0, the server's own bound applies.
     const MAX_CONNECTIONS: AtLeast<usize> = AtLeast(0), "ipc.server.max.connections" => "0";
+    /// How many of them may come from one address.
+    const MAX_CONNECTIONS_PER_PEER: AtLeast<usize> = AtLeast(1),
+        "ironwool.rpc.max-connections-per-peer" => "8192";
     /// A client closes a connection that is idle for this long; a server, after twice as long.
     const IDLE_TIME: Period = Period(MILLISECONDS), "ipc.client.connection.maxidletime" => "10000";
     /// How long one try to connect may take.

@@ -41,7 +41,14 @@ macro_rules! gaps {
 /// intends.
 pub(crate) const REFUSED: &[Gap] = gaps! {
     BOTH "hadoop.security.authentication" ["simple"] => "Kerberos is not supported";
-    BOTH "hadoop.security.authorization" ["false"] => "service ACLs are not checked";
+    BOTH "hadoop.security.group.mapping" [
+        "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
+        "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
+        "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
+    ] => "groups come from the operating system, which can have them from LDAP through SSSD";
+    BOTH "hadoop.security.impersonation.provider.class"
+        ["org.apache.hadoop.security.authorize.DefaultImpersonationProvider"]
+        => "only the lists in hadoop.proxyuser.* are checked";
     BOTH "hadoop.rpc.protection" ["authentication"] => "RPC is neither signed nor encrypted";
     BOTH "hadoop.security.secret-manager.key-generator.algorithm" ["HmacSHA1"]
         => "tokens are signed with HmacSHA1 only";
@@ -77,14 +84,8 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.nodes.include-path" [] => NO_NODE_LISTS;
     RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
-    RM "hadoop.proxyuser.*" [] => "any caller may act for any user";
     RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
     BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
-    BOTH "hadoop.security.group.mapping" [
-        "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
-        "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
-        "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
-    ] => "groups come from the operating system";
 
     RM "yarn.resourcemanager.reservation-system.class" [] => "the scheduler's own reservation system is used";
     RM "yarn.resourcemanager.reservation-system.plan.follower" [] => "plans are followed as they change";

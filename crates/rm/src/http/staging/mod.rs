@@ -10,16 +10,15 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
-use axum::routing::get;
+use ironwool_model::Rule;
 use futures_util::{StreamExt, stream};
 use ironwool_settings::StagingSettings;
-use ironwool_web::{Caller, JsonBody, JsonReply, WebError};
+use ironwool_web::{Caller, JsonBody, JsonReply, WebError, Table};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -37,15 +36,15 @@ const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// The last part of a file's path is any name: nodes name their copy after it.
 type FilePath = Path<(String, String)>;
 
-pub(super) fn routes(settings: &StagingSettings) -> Router {
+pub(super) fn routes(settings: &StagingSettings) -> Table {
     if settings.max_bytes == 0 {
-        return Router::new();
+        return Table::new();
     }
     let area = Arc::new(Area::new(settings.clone()));
     tokio::spawn(sweep(Arc::downgrade(&area), settings.expiry.min(LONGEST_SWEEP_INTERVAL)));
-    Router::new()
-        .route("/ironwool/v1/staging", get(describe).post(reserve))
-        .route("/ironwool/v1/staging/{id}/{name}", get(download).put(upload).delete(remove))
+    Table::new()
+        .get("/ironwool/v1/staging", Rule::Read, describe).post("/ironwool/v1/staging", Rule::Submit, reserve)
+        .get("/ironwool/v1/staging/{id}/{name}", Rule::Read, download).put("/ironwool/v1/staging/{id}/{name}", Rule::Submit, upload).delete("/ironwool/v1/staging/{id}/{name}", Rule::Modify, remove)
         .with_state(area)
 }
 

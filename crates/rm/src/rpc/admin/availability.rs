@@ -13,8 +13,7 @@ use crate::desk::audited;
 use crate::seat::{Seat, View};
 
 impl AvailabilityService for AdminPort {
-    async fn status(&self, caller: &Caller, (): ()) -> Reply<ServiceStatus> {
-        self.admit_reader(caller, "getServiceState").await?;
+    async fn status(&self, _: &Caller, (): ()) -> Reply<ServiceStatus> {
         let is_active = self.0.desk().is_ok();
         let not_ready_reason = hindrance(&self.0.view.borrow());
         Ok(ServiceStatus {
@@ -24,8 +23,7 @@ impl AvailabilityService for AdminPort {
         })
     }
 
-    async fn check_health(&self, caller: &Caller, (): ()) -> Reply<()> {
-        self.admit_reader(caller, "monitorHealth").await?;
+    async fn check_health(&self, _: &Caller, (): ()) -> Reply<()> {
         let hindrance = hindrance(&self.0.view.borrow());
         hindrance.map_or(Ok(()), |why| Err(exception(RefusalKind::Io.because(why))))
     }
@@ -44,12 +42,6 @@ impl AvailabilityService for AdminPort {
 }
 
 impl AdminPort {
-    /// Monitors ask all the time, so only a denial is audited.
-    async fn admit_reader(&self, caller: &Caller, operation: &str) -> Reply<()> {
-        let admitted = self.admit(caller, operation).await;
-        admitted.or_else(|denial| audit(caller, operation).log(Err(denial))).map_err(exception)
-    }
-
     async fn transition(
         &self,
         caller: &Caller,
@@ -57,20 +49,15 @@ impl AdminPort {
         source: TransitionSource,
         change: impl Future<Output = Result<(), Refusal>> + Send + 'static,
     ) -> Reply<()> {
-        let admitted = self.admit(caller, operation).await.and_then(|()| {
-            let why = match (source, self.0.is_automatic()) {
-                (TransitionSource::User, true) => "Failover is automatic, so this must be forced",
-                (TransitionSource::Zkfc, false) => {
-                    "Failover is manual, so no controller may do this"
-                }
-                _ => return Ok(()),
-            };
-            Err(RefusalKind::AccessDenied.because(why))
-        });
+        let objection = match (source, self.0.is_automatic()) {
+            (TransitionSource::User, true) => Some("Failover is automatic, so this must be forced"),
+            (TransitionSource::Zkfc, false) => Some("Failover is manual, so no controller may do this"),
+            _ => None,
+        };
         let audit = audit(caller, operation).target("RM");
-        match admitted {
-            Ok(()) => audited(audit, change).await,
-            Err(refusal) => audit.log(Err(refusal)),
+        match objection {
+            None => audited(audit, change).await,
+            Some(why) => audit.log(Err(RefusalKind::AccessDenied.because(why))),
         }
         .map_err(exception)
     }

@@ -12,7 +12,6 @@ use ironwool_model::{AttributeChange, LabelChange, NodeLabel, Refusal, RefusalKi
 use ironwool_wire::{AdminService, exception_of};
 
 use crate::audit::Audit;
-use crate::config::with_own_user;
 use crate::desk::{Desk, audited};
 use crate::seat::Seat;
 
@@ -55,8 +54,7 @@ impl AdminService for AdminPort {
 }
 
 impl AdminPort {
-    /// Makes a change if the caller is an administrator and this ResourceManager is active, and
-    /// audits it under Apache's name for it.
+    /// Makes a change if this ResourceManager is active, and audits it under Apache's name for it.
     async fn administer<T, F>(
         &self,
         caller: &Caller,
@@ -68,21 +66,11 @@ impl AdminPort {
         F: Future<Output = Result<T, Refusal>> + Send + 'static,
     {
         let audit = audit(caller, operation);
-        match self.admit(caller, operation).await.and_then(|()| self.0.desk()) {
+        match self.0.desk() {
             Ok(desk) => audited(audit, change(desk)).await,
             Err(refusal) => audit.log(Err(refusal)),
         }
         .map_err(exception_of)
-    }
-
-    /// As in Apache, `yarn.admin.acl` holds here even where `yarn.acl.enable` is off.
-    async fn admit(&self, caller: &Caller, operation: &str) -> Result<(), Refusal> {
-        let user = self.0.accounts.user(&caller.user).await;
-        if !with_own_user(&self.0.settings.access.admin_acl).admits(&user) {
-            let why = format!("{} may not call {operation}: see yarn.admin.acl", user.name);
-            return Err(RefusalKind::AccessDenied.because(why));
-        }
-        Ok(())
     }
 }
 
