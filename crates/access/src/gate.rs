@@ -59,7 +59,8 @@ pub enum Refresh {
 
 impl Refresh {
     /// The whole policy.
-    pub const ALL: [Self; 4] = [Self::Administrators, Self::Groups, Self::ProxyUsers, Self::Services];
+    pub const ALL: [Self; 4] =
+        [Self::Administrators, Self::Groups, Self::ProxyUsers, Self::Services];
 }
 
 /// Judges callers. Clones share one policy.

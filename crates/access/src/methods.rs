@@ -55,10 +55,7 @@ fn of_client(method: &str) -> Option<Rule> {
         | "getContainerReport"
         | "getContainers"
         | "listReservations" => View,
-        "getNewApplication"
-        | "submitApplication"
-        | "getNewReservation"
-        | "submitReservation"
+        "getNewApplication" | "submitApplication" | "getNewReservation" | "submitReservation"
         | "getDelegationToken" => Submit,
         "forceKillApplication"
         | "failApplicationAttempt"

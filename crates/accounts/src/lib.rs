@@ -37,7 +37,9 @@ impl Accounts {
 
     /// The user with this name. One that the system does not know is in no group.
     pub async fn user(&self, name: &str) -> Arc<User> {
-        if let Some((_, user)) = self.cache().get(name).filter(|(at, _)| at.elapsed() < self.fresh_for) {
+        if let Some((_, user)) =
+            self.cache().get(name).filter(|(at, _)| at.elapsed() < self.fresh_for)
+        {
             return user.clone();
         }
         if name.len() > MAX_CACHED_NAME_BYTES {

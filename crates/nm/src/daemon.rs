@@ -220,7 +220,8 @@ fn serve_rpc(
     service: Service,
 ) -> Result<Server, Error> {
     let service = Arc::new(service);
-    let server = Gate::new(&settings.access).rpc_server(&settings.rpc).allow_tokens(service.clone());
+    let server =
+        Gate::new(&settings.access).rpc_server(&settings.rpc).allow_tokens(service.clone());
     let server = server.protocol(service.into_protocol());
     let server = TcpListener::from_std(socket).and_then(|socket| server.serve(socket));
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))

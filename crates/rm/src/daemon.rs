@@ -163,7 +163,7 @@ impl Footing {
             }
             Self::OwnStore(store, stored, ports) => {
                 let (settings, gate) = (seat.settings.clone(), seat.gate.clone());
- let term = Term::start(settings, gate, (store, *stored), *ports, &web)?;
+                let term = Term::start(settings, gate, (store, *stored), *ports, &web)?;
                 seat.take(&term.desk);
                 Ok(Box::pin(async move {
                     let halt = stop.run_until_cancelled(term.halted()).await;

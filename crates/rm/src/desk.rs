@@ -35,7 +35,12 @@ pub(crate) struct Visit {
 }
 
 impl Desk {
-    pub(crate) fn new(core: CoreHandle, store: Arc<dyn Store>, settings: Arc<RmSettings>, gate: Gate) -> Self {
+    pub(crate) fn new(
+        core: CoreHandle,
+        store: Arc<dyn Store>,
+        settings: Arc<RmSettings>,
+        gate: Gate,
+    ) -> Self {
         Self { core, settings, store, gate }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_model::Escaped;
 use ironwool_access::Refresh;
+use ironwool_model::Escaped;
 use ironwool_settings::{Address, RmSettings, ZooKeeperSettings};
 use ironwool_store::{ArchiveRules, Opened, Standby, ZooKeeperError, ZooKeeperStore};
 use tokio::time::{Instant, sleep};
@@ -116,7 +116,13 @@ impl Succession {
         Refresh::ALL.into_iter().for_each(|part| self.seat.gate.refresh(part, &settings.access));
         let store = Arc::new(opened.store);
         let started = ServicePorts::bind(&settings).await.and_then(|ports| {
-            Term::start(settings, self.seat.gate.clone(), (store.clone(), opened.snapshot), ports, &self.web)
+            Term::start(
+                settings,
+                self.seat.gate.clone(),
+                (store.clone(), opened.snapshot),
+                ports,
+                &self.web,
+            )
         });
         let head_start = match started {
             Ok(term) => self.serve(term, &store).await,

@@ -66,7 +66,7 @@ impl ServicePorts {
 impl Term {
     pub(crate) fn start(
         settings: Arc<RmSettings>,
- gate: Gate,
+        gate: Gate,
         (store, stored): (Arc<dyn Store>, Snapshot),
         ServicePorts([client, scheduler, tracker]): ServicePorts,
         web: &Address,
@@ -117,12 +117,13 @@ impl Drop for CloseOnDrop {
 /// Runs the event loop until `stop`. The receiver hears why it has ended.
 fn start_core(
     settings: Arc<RmSettings>,
- gate: Gate,
+    gate: Gate,
     (store, stored): (Arc<dyn Store>, Snapshot),
     web: &Address,
     stop: CancellationToken,
 ) -> (Desk, watch::Receiver<Option<String>>) {
-    let (event_loop, core) = EventLoop::new(core_config(&settings, &gate, web), store.clone(), stored);
+    let (event_loop, core) =
+        EventLoop::new(core_config(&settings, &gate, web), store.clone(), stored);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
     let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
     let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));

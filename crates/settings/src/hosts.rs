@@ -18,9 +18,8 @@ pub struct HostList {
 impl HostList {
     /// Whether the list has this address, leaving aside its [`names`](Self::names).
     pub fn has_address(&self, address: IpAddr) -> bool {
-        let is_within = |&(start, prefix): &(u128, u32)| {
-            (start ^ bits(address)).leading_zeros() >= prefix
-        };
+        let is_within =
+            |&(start, prefix): &(u128, u32)| (start ^ bits(address)).leading_zeros() >= prefix;
         self.all || self.ranges.iter().any(is_within)
     }
 

@@ -189,5 +189,6 @@ async fn a_route_for_administrators_refuses_everybody_else() {
     let table = Table::new().post("/ws/reset", Rule::Administer, async || "done");
     let server = serve(table, Options::default()).await;
     expect(&server, &request("POST /ws/reset?user.name=bob", "", ""), 401, "yarn.admin.acl").await;
-    expect(&server, &request(&format!("POST /ws/reset?user.name={own}"), "", ""), 200, "done").await;
+    expect(&server, &request(&format!("POST /ws/reset?user.name={own}"), "", ""), 200, "done")
+        .await;
 }

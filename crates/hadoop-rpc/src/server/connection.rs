@@ -43,22 +43,26 @@ impl Connection {
         self.close(End::unauthorized(RemoteException::retriable(full))).await;
     }
 
-    async fn converse(&mut self, port: &Port, totals: &Peer) -> Result<std::convert::Infallible, End> {
+    async fn converse(
+        &mut self,
+        port: &Port,
+        totals: &Peer,
+    ) -> Result<std::convert::Infallible, End> {
         self.stream.set_nodelay(true)?;
         let allowed = port.limits.authentication_timeout;
         let too_slow = |_| {
             let problem = format!("the client did not authenticate within {allowed:?}");
             End::unauthorized(RemoteException::new(class::IO, problem))
         };
-        let greeting =
-            timeout(allowed, Box::pin(self.greet(port))).await.map_err(too_slow)??;
+        let greeting = timeout(allowed, Box::pin(self.greet(port))).await.map_err(too_slow)??;
         calls::serve(self, port, &greeting, totals).await
     }
 
     async fn greet(&mut self, port: &Port) -> Result<Greeting, End> {
         let (greeting, local) = (handshake::accept(self, port).await?, self.stream.local_addr()?);
         let guard = port.guard.as_ref();
-        if let Some(check) = guard.and_then(|guard| guard.admit_connection(&greeting.caller, local)) {
+        if let Some(check) = guard.and_then(|guard| guard.admit_connection(&greeting.caller, local))
+        {
             check.await.map_err(End::unauthorized)?;
         }
         Ok(greeting)

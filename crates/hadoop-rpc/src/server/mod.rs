@@ -137,7 +137,8 @@ impl ServerBuilder {
         if let Some(guard) = &self.port.guard
             && let Some(name) = self.methods().find(|name| !guard.covers(*name))
         {
-            let why = format!("{} of {} has no rule for who may call it", name.method, name.protocol);
+            let why =
+                format!("{} of {} has no rule for who may call it", name.method, name.protocol);
             return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         }
         let server = Server {

@@ -3,7 +3,10 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use ironwool_hadoop_rpc::{Authentication, Caller, Check, Guard, MethodName, RemoteException, Server, ServerBuilder, Token, class};
+use ironwool_hadoop_rpc::{
+    Authentication, Caller, Check, Guard, MethodName, RemoteException, Server, ServerBuilder,
+    Token, class,
+};
 
 use crate::raw::{self, Peer, SASL_PREAMBLE, SIMPLE_PREAMBLE};
 use crate::workshop::*;

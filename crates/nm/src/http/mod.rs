@@ -14,7 +14,7 @@ use axum::http::StatusCode;
 use axum::middleware::map_response_with_state;
 use ironwool_access::Gate;
 use ironwool_model::Rule;
-use ironwool_web::{Options, Server, WebError, Table};
+use ironwool_web::{Options, Server, Table, WebError};
 use tokio::net::TcpListener;
 
 use crate::driver::Stopped;

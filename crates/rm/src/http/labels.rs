@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::response::IntoResponse;
 use ironwool_model::{LabelChange, NodeId, NodeLabel, Refusal, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{Caller, JsonBody, JsonReply, Query, WebError, Table};
+use ironwool_web::{Caller, JsonBody, JsonReply, Query, Table, WebError};
 use ironwool_wire::rest::{
     LabelChangeBody, LabelInfo, LabelsInfo, NodesOfLabelInfo, Text, entries_or_null, rooted,
 };

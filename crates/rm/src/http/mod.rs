@@ -21,7 +21,7 @@ use axum::http::request::Parts;
 use ironwool_access::Gate;
 use ironwool_model::Rule;
 use ironwool_settings::RmSettings;
-use ironwool_web::{Caller, Options, Routes, Server, WebError, Table};
+use ironwool_web::{Caller, Options, Routes, Server, Table, WebError};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -83,20 +83,28 @@ fn routes() -> Table<Desk> {
         .post("/containers/{id}/signal/{signal}", Rule::Modify, changes::signal)
         .nest("/reservation", reservations::routes())
         .get("/appstatistics", Rule::Read, applications::statistics)
-        .get("/apps", Rule::Read, applications::list).post("/apps", Rule::Submit, changes::submit)
+        .get("/apps", Rule::Read, applications::list)
+        .post("/apps", Rule::Submit, changes::submit)
         .post("/apps/new-application", Rule::Submit, changes::new_application)
         .get("/apps/{id}", Rule::Read, applications::one)
         .get("/apps/{id}/why", Rule::View, applications::why)
-        .get("/apps/{id}/state", Rule::Read, applications::state).put("/apps/{id}/state", Rule::Modify, changes::state)
-        .get("/apps/{id}/queue", Rule::Read, applications::queue).put("/apps/{id}/queue", Rule::Modify, changes::queue)
-        .get("/apps/{id}/priority", Rule::Read, applications::priority).put("/apps/{id}/priority", Rule::Modify, changes::priority)
+        .get("/apps/{id}/state", Rule::Read, applications::state)
+        .put("/apps/{id}/state", Rule::Modify, changes::state)
+        .get("/apps/{id}/queue", Rule::Read, applications::queue)
+        .put("/apps/{id}/queue", Rule::Modify, changes::queue)
+        .get("/apps/{id}/priority", Rule::Read, applications::priority)
+        .put("/apps/{id}/priority", Rule::Modify, changes::priority)
         .get("/apps/{id}/timeouts", Rule::Read, applications::timeouts)
         .get("/apps/{id}/timeouts/{type}", Rule::Read, applications::timeout)
         .put("/apps/{id}/timeout", Rule::Modify, changes::timeout)
         .get("/apps/{id}/appattempts", Rule::View, attempts::list)
         .get("/apps/{id}/appattempts/{attempt}", Rule::View, attempts::one)
         .get("/apps/{id}/appattempts/{attempt}/containers", Rule::View, attempts::containers)
-        .get("/apps/{id}/appattempts/{attempt}/containers/{container}", Rule::View, attempts::container)
+        .get(
+            "/apps/{id}/appattempts/{attempt}/containers/{container}",
+            Rule::View,
+            attempts::container,
+        )
 }
 
 impl FromRequestParts<Desk> for Visit {

@@ -14,7 +14,7 @@ use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use ironwool_model::{ApplicationId, ApplicationReport, ApplicationState, Rule};
-use ironwool_web::{Caller, WebError, html, parse, Table};
+use ironwool_web::{Caller, Table, WebError, html, parse};
 use reqwest::{Client, Url, redirect};
 use tokio::sync::OnceCell;
 

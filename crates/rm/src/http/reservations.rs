@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use ironwool_model::{Refusal, RefusalKind, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{JsonBody, JsonReply, Query, WebError, Table};
+use ironwool_web::{JsonBody, JsonReply, Query, Table, WebError};
 use ironwool_wire::rest::{ReservationBody, ReservationListInfo, Text, rooted};
 use ironwool_wire::{RedefineRequest, ReservationsRequest, ReserveRequest};
 

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::header::{LOCATION, REFRESH};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use ironwool_model::{Timestamp, Rule};
+use ironwool_model::{Rule, Timestamp};
 use ironwool_settings::{Address, RmSettings};
 use ironwool_web::{JsonReply, Table};
 use ironwool_wire::rest::{ClusterInfo, rooted};

@@ -19,7 +19,8 @@ use crate::seat::Seat;
 
 pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(client::ClientPort(desk.clone()));
-    desk.gate.rpc_server(&desk.settings.rpc)
+    desk.gate
+        .rpc_server(&desk.settings.rpc)
         .allow_simple()
         .allow_tokens(port.clone())
         .protocol(ApplicationService::into_protocol(port.clone()))
@@ -29,7 +30,8 @@ pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(master::SchedulerPort(desk.core.clone()));
-    desk.gate.rpc_server(&desk.settings.rpc)
+    desk.gate
+        .rpc_server(&desk.settings.rpc)
         .allow_tokens(port.clone())
         .protocol(MasterService::into_protocol(port.clone()))
         .protocol(NewsService::into_protocol(port))
@@ -37,7 +39,8 @@ pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
 
 pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
     let port = Arc::new(tracker::TrackerPort(desk.clone()));
-    desk.gate.rpc_server(&desk.settings.rpc)
+    desk.gate
+        .rpc_server(&desk.settings.rpc)
         .allow_simple()
         .protocol(TrackerService::into_protocol(port.clone()))
         .protocol(OrdersService::into_protocol(port))
@@ -46,8 +49,11 @@ pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
 /// As in Apache, a ResourceManager that is alone lacks the protocol of failover.
 pub(crate) fn admin_server(seat: &Arc<Seat>) -> ServerBuilder {
     let port = Arc::new(admin::AdminPort(seat.clone()));
-    let server =
-        seat.gate.rpc_server(&seat.settings.rpc).allow_simple().protocol(AdminService::into_protocol(port.clone()));
+    let server = seat
+        .gate
+        .rpc_server(&seat.settings.rpc)
+        .allow_simple()
+        .protocol(AdminService::into_protocol(port.clone()));
     match seat.settings.failover {
         Some(_) => server.protocol(AvailabilityService::into_protocol(port)),
         None => server,

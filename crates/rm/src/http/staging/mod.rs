@@ -15,10 +15,10 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
-use ironwool_model::Rule;
 use futures_util::{StreamExt, stream};
+use ironwool_model::Rule;
 use ironwool_settings::StagingSettings;
-use ironwool_web::{Caller, JsonBody, JsonReply, WebError, Table};
+use ironwool_web::{Caller, JsonBody, JsonReply, Table, WebError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -43,8 +43,11 @@ pub(super) fn routes(settings: &StagingSettings) -> Table {
     let area = Arc::new(Area::new(settings.clone()));
     tokio::spawn(sweep(Arc::downgrade(&area), settings.expiry.min(LONGEST_SWEEP_INTERVAL)));
     Table::new()
-        .get("/ironwool/v1/staging", Rule::Read, describe).post("/ironwool/v1/staging", Rule::Submit, reserve)
-        .get("/ironwool/v1/staging/{id}/{name}", Rule::Read, download).put("/ironwool/v1/staging/{id}/{name}", Rule::Submit, upload).delete("/ironwool/v1/staging/{id}/{name}", Rule::Modify, remove)
+        .get("/ironwool/v1/staging", Rule::Read, describe)
+        .post("/ironwool/v1/staging", Rule::Submit, reserve)
+        .get("/ironwool/v1/staging/{id}/{name}", Rule::Read, download)
+        .put("/ironwool/v1/staging/{id}/{name}", Rule::Submit, upload)
+        .delete("/ironwool/v1/staging/{id}/{name}", Rule::Modify, remove)
         .with_state(area)
 }
 

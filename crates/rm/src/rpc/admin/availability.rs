@@ -51,7 +51,9 @@ impl AdminPort {
     ) -> Reply<()> {
         let objection = match (source, self.0.is_automatic()) {
             (TransitionSource::User, true) => Some("Failover is automatic, so this must be forced"),
-            (TransitionSource::Zkfc, false) => Some("Failover is manual, so no controller may do this"),
+            (TransitionSource::Zkfc, false) => {
+                Some("Failover is manual, so no controller may do this")
+            }
             _ => None,
         };
         let audit = audit(caller, operation).target("RM");
