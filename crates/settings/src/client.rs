@@ -6,7 +6,7 @@ use ironwool_hadoop_conf::{Error, Variables};
 
 use crate::address::{resource_manager_ids, service_address, stated_rm_hosts};
 use crate::keys::{addresses, client as keys, failover};
-use crate::{Address, Retry, RpcClientSettings, Site};
+use crate::{Address, Retry, RpcClientSettings, SecuritySettings, Site};
 
 /// The settings of the SDK and the commands. The default is that of an empty site.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,8 @@ pub struct ClientSettings {
     pub default_file_system: String,
     /// The timeouts of connections.
     pub rpc: RpcClientSettings,
+    /// How the client and its servers prove who they are.
+    pub security: SecuritySettings,
 }
 
 /// Where one ResourceManager is reached.
@@ -92,6 +94,7 @@ impl ClientSettings {
             application_classpath: site.get(&keys::CLASSPATH)?,
             default_file_system: site.get(&keys::FILE_SYSTEM)?,
             rpc: RpcClientSettings::read(site)?,
+            security: SecuritySettings::from_site(site)?,
         })
     }
 }

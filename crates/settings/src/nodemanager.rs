@@ -12,7 +12,8 @@ use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
     AccessSettings, Address, AggregationSettings, Finding, Listener, OwnMarks, Retry,
-    RpcClientSettings, RpcServerSettings, ServiceSettings, Site, machine, resources,
+    RpcClientSettings, RpcServerSettings, SecuritySettings, ServiceSettings, Site, machine,
+    resources,
 };
 
 /// What a node offers when its site says -1 and does not have the hardware detected.
@@ -37,6 +38,8 @@ pub struct NmSettings {
     pub rpc_client: RpcClientSettings,
     /// Who may do what.
     pub access: AccessSettings,
+    /// How peers prove who they are.
+    pub security: SecuritySettings,
     /// What the node offers.
     pub capacity: Resource,
     /// The label and the attributes that it gives itself.
@@ -122,6 +125,7 @@ impl NmSettings {
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
             access: AccessSettings::read(site)?,
+            security: SecuritySettings::from_site(site)?,
             capacity: capacity(site)?,
             marks: OwnMarks::read(site)?,
             vmem_pmem_ratio: site.get(&keys::VMEM_RATIO)?,

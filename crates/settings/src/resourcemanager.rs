@@ -13,7 +13,8 @@ use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::resources::Sizes;
 use crate::{
     AccessSettings, FailoverSettings, Finding, Listener, QueueSource, RecoverySettings, Retry,
-    RpcClientSettings, RpcServerSettings, Site, StagingSettings, profiles, queues, racks,
+    RpcClientSettings, RpcServerSettings, SecuritySettings, Site, StagingSettings, profiles,
+    queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -37,6 +38,8 @@ pub struct RmSettings {
     pub node_connect: Retry,
     /// Who may do what.
     pub access: AccessSettings,
+    /// How peers prove who they are.
+    pub security: SecuritySettings,
     /// Whether applications may be submitted over REST.
     pub rest_submissions: bool,
     /// The scheduler's rules, the heartbeat interval among them.
@@ -141,6 +144,7 @@ impl RmSettings {
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,
             access: AccessSettings::read(site)?,
+            security: SecuritySettings::from_site(site)?,
             staging: StagingSettings::read(site)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,
             queues,

@@ -45,6 +45,7 @@ pub(crate) mod capacity;
 pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod fair;
+pub(crate) mod kerberos;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
 pub(crate) mod placement;
@@ -76,6 +77,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Clients", client::ROWS),
     ("Staging", staging::ROWS),
     ("Access", access::ROWS),
+    ("Kerberos", kerberos::ROWS),
     ("Connections", rpc::ROWS),
 ];
 

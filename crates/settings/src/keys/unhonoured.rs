@@ -40,7 +40,6 @@ macro_rules! gaps {
 /// To go on without these would leave a cluster more open, or share it otherwise, than its site
 /// intends.
 pub(crate) const REFUSED: &[Gap] = gaps! {
-    BOTH "hadoop.security.authentication" ["simple"] => "Kerberos is not supported";
     BOTH "hadoop.security.group.mapping" [
         "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
         "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
@@ -49,7 +48,9 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     BOTH "hadoop.security.impersonation.provider.class"
         ["org.apache.hadoop.security.authorize.DefaultImpersonationProvider"]
         => "only the lists in hadoop.proxyuser.* are checked";
-    BOTH "hadoop.rpc.protection" ["authentication"] => "RPC is neither signed nor encrypted";
+    BOTH "hadoop.security.saslproperties.resolver.class"
+        ["org.apache.hadoop.security.SaslPropertiesResolver"]
+        => "hadoop.rpc.protection holds for every peer";
     BOTH "hadoop.security.secret-manager.key-generator.algorithm" ["HmacSHA1"]
         => "tokens are signed with HmacSHA1 only";
     BOTH "hadoop.http.authentication.type" ["simple"] => "web requests are not authenticated";
@@ -85,6 +86,7 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
     RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
+    BOTH "hadoop.security.dns.*" [] => "_HOST is the name that the system's resolver gives";
     BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
 
     RM "yarn.resourcemanager.reservation-system.class" [] => "the scheduler's own reservation system is used";
@@ -168,8 +170,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
     (
         "They are details of a feature above, whose own switch gets the warning or the refusal",
         &[
-            "yarn.*.keytab",
-            "yarn.*.principal",
             "yarn.*.webapp.cross-origin.*",
             "yarn.*.webapp.https.address*",
             "yarn.*.webapp.rest-csrf.*",

@@ -62,13 +62,12 @@ fn a_switch_that_is_not_a_boolean_is_named() {
 #[test]
 fn what_is_unsafe_to_ignore_stops_the_daemons_that_it_concerns() {
     for (stated, stops) in [
-        ("hadoop.security.authentication=kerberos", [true, true]),
+        ("hadoop.security.saslproperties.resolver.class=org.example.Own", [true, true]),
         (
             "hadoop.security.group.mapping=org.apache.hadoop.security.LdapGroupsMapping",
             [true, true],
         ),
         ("hadoop.security.authorization=1", [true, true]),
-        ("hadoop.rpc.protection=privacy", [true, true]),
         ("yarn.http.policy=HTTPS_ONLY", [true, true]),
         ("yarn.authorization-provider=org.example.Authorizer", [true, false]),
         ("yarn.resourcemanager.scheduler.class=org.example.FairScheduler", [true, false]),

@@ -1,0 +1,105 @@
+//! Kerberos, and the protection of RPC.
+
+use std::path::PathBuf;
+
+use ironwool_hadoop_conf::{Error, Value};
+use ironwool_kerberos::{NameRules, Principal, Protection};
+
+use crate::Site;
+use crate::keys::kerberos as keys;
+use crate::kinds::{Kind, OneOf};
+
+/// How daemons and clients prove who they are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SecuritySettings {
+    /// Whether they use Kerberos.
+    pub kerberos: bool,
+    /// What may be done to calls, by preference. It holds for tokens without Kerberos too.
+    pub protection: Vec<Protection>,
+    /// From principals to users' names.
+    pub rules: NameRules,
+    /// Under Kerberos, whether a client talks to a server that does not authenticate.
+    pub fallback_to_simple: bool,
+    /// Who the ResourceManager is.
+    pub resource_manager: KerberosAccount,
+    /// A glob that clients hold the ResourceManager's principal against, in place of the account's.
+    pub resource_manager_pattern: Option<String>,
+    /// Who a node is.
+    pub node_manager: KerberosAccount,
+}
+
+/// A daemon's principal, and where its keys are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KerberosAccount {
+    /// It may hold `_HOST`.
+    pub principal: Option<String>,
+    /// Only the daemon itself reads it.
+    pub keytab: PathBuf,
+}
+
+impl SecuritySettings {
+    /// Reads the keys alone: no keytab is opened, and no KDC is asked.
+    pub fn from_site(site: &Site) -> Result<Self, Error> {
+        let kerberos = site.get(&keys::IS_KERBEROS)?;
+        let account = |principal, keytab| {
+            let principal = if kerberos { site.optional(&principal)? } else { None };
+            Ok::<_, Error>(KerberosAccount { principal, keytab: PathBuf::from(site.get(&keytab)?) })
+        };
+        let rules = |text: Value| {
+            NameRules::parse(text.text(), site.get(&keys::RULE_MECHANISM)?)
+                .map_err(|error| text.error(error.to_string()))
+        };
+        Ok(Self {
+            kerberos,
+            protection: site.get(&keys::PROTECTION)?,
+            rules: match kerberos {
+                true => rules(site.get(&keys::NAME_RULES)?)?,
+                false => NameRules::default(),
+            },
+            fallback_to_simple: site.get(&keys::FALLBACK_TO_SIMPLE)?,
+            resource_manager: account(keys::RM_PRINCIPAL, keys::RM_KEYTAB)?,
+            resource_manager_pattern: site.optional(&keys::RM_PATTERN)?,
+            node_manager: account(keys::NM_PRINCIPAL, keys::NM_KEYTAB)?,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PrincipalName;
+
+impl Kind for PrincipalName {
+    type Output = String;
+
+    fn parse(&self, value: &Value) -> Result<String, Error> {
+        let text = value.trimmed();
+        Principal::parse(text).map_err(|_| value.is_not("a principal: write name/host@REALM"))?;
+        Ok(text.to_owned())
+    }
+
+    fn describe(&self) -> String {
+        "name/host@REALM".into()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Protections;
+
+const PROTECTION: OneOf<Protection> = OneOf(&[
+    ("authentication", Protection::Authentication),
+    ("integrity", Protection::Integrity),
+    ("privacy", Protection::Privacy),
+]);
+
+impl Kind for Protections {
+    type Output = Vec<Protection>;
+
+    fn parse(&self, value: &Value) -> Result<Vec<Protection>, Error> {
+        let list = value.list().map(|word| PROTECTION.parse(&value.with_text(word)));
+        let list = list.collect::<Result<Vec<_>, _>>()?;
+        if list.is_empty() { Err(value.is_not(&self.describe())) } else { Ok(list) }
+    }
+
+    fn describe(&self) -> String {
+        format!("a list of {}", PROTECTION.describe())
+    }
+}
