@@ -70,19 +70,19 @@ impl Channel {
     }
 
     /// Passes an order on, without waiting. Behind dozens of unread orders a signal is dropped, which
-    /// keeps room for a stop. So a stop is dropped only behind other stops.
+    /// keeps room for the other orders.
     pub(crate) fn give(&self, order: Order) {
         let has_much_room = || {
             let mut watched = [PollFd::new(self, PollFlags::OUT)];
             rustix::event::poll(&mut watched, Some(&Timespec::default())) == Ok(1)
         };
-        if matches!(order, Order::Stop { .. }) || has_much_room() {
+        if !matches!(order, Order::Signal(_)) || has_much_room() {
             let _ = self.send(&order, Wait::No);
         }
     }
 
     pub(crate) fn receive_order(&self) -> io::Result<Option<Order>> {
-        self.receive(&mut [0; 256], Wait::No)
+        self.receive(&mut [0; 512], Wait::No)
     }
 
     /// Tells the peer that nothing more will be sent. This works even when the socket is full.

@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
-use crate::inheritance;
 use crate::messages::{Event, Launch, MAX_CONTAINERS, Order, Request};
+use crate::{Allowance, inheritance};
 
 /// Leaves room in a frame for an event that quotes the request.
 const MAX_REQUEST_BYTES: usize = MAX_FRAME_BYTES - 4096;
@@ -113,6 +113,11 @@ impl Requests {
             return Err(Error::Invalid(format!("{signal} is not a standard signal")));
         }
         self.send(&Request::Order { id: id.to_owned(), order: Order::Signal(signal) })
+    }
+
+    /// Changes what a running container may use.
+    pub fn resize(&self, id: &str, allowance: Allowance) -> Result<(), Error> {
+        self.send(&Request::Order { id: id.to_owned(), order: Order::Resize(allowance) })
     }
 
     /// Kills all but the lasting containers, with no grace. The launcher reports each end, and exits

@@ -1,7 +1,7 @@
 //! What a launcher's child does when it finds that its container has had a supervisor before.
 //!
-//! While that supervisor lives, the child is its deputy: it passes orders on, and waits for the
-//! lock. With the lock, it reads the end from the record, or else kills what the supervisor has left.
+//! While that supervisor lives, the child is its deputy: it passes orders and measurements
+//! on, and waits for the lock. With the lock, it reads the end from the record, or else kills what the supervisor has left.
 
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -9,11 +9,12 @@ use std::{io, thread};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
+use crate::cgroup::Group;
 use crate::channel::{Channel, Wait};
 use crate::mark::kill_marked;
 use crate::messages::Order;
 use crate::record::{History, Record, RecordError};
-use crate::{Cause, Event, Exit, socket};
+use crate::{Allowance, Cause, Event, Exit, socket};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -21,32 +22,42 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Gives true with the record's lock, or false if `launcher` has finished before that.
-pub(crate) fn await_lock(record: &Record, launcher: &Channel) -> io::Result<bool> {
-    let mut supervisor = None;
+pub(crate) fn await_lock(
+    record: &Record,
+    launcher: &Channel,
+    mut allowance: Allowance,
+) -> io::Result<bool> {
+    let mut supervisor: Option<Supervisor> = None;
     // The order is given again on each connection, since the last may have broken with it unread.
     let mut stop: Option<(Order, Option<Instant>)> = None;
     let mut pause = FIRST_PAUSE;
     while !record.try_lock()? {
         if supervisor.is_none() {
-            supervisor = socket::connect(record.path()).ok();
-            supervisor.iter().zip(stop).for_each(|(channel, (order, _))| channel.give(order));
+            let connected = socket::connect_with_version(record.path()).ok();
+            supervisor = connected.map(|(channel, version)| Supervisor { channel, version });
+            supervisor.iter().zip(stop).for_each(|(it, (order, _))| it.give(order));
+            // The last node may have stored a new size, and not lived to send it.
+            supervisor.iter().for_each(|it| it.give(Order::Resize(allowance)));
         }
-        // A supervisor says nothing to a deputy, so all that can come from it is the hang-up.
         let is_settled = supervisor.is_some() && stop.is_none();
-        wait(launcher, supervisor.as_ref(), (!is_settled).then_some(pause))?;
+        wait(launcher, supervisor.as_ref().map(|it| &it.channel), (!is_settled).then_some(pause))?;
         pause = LONGEST_PAUSE.min(2 * pause);
         match launcher.receive_order() {
             Ok(Some(order)) => {
-                supervisor.iter().for_each(|channel| channel.give(order));
-                if let Order::Stop { grace } = order {
-                    let overdue = Instant::now().checked_add(grace.saturating_add(STOP_PATIENCE));
-                    stop = Some((order, overdue));
+                supervisor.iter().for_each(|it| it.give(order));
+                match order {
+                    Order::Stop { grace } => {
+                        let patience = grace.saturating_add(STOP_PATIENCE);
+                        stop = Some((order, Instant::now().checked_add(patience)));
+                    }
+                    Order::Resize(resized) => allowance = resized,
+                    Order::Signal(_) => {}
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             Ok(None) | Err(_) => return Ok(false),
         }
-        if supervisor.take_if(|channel| has_hung_up(channel)).is_some() {
+        if supervisor.take_if(|it| !it.pass_news_to(launcher)).is_some() {
             pause = FIRST_PAUSE;
         }
         if stop.and_then(|(_, overdue)| overdue).is_some_and(|overdue| overdue < Instant::now()) {
@@ -66,6 +77,7 @@ pub(crate) fn collect(id: String, record: &Record, history: History) -> Event {
         thread::sleep(pause);
         pause = LONGEST_PAUSE.min(2 * pause);
     }
+    Group::clear(&id);
     socket::remove(record.path());
     match history.flaw {
         None => record.conclude(id, Exit::unseen(Cause::SupervisorDied)),
@@ -81,9 +93,31 @@ pub(crate) fn untraceable(id: String) -> Event {
     Event::Exited { id, exit: Exit::unseen(Cause::Untraceable), record_failure: None }
 }
 
-fn has_hung_up(supervisor: &Channel) -> bool {
-    let heard = supervisor.receive::<()>(&mut [0; 16], Wait::No);
-    !heard.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+/// A connection to the container's own supervisor.
+struct Supervisor {
+    channel: Channel,
+    version: u32,
+}
+
+impl Supervisor {
+    fn give(&self, order: Order) {
+        // Version 1 knows no limits.
+        if self.version > 1 || !matches!(order, Order::Resize(_)) {
+            self.channel.give(order);
+        }
+    }
+
+    /// False if it has hung up.
+    fn pass_news_to(&self, launcher: &Channel) -> bool {
+        match self.channel.receive(&mut [0; 1024], Wait::No) {
+            Ok(Some(measured @ Event::Measured { .. })) => {
+                let _ = launcher.send(&measured, Wait::No);
+                true
+            }
+            Ok(_) => false,
+            Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+        }
+    }
 }
 
 fn wait(

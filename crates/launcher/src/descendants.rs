@@ -14,7 +14,7 @@ use rustix::process::{self, Pid, Signal};
 /// One process. Its pid and its time of birth tell it from any other.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Process {
-    pid: Pid,
+    pub(crate) pid: Pid,
     parent: Pid,
     pub(crate) group: Pid,
     born_ticks: u64,
@@ -125,7 +125,7 @@ pub(crate) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item =
     entries.filter_map(|entry| parse_pid(entry.ok()?.file_name().to_str()?))
 }
 
-fn parse_pid(text: &str) -> Option<Pid> {
+pub(crate) fn parse_pid(text: &str) -> Option<Pid> {
     text.parse().ok().filter(|&number| number > 0).and_then(Pid::from_raw)
 }
 

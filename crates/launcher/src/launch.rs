@@ -11,6 +11,7 @@ use std::process::{Command, Stdio};
 use rustix::fs::{Access, Mode, OFlags};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
+use crate::cgroup::Entrance;
 use crate::mark::Mark;
 use crate::{Failure, Launch, Step, inheritance};
 
@@ -22,6 +23,7 @@ pub(crate) fn start(
     launch: &Launch,
     descriptor_limit: Rlimit,
     mark: Option<Mark>,
+    entrance: Entrance,
 ) -> Result<Pid, Failure> {
     process::chdir(&launch.work_folder)
         .map_err(|error| Failure::new(Step::EnterWorkFolder, &launch.work_folder, error))?;
@@ -36,6 +38,8 @@ pub(crate) fn start(
     command.stdin(Stdio::null()).stdout(output(&launch.stdout)?).stderr(output(&launch.stderr)?);
     let supervisor = process::getpid();
     // SAFETY: the supervisor has one thread, and the closure makes only system calls.
+    unsafe { command.pre_exec(move || entrance.enter()) };
+    // SAFETY: likewise.
     unsafe { command.pre_exec(move || detach(supervisor, descriptor_limit, mark)) };
     let child =
         command.spawn().map_err(|error| Failure::new(Step::RunShell, SHELL.as_ref(), error))?;

@@ -21,17 +21,22 @@
 //! | The NodeManager | The same, and the launcher exits after its last supervisor |
 //! | A supervisor and its launcher at once | The main process dies too. The next start of the container, or [`end_strays`], finds the rest by a mark that they inherit |
 //!
+//! A supervisor also holds its container to its [`Limits`], with the node's [`Cgroups`] where it has any.
+//!
 //! The launcher and its children block all signals that can be blocked. A SIGTERM sent to every
 //! process of a service thus leaves them to finish their work.
 
+mod cgroup;
 mod channel;
 mod children;
 mod client;
 mod deputy;
 mod descendants;
 mod exit;
+mod gauge;
 mod inheritance;
 mod launch;
+mod limits;
 mod mark;
 mod messages;
 mod record;
@@ -39,9 +44,12 @@ mod server;
 mod socket;
 mod strays;
 mod supervisor;
+mod warden;
 
+pub use cgroup::{CgroupPlan, Cgroups, Controller};
 pub use client::{Error, Events, Requests, spawn};
-pub use exit::{Cause, Exit, Status};
+pub use exit::{Cause, Consumer, Evidence, Excess, Exit, Status};
+pub use limits::{Allowance, Device, Limits, Usage};
 pub use messages::{Event, Failure, Launch, Past, Step};
 pub use record::{RecordError, read_exit_record, reset_exit_record};
 pub use server::serve;

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Exit;
+use crate::{Allowance, Exit, Limits, Usage};
 
 /// The most containers that may be started and not yet reported as ended.
 pub(crate) const MAX_CONTAINERS: usize = 16_384;
@@ -35,6 +35,8 @@ pub struct Launch {
     pub is_lasting: bool,
     /// What is known of its past.
     pub past: Past,
+    /// What it is held to. One that is adopted takes only the allowance.
+    pub limits: Limits,
 }
 
 /// What the NodeManager knows of a container that it hands to the launcher. In each case, one that
@@ -60,8 +62,12 @@ pub(crate) enum Request {
 /// needs a new version of the exit record.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
-    Stop { grace: Duration },
+    Stop {
+        grace: Duration,
+    },
     Signal(i32),
+    /// Since version 2.
+    Resize(Allowance),
 }
 
 /// News of a container. Every start leads to exactly one `FailedToStart` or `Exited`.
@@ -69,6 +75,8 @@ pub(crate) enum Order {
 pub enum Event {
     /// Bash runs, as the leader of a new session. An adopted container has no such event.
     Started { id: String, pid: u32 },
+    /// It has been measured. Such an event is dropped when its way is crowded.
+    Measured { id: String, usage: Usage },
     /// Nothing ran.
     FailedToStart { id: String, failure: Failure },
     /// Every process is gone, and the exit record is written unless `record_failure` says why not.
@@ -79,14 +87,15 @@ impl Event {
     /// The container that this is about.
     pub fn id(&self) -> &str {
         match self {
-            Self::Started { id, .. } | Self::FailedToStart { id, .. } | Self::Exited { id, .. } => {
-                id
-            }
+            Self::Started { id, .. }
+            | Self::Measured { id, .. }
+            | Self::FailedToStart { id, .. }
+            | Self::Exited { id, .. } => id,
         }
     }
 
     pub(crate) fn is_last(&self) -> bool {
-        !matches!(self, Self::Started { .. })
+        !matches!(self, Self::Started { .. } | Self::Measured { .. })
     }
 }
 
@@ -127,6 +136,10 @@ pub enum Step {
     Listen,
     /// Opening, locking or writing the exit record.
     WriteExitRecord,
+    /// Making a cgroup, or writing one of its files.
+    Confine,
+    /// Giving a version 2 cgroup the program that hides devices.
+    FilterDevices,
 }
 
 impl fmt::Display for Step {
@@ -139,6 +152,8 @@ impl fmt::Display for Step {
             Self::RunShell => "run",
             Self::Listen => "make a socket beside",
             Self::WriteExitRecord => "write the exit record",
+            Self::Confine => "set up the cgroup at",
+            Self::FilterDevices => "attach a device filter to",
         })
     }
 }

@@ -17,7 +17,9 @@ use crate::mark::Mark;
 use crate::{Event, Exit, Failure, Step};
 
 /// Of the record, and of the orders that its supervisor's socket takes.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
+/// Version 2 has added limits. The supervisors of version 1 can still be adopted.
+pub(crate) const OLDEST_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +43,9 @@ pub enum RecordError {
     #[error("cannot read the exit record {path:?}: {cause}")]
     Unreadable { path: PathBuf, cause: io::Error },
     /// Another release wrote it.
-    #[error("the exit record {path:?} has version {version}, and this release reads {VERSION}")]
+    #[error(
+        "the exit record {path:?} has version {version}, and this release reads up to {VERSION}"
+    )]
     UnknownVersion { path: PathBuf, version: u32 },
 }
 
@@ -137,7 +141,7 @@ impl Record {
     fn parse(&self, line: &[u8]) -> Result<Line, RecordError> {
         let malformed = |error: serde_json::Error| self.unreadable(error.into());
         let Header { version } = serde_json::from_slice(line).map_err(malformed)?;
-        if version != VERSION {
+        if !(OLDEST_VERSION..=VERSION).contains(&version) {
             return Err(RecordError::UnknownVersion { path: self.path.clone(), version });
         }
         serde_json::from_slice(line).map_err(malformed)
@@ -178,7 +182,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::{Cause, Status};
+    use crate::{Cause, Consumer, Evidence, Excess, Status};
 
     fn read(text: &str) -> Result<Option<Exit>, RecordError> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -198,15 +202,37 @@ mod tests {
             cause: Cause::Stopped,
             cpu_time: Duration::from_secs(2),
             peak_memory_bytes: 4096,
+            evidence: Evidence::default(),
         };
         assert_eq!(read(&format!("\n{start}")).unwrap(), None);
         assert_eq!(read(&format!("\n{start}\n{end}")).unwrap(), Some(expected));
     }
 
     #[test]
+    fn a_record_of_version_2_stays_readable() {
+        let end = concat!(
+            r#"{"version":2,"exit":{"status":{"signal":9},"#,
+            r#""cause":{"out_of_memory":{"used_bytes":9,"limit_bytes":8}},"#,
+            r#""cpu_time":{"secs":2,"nanos":0},"peak_memory_bytes":9,"evidence":{"#,
+            r#""memory_limit_bytes":8,"largest":[{"pid":7,"name":"java","memory_bytes":6}],"#,
+            r#""refused_forks":1,"kernel_kills":2,"ordered_signal":3}}}"#
+        );
+        let exit = read(end).unwrap().unwrap();
+        assert_eq!(exit.cause, Cause::OutOfMemory(Excess { used_bytes: 9, limit_bytes: 8 }));
+        let expected = Evidence {
+            memory_limit_bytes: Some(8),
+            largest: vec![Consumer { pid: 7, name: "java".to_owned(), memory_bytes: 6 }],
+            refused_forks: 1,
+            kernel_kills: 2,
+            ordered_signal: Some(3),
+        };
+        assert_eq!(exit.evidence, expected);
+    }
+
+    #[test]
     fn a_newer_version_is_refused_by_number() {
-        let error = read(r#"{"version":2,"other":[]}"#).unwrap_err();
-        assert!(matches!(error, RecordError::UnknownVersion { version: 2, .. }), "{error}");
+        let error = read(r#"{"version":3,"other":[]}"#).unwrap_err();
+        assert!(matches!(error, RecordError::UnknownVersion { version: 3, .. }), "{error}");
     }
 
     #[test]

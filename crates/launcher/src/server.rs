@@ -20,10 +20,13 @@ use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
 use crate::children::{Children, Look};
 use crate::messages::{MAX_CONTAINERS, Order, Request};
 use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
-use crate::{descendants, inheritance, socket, supervisor};
+use crate::{cgroup, descendants, inheritance, socket, supervisor};
 
 /// Two events for each container, and one more: only a peer that ignores the limit gets here.
-const MAX_WAITING_EVENTS: usize = 2 * MAX_CONTAINERS + 1;
+const MAX_WAITING_EVENTS: usize = 2 * MAX_CONTAINERS + 1 + MAX_EVENTS_BEFORE_MEASUREMENT;
+
+/// Behind this many waiting events, a measurement is dropped. The next one replaces it.
+const MAX_EVENTS_BEFORE_MEASUREMENT: usize = 1024;
 
 /// So that orphans that come without end cannot keep the launcher from its requests.
 const MAX_REAPS_PER_TURN: usize = 256;
@@ -42,7 +45,10 @@ const CHILDREN: u64 = u64::MAX - 1;
 ///
 /// This takes over the process: call it from `main`, before any thread is started or file opened.
 pub fn serve() -> ExitCode {
-    match Launcher::set_up().and_then(Launcher::run) {
+    cgroup::inherit();
+    let outcome = Launcher::set_up().and_then(Launcher::run);
+    cgroup::leave();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             complain(&error);
@@ -230,8 +236,10 @@ impl Launcher {
         // An order can cross the report of the container's end.
         let Some(container) = watched.or(unsupervised) else { return };
         container.channel.give(order);
-        if let Order::Stop { .. } = order {
-            container.stop = Some(order);
+        match order {
+            Order::Stop { .. } => container.stop = Some(order),
+            Order::Resize(allowance) => container.launch.limits.allowance = allowance,
+            Order::Signal(_) => {}
         }
     }
 
@@ -253,7 +261,10 @@ impl Launcher {
                 self.by_id.remove(&launch.id);
                 *slot = None;
             }
-            self.outbox.push_back(event);
+            let is_crowded = self.outbox.len() >= MAX_EVENTS_BEFORE_MEASUREMENT;
+            if !(is_crowded && matches!(event, Event::Measured { .. })) {
+                self.outbox.push_back(event);
+            }
         }
     }
 

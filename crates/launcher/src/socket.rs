@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 use crate::channel::Channel;
-use crate::record::VERSION;
+use crate::record::{OLDEST_VERSION, VERSION};
 
 const FLAGS: SocketFlags = SocketFlags::CLOEXEC.union(SocketFlags::NONBLOCK);
 const BACKLOG: i32 = 4;
@@ -25,7 +25,7 @@ pub(crate) struct Listener {
 
 impl Listener {
     pub(crate) fn bind(record: &Path) -> io::Result<Self> {
-        let (socket, address, _folder) = prepare(record)?;
+        let (socket, address, _folder) = prepare(record, VERSION)?;
         if let Err(error) = net::bind(&socket, &address) {
             if error != Errno::ADDRINUSE {
                 return Err(error.into());
@@ -55,23 +55,34 @@ impl Drop for Listener {
 }
 
 pub(crate) fn connect(record: &Path) -> io::Result<Channel> {
-    let (socket, address, _folder) = prepare(record)?;
-    net::connect(&socket, &address)?;
-    Ok(Channel(socket))
+    connect_with_version(record).map(|(channel, _)| channel)
+}
+
+/// Also gives the version of the orders that the supervisor takes.
+pub(crate) fn connect_with_version(record: &Path) -> io::Result<(Channel, u32)> {
+    let connect = |version| -> io::Result<_> {
+        let (socket, address, _folder) = prepare(record, version)?;
+        net::connect(&socket, &address)?;
+        Ok((Channel(socket), version))
+    };
+    (OLDEST_VERSION..VERSION)
+        .rfold(connect(VERSION), |newer, version| newer.or_else(|_| connect(version)))
 }
 
 /// Deletes the socket that a dead supervisor has left, if there is one.
 pub(crate) fn remove(record: &Path) {
-    let _ = fs::remove_file(path_of(record));
+    for version in OLDEST_VERSION..=VERSION {
+        let _ = fs::remove_file(path_of(record, version));
+    }
 }
 
-fn path_of(record: &Path) -> PathBuf {
-    record.with_added_extension(format!("v{VERSION}"))
+fn path_of(record: &Path, version: u32) -> PathBuf {
+    record.with_added_extension(format!("v{version}"))
 }
 
 /// An address has room for 108 bytes, so it names the folder by a descriptor, which must stay open.
-fn prepare(record: &Path) -> io::Result<(OwnedFd, SocketAddrUnix, OwnedFd)> {
-    let path = path_of(record);
+fn prepare(record: &Path, version: u32) -> io::Result<(OwnedFd, SocketAddrUnix, OwnedFd)> {
+    let path = path_of(record, version);
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let folder = rustix::fs::open(folder, flags, Mode::empty())?;

@@ -12,11 +12,12 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Rlimit, Signal};
 
 use crate::channel::{Channel, Wait};
-use crate::children::{self, Children, Look};
+use crate::children::{Children, Look};
 use crate::mark::Mark;
 use crate::messages::Order;
 use crate::record::Record;
 use crate::socket::Listener;
+use crate::warden::Warden;
 use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
 use crate::{deputy, descendants, inheritance, launch};
 
@@ -77,7 +78,7 @@ fn attend(
         }
         Err(_) => return Ok(Some(deputy::untraceable(id))),
     };
-    if !deputy::await_lock(&record, channel)? {
+    if !deputy::await_lock(&record, channel, launch.limits.allowance)? {
         return Ok(None);
     }
     let history = record.read();
@@ -106,6 +107,7 @@ fn take_office() -> io::Result<Children> {
 }
 
 struct Supervisor<'a> {
+    id: String,
     /// `None` once the launcher has finished or died.
     orders: Option<&'a Channel>,
     /// Only a lasting container has one.
@@ -116,6 +118,7 @@ struct Supervisor<'a> {
     main: Main,
     phase: Phase,
     leftover_grace: Duration,
+    warden: Warden,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,11 +165,13 @@ impl<'a> Supervisor<'a> {
         let listener = launch.is_lasting.then(|| Listener::bind(record.path())).transpose();
         let (listener, mark) = (listener.map_err(failure(Step::Listen))?, Mark::new());
         record.begin(mark).map_err(failure(Step::WriteExitRecord))?;
-        let main = launch::start(launch, descriptor_limit, mark)?;
+        let (warden, entrance) = Warden::new(&launch.id, &launch.limits)?;
+        let main = launch::start(launch, descriptor_limit, mark, entrance)?;
         let pid = main.as_raw_pid().unsigned_abs();
         // If the launcher is gone, the first turn notices.
         let _ = channel.send(&Event::Started { id: launch.id.clone(), pid }, Wait::Yes);
         Ok(Self {
+            id: launch.id.clone(),
             orders: Some(channel),
             listener,
             deputy: None,
@@ -174,17 +179,17 @@ impl<'a> Supervisor<'a> {
             main: Main::Running(main),
             phase: Phase::Running,
             leftover_grace: launch.leftover_grace,
+            warden,
         })
     }
 
     fn run(mut self) -> io::Result<Exit> {
         loop {
             let left = self.reap()?;
+            self.enforce_limits();
             if let Main::Ended(status) = self.main {
                 if left == Left::Nothing {
-                    let (cpu_time, peak_memory_bytes) = children::usage();
-                    let cause = self.phase.cause_or(Cause::Finished);
-                    return Ok(Exit { status, cause, cpu_time, peak_memory_bytes });
+                    return Ok(self.warden.conclude(status, self.phase.cause_or(Cause::Finished)));
                 }
                 if matches!(self.phase, Phase::Running) {
                     self.terminate(Cause::Finished, self.leftover_grace);
@@ -209,12 +214,31 @@ impl<'a> Supervisor<'a> {
             if self.main == Main::Running(zombie.pid) {
                 self.main = Main::Ended(zombie.status);
             }
-            if matches!(self.phase, Phase::Killing { .. }) {
+            if self.is_killing() {
                 zombie.kill_group();
             }
             zombie.reap()?;
         }
         Ok(Left::MoreToReap)
+    }
+
+    /// There is no grace past a limit, since the neighbours would pay for it.
+    fn enforce_limits(&mut self) {
+        if self.is_killing() {
+            return;
+        }
+        if let Some(cause) = self.warden.inspect() {
+            self.phase = Phase::Killing { cause: self.phase.cause_or(cause) };
+        }
+        if let Some(usage) = self.warden.take_news()
+            && let Some(listener) = self.orders.or(self.deputy.as_ref())
+        {
+            let _ = listener.send(&Event::Measured { id: self.id.clone(), usage }, Wait::No);
+        }
+    }
+
+    fn is_killing(&self) -> bool {
+        matches!(self.phase, Phase::Killing { .. })
     }
 
     fn take_orders(&mut self) {
@@ -242,9 +266,11 @@ impl<'a> Supervisor<'a> {
             Ok(Some(Order::Stop { grace })) => self.terminate(Cause::Stopped, grace),
             Ok(Some(Order::Signal(number))) => {
                 if let Some(signal) = Signal::from_named_raw(number) {
+                    self.warden.note_signal(number);
                     self.signal_main_group(signal);
                 }
             }
+            Ok(Some(Order::Resize(allowance))) => self.warden.resize(allowance),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             Ok(None) | Err(_) => return false,
         }
@@ -303,6 +329,10 @@ impl<'a> Supervisor<'a> {
         let channels = self.orders.into_iter().chain(&self.deputy);
         watched.extend(channels.map(|channel| PollFd::new(channel, PollFlags::IN)));
         watched.extend(self.listener.iter().map(|listener| PollFd::new(listener, PollFlags::IN)));
+        let warden = Some(&self.warden).filter(|_| !self.is_killing());
+        let alarm = warden.and_then(Warden::alarm);
+        watched.extend(alarm.map(|alarm| PollFd::from_borrowed_fd(alarm, PollFlags::IN)));
+        let timeout = timeout.into_iter().chain(warden.and_then(Warden::pause)).min();
         let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
         match rustix::event::poll(&mut watched, timeout.as_ref()) {
             Ok(_) | Err(Errno::INTR) => Ok(()),

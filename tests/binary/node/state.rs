@@ -53,7 +53,7 @@ async fn newer_formats_and_a_taken_port_stop_the_start_and_harm_no_container() {
     let record = format!("local/nmPrivate/{}.exit", id(1));
     for (file, newer, complaint) in [
         (JOURNAL, "Ironwool node state, format 2\n", "it has format 2, from a newer release"),
-        (&record, r#"{"version":2}"#, "has version 2, and this release reads 1"),
+        (&record, r#"{"version":3}"#, "has version 3, and this release reads up to 2"),
     ] {
         let original = fs::read(rig.path(file)).unwrap();
         fs::write(rig.path(file), newer).unwrap();

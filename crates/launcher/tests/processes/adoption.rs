@@ -108,7 +108,7 @@ fn of_launchers_that_race_for_a_container_one_runs_it_and_all_report_it() {
     rigs.iter().for_each(|rig| rig.requests.start(job.launch.clone()).unwrap());
     for rig in &rigs {
         let last = std::iter::repeat_with(|| rig.next()).find_map(|event| match event {
-            Event::Started { .. } => None,
+            Event::Started { .. } | Event::Measured { .. } => None,
             Event::Exited { exit, .. } => Some(exit.status),
             Event::FailedToStart { failure, .. } => panic!("{failure}"),
         });
@@ -148,7 +148,7 @@ fn a_killed_deputy_is_replaced_and_its_container_runs_on() {
 fn a_supervisor_whose_socket_is_gone_cannot_keep_its_container_from_a_stop() {
     let mut job = lasting(WAITER);
     orphan(&mut job);
-    fs::remove_file(job.launch.exit_record.with_added_extension("v1")).unwrap();
+    fs::remove_file(job.launch.exit_record.with_added_extension("v2")).unwrap();
     let rig = adopt(&job, Past::Unknown);
     rig.requests.stop(job.id(), Duration::ZERO).unwrap();
     assert_eq!(rig.exit_of(&mut job).status, Status::Signal(9));

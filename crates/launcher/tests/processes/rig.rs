@@ -89,6 +89,7 @@ impl Job {
             leftover_grace: Duration::ZERO,
             is_lasting: false,
             past: Past::None,
+            limits: Default::default(),
         };
         Self { launch, folder, fifo, said: String::new() }
     }

@@ -113,6 +113,7 @@ impl Speaker {
             leftover_grace: self.grace,
             is_lasting: self.is_lasting,
             past,
+            limits: Default::default(),
         };
         match self.requests.start(launch) {
             Ok(()) => {}
@@ -135,6 +136,7 @@ impl Listener {
             let Ok(id) = event.id().parse() else { continue };
             match event {
                 Event::Started { pid, .. } => tracing::debug!("{id} runs as process {pid}"),
+                Event::Measured { .. } => {}
                 Event::FailedToStart { failure, .. } => {
                     report(&self.core, id, not_started(&failure))
                 }
@@ -157,7 +159,9 @@ impl Listener {
             (Cause::Finished, Status::Signal(signal)) => {
                 (ProcessEndCause::Finished, format!("Signal {signal} killed it.\n{}", tails()))
             }
-            (Cause::Stopped, _) => (ProcessEndCause::Stopped, String::new()),
+            (Cause::Stopped | Cause::OutOfMemory(_) | Cause::OutOfVirtualMemory(_), _) => {
+                (ProcessEndCause::Stopped, String::new())
+            }
             (Cause::Abandoned, _) => {
                 (ProcessEndCause::Lost, "The container was killed with its node's launcher.".into())
             }

@@ -1,0 +1,249 @@
+//! One container's cgroups: a folder in each of the launcher's branches, or none at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use rustix::event::{EventfdFlags, eventfd};
+use rustix::process::{self, Pid, PidfdFlags, Signal};
+
+use super::{Branch, Controller, INHERITED, Version, files};
+use crate::descendants::parse_pid;
+use crate::gauge::number_in;
+use crate::{Allowance, Failure, Limits, Step};
+
+/// Together, how long a cgroup gets to empty. What stays longer is left to a later sweep.
+const REMOVAL_TRIES: usize = 500;
+const REMOVAL_PAUSE: Duration = Duration::from_millis(10);
+
+/// Dropping it kills what is in the cgroups, and removes them.
+#[derive(Default)]
+pub(crate) struct Group {
+    parts: Vec<Part>,
+    alarm: Option<Alarm>,
+}
+
+struct Part {
+    path: PathBuf,
+    branch: &'static Branch,
+    _lock: File,
+}
+
+/// The open files through which a process joins.
+#[derive(Default)]
+pub(crate) struct Entrance(Vec<File>);
+
+impl Entrance {
+    /// Moves the caller in, which must have one thread. It may be called between fork and exec.
+    pub(crate) fn enter(&self) -> io::Result<()> {
+        self.0.iter().try_for_each(|mut file| file.write_all(b"0"))
+    }
+}
+
+impl Group {
+    pub(crate) fn create(id: &str, limits: &Limits) -> Result<(Self, Entrance), Failure> {
+        let (mut group, mut entrance) = (Self::default(), Entrance::default());
+        for branch in branches() {
+            let failure =
+                |error: io::Error| Failure::new(Step::Confine, &branch.path.join(id), error);
+            let path =
+                folder_of(branch, id).ok_or_else(|| failure(ErrorKind::InvalidInput.into()))?;
+            // An earlier run's counters and rules must not pass for this one's.
+            remove(&path);
+            let lock = files::make_and_lock(&path).map_err(failure)?;
+            // Moving one thread spares the kernel a lock that every fork on the machine needs.
+            let door = if branch.version == Version::One { "tasks" } else { "cgroup.procs" };
+            let door = File::create(path.join(door));
+            group.parts.push(Part { path, branch, _lock: lock });
+            entrance.0.push(door.map_err(failure)?);
+        }
+        group.limit(limits)?;
+        Ok((group, entrance))
+    }
+
+    /// Kills what is in the cgroups of a container that has lost its supervisor, and removes them.
+    pub(crate) fn clear(id: &str) {
+        branches().filter_map(|branch| folder_of(branch, id)).for_each(|path| remove(&path));
+    }
+
+    fn limit(&mut self, limits: &Limits) -> Result<(), Failure> {
+        if let Some((path, version)) = self.part(Controller::Memory) {
+            files::set_memory(path, version, limits.allowance.memory_bytes)?;
+            match version {
+                Version::One => self.alarm = Some(Alarm::set(path)?),
+                // The kernel then kills all of the container, and the supervisor wakes to that.
+                Version::Two => drop(files::write(path, "memory.oom.group", 1)),
+            }
+        }
+        if let Some(((path, _), most)) = self.part(Controller::Pids).zip(limits.processes) {
+            files::write(path, "pids.max", most)?;
+        }
+        if let Some((path, version)) = self.part(Controller::Devices) {
+            files::hide(path, version, &limits.hidden_devices)?;
+        }
+        self.set_cpu(&limits.allowance)
+    }
+
+    pub(crate) fn has_memory(&self) -> bool {
+        self.part(Controller::Memory).is_some()
+    }
+
+    pub(crate) fn change_memory(&self, bytes: Option<u64>) -> Result<(), Failure> {
+        let Some((path, version)) = self.part(Controller::Memory) else { return Ok(()) };
+        if version == Version::One {
+            // The limit on memory may never be above the one on memory and swap.
+            let _ = files::write(path, "memory.memsw.limit_in_bytes", -1);
+        }
+        files::set_memory(path, version, bytes)
+    }
+
+    pub(crate) fn set_cpu(&self, allowance: &Allowance) -> Result<(), Failure> {
+        self.part(Controller::Cpu).map_or(Ok(()), |(path, version)| {
+            files::set_cpu(path, version, allowance.cpu_weight, allowance.millicores)
+        })
+    }
+
+    /// Readable when the container may have run out of memory.
+    pub(crate) fn alarm(&self) -> Option<BorrowedFd<'_>> {
+        self.alarm.as_ref().map(|alarm| alarm.own.as_fd())
+    }
+
+    /// Whether the kernel has failed to find memory within this container's own limit.
+    pub(crate) fn has_run_out(&mut self) -> bool {
+        if let Some(alarm) = &mut self.alarm {
+            return alarm.has_rung();
+        }
+        let events = self.read(Controller::Memory, "", "memory.events").unwrap_or_default();
+        ["oom", "oom_kill"].into_iter().all(|name| number_in(&events, name) > Some(0))
+    }
+
+    /// How many processes the kernel has killed for lack of memory, whoever lacked it.
+    pub(crate) fn kernel_kills(&self) -> u64 {
+        let events = self.read(Controller::Memory, "memory.oom_control", "memory.events");
+        events.and_then(|events| number_in(&events, "oom_kill")).unwrap_or(0)
+    }
+
+    pub(crate) fn refused_forks(&self) -> u64 {
+        let events = self.read(Controller::Pids, "pids.events", "pids.events");
+        events.and_then(|events| number_in(&events, "max")).unwrap_or(0)
+    }
+
+    /// Without cached files, which fill any limit and give way when they must.
+    pub(crate) fn memory_bytes(&self) -> Option<u64> {
+        let figures = self.read(Controller::Memory, "memory.stat", "memory.stat")?;
+        let either =
+            |first, second| number_in(&figures, first).or_else(|| number_in(&figures, second));
+        Some(either("total_rss", "anon")? + either("total_shmem", "shmem").unwrap_or(0))
+    }
+
+    /// With cached files.
+    pub(crate) fn peak_bytes(&self) -> Option<u64> {
+        self.read(Controller::Memory, "memory.max_usage_in_bytes", "memory.peak")?
+            .trim()
+            .parse()
+            .ok()
+    }
+
+    pub(crate) fn processes(&self) -> Vec<Pid> {
+        self.parts.first().map(|part| processes_in(&part.path)).unwrap_or_default()
+    }
+
+    fn part(&self, controller: Controller) -> Option<(&Path, Version)> {
+        let part = self.parts.iter().find(|part| part.branch.has(controller))?;
+        Some((&part.path, part.branch.version))
+    }
+
+    fn read(
+        &self,
+        controller: Controller,
+        in_version_1: &str,
+        in_version_2: &str,
+    ) -> Option<String> {
+        let (path, version) = self.part(controller)?;
+        let name = if version == Version::One { in_version_1 } else { in_version_2 };
+        fs::read_to_string(path.join(name)).ok()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.parts.iter().for_each(|part| remove(&part.path));
+    }
+}
+
+/// How version 1 tells that memory has run out. It tells every cgroup beneath the one that lacked
+/// it, from the top down. So the lack is the container's own if its branch has not been told.
+struct Alarm {
+    own: OwnedFd,
+    branch: OwnedFd,
+    own_count: u64,
+    branch_count: u64,
+}
+
+impl Alarm {
+    fn set(folder: &Path) -> Result<Self, Failure> {
+        let listen = |folder: &Path| {
+            let failure = |error: io::Error| Failure::new(Step::Confine, folder, error);
+            let counter = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK);
+            let counter = counter.map_err(|error| failure(error.into()))?;
+            let subject = File::open(folder.join("memory.oom_control")).map_err(failure)?;
+            let request = format!("{} {}", counter.as_raw_fd(), subject.as_raw_fd());
+            files::write(folder, "cgroup.event_control", request).map(|()| counter)
+        };
+        let branch = listen(folder.parent().unwrap_or(folder))?;
+        Ok(Self { own: listen(folder)?, branch, own_count: 0, branch_count: 0 })
+    }
+
+    fn has_rung(&mut self) -> bool {
+        let take = |counter: &OwnedFd| {
+            let mut count = [0; 8];
+            rustix::io::read(counter, &mut count).map_or(0, |_| u64::from_ne_bytes(count))
+        };
+        self.own_count += take(&self.own);
+        self.branch_count += take(&self.branch);
+        self.own_count > self.branch_count
+    }
+}
+
+fn branches() -> impl Iterator<Item = &'static Branch> {
+    INHERITED.iter().filter(|branch| !branch.controllers.is_empty())
+}
+
+/// `None` for an id that would lead out of the branch, or name one of its files.
+fn folder_of(branch: &Branch, id: &str) -> Option<PathBuf> {
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    (is_plain && !id.is_empty()).then(|| branch.path.join(id))
+}
+
+fn processes_in(folder: &Path) -> Vec<Pid> {
+    let list = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
+    list.lines().filter_map(parse_pid).collect()
+}
+
+fn remove(folder: &Path) {
+    for _ in 0..REMOVAL_TRIES {
+        match fs::remove_dir(folder) {
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => kill_all_in(folder),
+            _ => return,
+        }
+        thread::sleep(REMOVAL_PAUSE);
+    }
+}
+
+/// A process is pinned first, and killed only if its pid is still listed then.
+fn kill_all_in(folder: &Path) {
+    let pin = |pid| Some((pid, process::pidfd_open(pid, PidfdFlags::empty()).ok()?));
+    let pinned = Vec::from_iter(processes_in(folder).into_iter().filter_map(pin).take(512));
+    let listed = processes_in(folder);
+    for (_, process) in pinned.iter().filter(|(pid, _)| listed.contains(pid)) {
+        let _ = process::pidfd_send_signal(process, Signal::KILL);
+    }
+    // A container that runs as root, such as a cluster under test, may have made cgroups of its own.
+    for inner in files::subfolders(folder) {
+        kill_all_in(&inner);
+        let _ = fs::remove_dir(inner);
+    }
+}

@@ -1,0 +1,72 @@
+//! Measures processes through `/proc`.
+
+use std::fs;
+use std::time::Duration;
+
+use rustix::process::Pid;
+
+use crate::Consumer;
+
+/// `/proc` counts in these on every architecture that Rust supports.
+const TICK_MS: u64 = 10;
+
+/// What one process uses.
+pub(crate) struct Reading {
+    pid: Pid,
+    name: String,
+    /// Resident, and backed by no file.
+    pub(crate) memory_bytes: u64,
+    pub(crate) virtual_bytes: u64,
+    /// With that of the children that it has reaped.
+    pub(crate) cpu_time: Duration,
+}
+
+impl Reading {
+    /// `None` if the process is gone.
+    pub(crate) fn of(pid: Pid) -> Option<Self> {
+        let (stat, status) = (read(pid, "stat")?, read(pid, "status")?);
+        // The name is the process's own choice, and may hold brackets.
+        let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
+        let times = fields.split_ascii_whitespace().skip(11).take(4);
+        let ticks: u64 = times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+        let field = |name| bytes_in(&status, name).unwrap_or(0);
+        Some(Self {
+            pid,
+            name: name.to_owned(),
+            memory_bytes: field("RssAnon:") + field("RssShmem:"),
+            virtual_bytes: field("VmSize:"),
+            cpu_time: Duration::from_millis(ticks.saturating_mul(TICK_MS)),
+        })
+    }
+
+    /// Splits each page among the processes that share it, as forked workers do. The kernel walks
+    /// the page tables for this, so it is only for a container that seems to be over its limit.
+    pub(crate) fn apportion(&mut self) {
+        let Some(sums) = read(self.pid, "smaps_rollup") else { return };
+        let parts = bytes_in(&sums, "Pss_Anon:").zip(bytes_in(&sums, "Pss_Shmem:"));
+        let share = parts.map(|(own, shared)| own + shared).or_else(|| bytes_in(&sums, "Pss:"));
+        self.memory_bytes = share.unwrap_or(u64::MAX).min(self.memory_bytes);
+    }
+
+    pub(crate) fn into_consumer(self) -> Consumer {
+        let pid = self.pid.as_raw_pid().unsigned_abs();
+        Consumer { pid, name: self.name, memory_bytes: self.memory_bytes }
+    }
+}
+
+fn read(pid: Pid, name: &str) -> Option<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{name}")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn bytes_in(text: &str, name: &str) -> Option<u64> {
+    number_in(text, name).map(|kibibytes| kibibytes.saturating_mul(1024))
+}
+
+/// The number on the line whose first word is `name`.
+pub(crate) fn number_in(text: &str, name: &str) -> Option<u64> {
+    text.lines().find_map(|line| {
+        let mut words = line.split_ascii_whitespace();
+        words.next().filter(|word| *word == name).and_then(|_| words.next()?.parse().ok())
+    })
+}
