@@ -236,9 +236,9 @@ def numbers_of(values):
 
 
 def protocol_faults(protocols, comparison):
-    base = "org.apache.hadoop.yarn.api.ApplicationBaseProtocol"
+    bases = "org.apache.hadoop.yarn.api.ApplicationBaseProtocol", "org.apache.hadoop.tools.GetUserMappingsProtocol"
     bindings = {name: BINDINGS.get(name, name) for name in protocols}
-    classes = javap(base, *bindings.values(), *(name.removesuffix("PB") for name in protocols))
+    classes = javap(*bases, *bindings.values(), *(name.removesuffix("PB") for name in protocols))
     for name, (version, methods) in protocols.items():
         listing = classes.get(bindings[name], "")
         if not re.search(rf'protocolName="{name}"\s+protocolVersion={version}l', listing):
@@ -247,7 +247,8 @@ def protocol_faults(protocols, comparison):
         service_name = re.search(r"(\w+Service)\$BlockingInterface", listing)[1]
         service = apache()[1][SERVICES.get(service_name, service_name)]
         interface = classes[name.removesuffix("PB")]
-        declarations = (interface + (classes[base] if base in interface else "")).split("\n  public abstract ")[1:]
+        inherited = "".join(classes[base] for base in bases if base in interface)
+        declarations = (interface + inherited).split("\n  public abstract ")[1:]
         repeatable = {
             re.search(r"(\w+)\(", text)[1] for text in declarations if re.search(r"retry\.(Idem|AtMost)", text)
         }

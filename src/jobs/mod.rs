@@ -5,7 +5,7 @@ mod dev;
 mod run;
 mod shell;
 mod single_dash;
-mod sizes;
+pub(crate) mod sizes;
 mod target;
 mod unmanaged;
 

@@ -21,7 +21,7 @@ pub(super) fn memory_mb(text: &str) -> Result<i64, String> {
 
 /// Sets the amounts of a list such as `memory-mb=2Gi,yarn.io/gpu=1`. An amount without a unit is
 /// in the cluster's unit for its type.
-pub(super) fn set_amounts(
+pub(crate) fn set_amounts(
     size: &mut Resource,
     list: &str,
     types: &[ResourceType],

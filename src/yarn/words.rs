@@ -41,21 +41,6 @@ const REFUSED: &[(&[&str], &[&str], &str)] = &[
     ),
     (&["container"], &["shell"], "Ironwool opens no shells in containers"),
     (&["queue", "rmadmin"], &["subClusterId"], "Ironwool has no federation"),
-    (
-        &["rmadmin"],
-        &[
-            "refreshNodes",
-            "refreshNodesResources",
-            "updateNodeResource",
-            "refreshAdminAcls",
-            "refreshServiceAcl",
-            "refreshClusterMaxPriority",
-            "refreshSuperUserGroupsConfiguration",
-            "refreshUserToGroupsMappings",
-            "getGroups",
-        ],
-        "Ironwool's ResourceManager does not serve this call",
-    ),
     (&["rmadmin"], &["directlyAccessNodeLabelStore"], "only the ResourceManager changes labels"),
     (
         &["application", "applicationattempt", "container", "logs"],

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ironwool_model::{Acl, PlacementRules, QueueDefinition, Resource, SchedulingRules};
+use ironwool_model::{
+    Acl, MembershipRules, NodeId, NodeSize, PlacementRules, QueueDefinition, Resource,
+    SchedulingRules,
+};
 
 /// Everything that the core is told at its start.
 #[derive(Clone, Debug)]
@@ -17,6 +20,9 @@ pub struct Config {
     pub web_url: String,
     /// The cluster's administrators. `None` where ACLs are off, and everybody may do everything.
     pub administrators: Option<Acl>,
+    pub membership: MembershipRules,
+    /// What nodes offer, whatever they say themselves.
+    pub node_sizes: BTreeMap<NodeId, NodeSize>,
     pub node_expiry: Duration,
     /// How long the nodes have to register after a start.
     pub node_wait: Duration,

@@ -223,6 +223,7 @@ impl Cluster {
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;
         live.growing.remove(&holding.allocation);
+        live.news.surplus.remove(&id);
         live.meter_change(self.now.steady, &Resource::ZERO, &holding.resource);
         self.nodes.displace(&holding.node, id, holding.stage == Stage::Started);
         if holding.is_delivered() {

@@ -46,7 +46,7 @@ pub use journal::{Batch, Held};
 pub use keys::SecretSource;
 pub use lease::{Lease, Standing};
 pub use master::{Allocation, Registration};
-pub use node::{Marking, NodeView, Orders};
+pub use node::{Departure, HostAddresses, Marking, NodeView, Orders};
 pub use records::*;
 pub use recovery::Snapshot;
 pub use warrant::Warrant;

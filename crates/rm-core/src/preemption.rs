@@ -9,7 +9,7 @@ use ironwool_model::{
 use ironwool_scheduler::{AllocationKey, AppKey, Scheduler};
 
 use crate::application::Live;
-use crate::containers::Stage;
+use crate::containers::{Holding, Stage};
 use crate::{Cluster, Effect, Notice, Topic};
 
 impl Cluster {
@@ -51,7 +51,7 @@ impl Cluster {
     }
 
     /// A grant that its master has not heard of is simply wanted again.
-    fn preempt(&mut self, id: ContainerId, why: &str) {
+    pub(crate) fn preempt(&mut self, id: ContainerId, why: &str) {
         let Some(holding) = self.take_container(id, true).filter(|it| it.is_delivered()) else {
             return;
         };
@@ -89,13 +89,14 @@ impl Live {
     /// others of the same size in their place, and the fair scheduler does not.
     pub(crate) fn preemption_notice(&self, scheduler: &Scheduler) -> Option<PreemptionNotice> {
         let doomed = BTreeSet::from_iter(scheduler.under_notice(self.key));
-        if doomed.is_empty() {
+        if doomed.is_empty() && self.news.surplus.is_empty() {
             return None;
         }
         let (mut containers, mut sizes) = (BTreeSet::new(), BTreeMap::<&Resource, i32>::new());
-        for (id, holding) in
-            self.containers.iter().filter(|(_, it)| doomed.contains(&it.allocation))
-        {
+        let is_doomed = |(id, holding): &(&ContainerId, &Holding)| {
+            doomed.contains(&holding.allocation) || self.news.surplus.contains(*id)
+        };
+        for (id, holding) in self.containers.iter().filter(is_doomed) {
             containers.insert(*id);
             *sizes.entry(&holding.resource).or_default() += 1;
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
-    DelegationTokenIdentifier, ExitStatus, FinalStatus, LogAggregationStatus, MasterKey, NodeId,
-    Preempted, Reservation, ReservationId, Resource, Submission, Timestamp,
+    DelegationTokenIdentifier, DrainLimit, ExitStatus, FinalStatus, LogAggregationStatus,
+    MasterKey, NodeId, Preempted, Reservation, ReservationId, Resource, Submission, Timestamp,
 };
 
 /// One change to the store. A record replaces the earlier one of its kind and id.
@@ -49,6 +49,38 @@ pub struct Run {
 pub struct NodeRecord {
     pub id: NodeId,
     pub http_address: String,
+    pub drain: Option<Drain>,
+    pub resize: Option<Box<Resize>>,
+    /// It has left at an operator's word, and is only reported.
+    pub is_decommissioned: bool,
+}
+
+impl NodeRecord {
+    /// Of a node that no operator has touched.
+    pub fn new(id: NodeId, http_address: String) -> Self {
+        Self { id, http_address, drain: None, resize: None, is_decommissioned: false }
+    }
+}
+
+/// A node's time to finish its work before it leaves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Drain {
+    pub began: Timestamp,
+    pub limit: DrainLimit,
+}
+
+/// A capacity that an operator has set.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resize {
+    pub capacity: Resource,
+    /// What the node's own settings say.
+    pub own: Resource,
+    /// What it had before, and registers with if it has not heard of the change.
+    pub earlier: Resource,
+    /// When the containers that do not fit are preempted.
+    pub deadline: Option<Timestamp>,
+    /// It lasts only while `dynamic-resources.xml` names the node.
+    pub is_from_file: bool,
 }
 
 /// An ended application, whole.

@@ -24,6 +24,12 @@ pub(crate) enum Timer {
     Node(NodeId),
     /// The grants that the node came back without have had time to be started.
     Doubts(NodeId),
+    /// The node's time to finish its work is over.
+    Drain(NodeId),
+    /// The containers that do not fit the resized node must go.
+    Overcommit(NodeId),
+    /// The node is gone, no list names it, and it has been reported for long enough.
+    Untracked(NodeId),
     /// The nodes have had time to register.
     NodesAreIn,
     /// A queue that was made on demand may have been idle for long enough.
@@ -58,6 +64,10 @@ impl Timers {
         if let Some(due) = self.by_timer.remove(&timer) {
             self.by_time.remove(&(due, timer));
         }
+    }
+
+    pub(crate) fn due(&self, timer: &Timer) -> Option<Timestamp> {
+        self.by_timer.get(timer).copied()
     }
 
     pub(crate) fn next(&self) -> Option<Timestamp> {

@@ -12,6 +12,8 @@ pub(crate) fn core_config(settings: &RmSettings, gate: &Gate, web: &Address) -> 
         resource_profiles: settings.resource_profiles.clone(),
         web_url: format!("http://{web}"),
         administrators: gate.overseers(),
+        membership: settings.membership.clone(),
+        node_sizes: settings.node_sizes.clone(),
         node_expiry: settings.node_expiry,
         node_wait: settings.node_wait,
         master_expiry: settings.master_expiry,

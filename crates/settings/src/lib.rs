@@ -26,6 +26,7 @@ mod kinds;
 mod logs;
 mod machine;
 mod nodemanager;
+mod operations;
 mod own_marks;
 mod placement;
 mod preemption;

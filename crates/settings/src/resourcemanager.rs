@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_hadoop_conf::Error;
-use ironwool_model::{PlacementRules, QueueDefinition, Resource, SchedulingRules};
+use ironwool_model::{
+    MembershipRules, NodeId, NodeSize, PlacementRules, QueueDefinition, Resource, SchedulingRules,
+};
 
 use crate::address::service_address;
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
+use crate::operations::{self, MissingExcludeFile};
 use crate::resources::Sizes;
 use crate::{
     AccessSettings, FailoverSettings, Finding, Listener, QueueSource, RecoverySettings, Retry,
@@ -56,6 +59,10 @@ pub struct RmSettings {
     pub rack_script: Option<racks::RackScript>,
     /// Labels, constraints, and whether containers are spread or packed.
     pub placement: PlacementRules,
+    /// Which nodes may be in the cluster.
+    pub membership: MembershipRules,
+    /// The sizes of `dynamic-resources.xml`.
+    pub node_sizes: BTreeMap<NodeId, NodeSize>,
     /// A node that is silent for this long is lost.
     pub node_expiry: Duration,
     /// A master that is silent for this long has failed.
@@ -154,6 +161,8 @@ impl RmSettings {
             racks: racks::read(site, &mut findings)?,
             rack_script: racks::script(site)?,
             placement: crate::placement::read(site)?,
+            membership: operations::membership(site, MissingExcludeFile::IsEmpty, &mut findings)?,
+            node_sizes: operations::node_sizes(site)?,
             node_expiry: site.get(&keys::NODE_EXPIRY)?,
             master_expiry: site.get(&keys::MASTER_EXPIRY)?,
             grant_expiry: site.get(&keys::GRANT_EXPIRY)?,
@@ -195,10 +204,36 @@ impl RmSettings {
     /// These settings with the queues, the scheduler's rules and the ACLs that the site's files have
     /// now. The files are judged exactly as at a start.
     pub fn with_fresh_queues(&self) -> Result<Self, Error> {
-        let Self { scheduling, queues, queue_source, access, findings, .. } =
-            Self::from_site(&self.site.reload()?)?;
-        self.queue_source.check_successor(&queue_source)?;
-        Ok(Self { scheduling, queues, queue_source, access, findings, ..self.clone() })
+        let fresh = Self::from_site(&self.site.reload()?)?;
+        self.queue_source.check_successor(&fresh.queue_source)?;
+        Ok(Self {
+            scheduling: fresh.scheduling,
+            queues: fresh.queues,
+            queue_source: fresh.queue_source,
+            access: fresh.access,
+            membership: fresh.membership,
+            node_sizes: fresh.node_sizes,
+            max_application_priority: fresh.max_application_priority,
+            findings: fresh.findings,
+            ..self.clone()
+        })
+    }
+
+    /// The include and exclude files as they are now, and what is odd in them.
+    pub fn fresh_membership(&self) -> Result<(MembershipRules, Vec<Finding>), Error> {
+        let (site, mut findings) = (self.site.reload()?, Vec::new());
+        let rules = operations::membership(&site, MissingExcludeFile::IsAFault, &mut findings)?;
+        Ok((rules, findings))
+    }
+
+    /// What `dynamic-resources.xml` says now.
+    pub fn fresh_node_sizes(&self) -> Result<BTreeMap<NodeId, NodeSize>, Error> {
+        operations::node_sizes(&self.site.reload()?)
+    }
+
+    /// The highest priority of applications, as the site's files have it now.
+    pub fn fresh_max_priority(&self) -> Result<i32, Error> {
+        self.site.reload()?.get(&keys::MAX_PRIORITY)
     }
 }
 

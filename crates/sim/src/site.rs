@@ -149,6 +149,8 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
         resource_profiles: None,
         web_url: "http://manager".to_owned(),
         administrators: None,
+        membership: Default::default(),
+        node_sizes: Default::default(),
         node_expiry: duration(NODE_EXPIRY),
         node_wait: duration(random.i64(1_000..6_000)),
         master_expiry: duration(MASTER_EXPIRY),

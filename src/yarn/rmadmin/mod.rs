@@ -1,7 +1,9 @@
 //! `rmadmin`: what only an administrator may do. Each file here holds one group of its flags.
 
+mod access;
 mod availability;
 mod labels;
+mod nodes;
 
 use ironwool_client::AdminClient;
 
@@ -15,6 +17,16 @@ pub(crate) struct Args {
     /// Read the queue file again (also -refreshQueues)
     #[arg(long, alias = "refreshQueues", group = "action")]
     refresh_queues: bool,
+
+    /// Read yarn.cluster.max-application-priority again (also -refreshClusterMaxPriority)
+    #[arg(long, alias = "refreshClusterMaxPriority", group = "action")]
+    refresh_max_priority: bool,
+
+    #[command(flatten)]
+    nodes: nodes::Flags,
+
+    #[command(flatten)]
+    access: access::Flags,
 
     #[command(flatten)]
     labels: labels::Flags,
@@ -43,6 +55,11 @@ impl Args {
         if self.refresh_queues {
             admin.refresh_queues().await?;
         }
+        if self.refresh_max_priority {
+            admin.refresh_max_priority().await?;
+        }
+        self.nodes.run(admin, session).await?;
+        self.access.run(admin, &mut session.out).await?;
         self.labels.run(admin).await?;
         self.availability.run(admin, session).await
     }

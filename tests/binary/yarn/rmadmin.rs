@@ -14,7 +14,9 @@ fn what_cannot_be_done_is_named_and_ends_as_apaches_command_does() {
     let cluster = Cluster::start(&[]);
     let alone = cluster.run("rmadmin -getServiceState rm1").failed(255, &["ha.enabled"]);
     assert_eq!(alone, "Cannot run -getServiceState when ResourceManager HA is not enabled\n");
-    cluster.run("rmadmin -refreshNodes").failed(255, &["-refreshNodes is not supported"]);
+    cluster.run("rmadmin -refreshNodes -subClusterId a").failed(255, &["no federation"]);
+    cluster.run("rmadmin -refreshNodes -g 5").failed(255, &["--client", "--server"]);
+    cluster.run("rmadmin -refreshNodes -g -2 -server").failed(255, &["-2"]);
     cluster.run("rmadmin -transitionToActive").failed(255, &["<ID>"]);
     cluster.run("rmadmin -refreshQueues now").failed(255, &["rmadmin -help"]);
 

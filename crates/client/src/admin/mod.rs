@@ -1,7 +1,9 @@
 //! The client of the ResourceManagers' admin port. Each file here holds one group of its calls.
 
+mod access;
 mod availability;
 mod marks;
+mod nodes;
 mod queues;
 
 use crate::{Config, connect};

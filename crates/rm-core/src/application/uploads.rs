@@ -9,7 +9,7 @@ use ironwool_model::LogAggregationStatus::{
 };
 use ironwool_model::{ApplicationId, LogAggregationReport, NodeId};
 
-use super::{Application, History};
+use super::{Application, Applications, History};
 use crate::timers::Timer;
 use crate::{Cluster, Record};
 
@@ -30,6 +30,18 @@ struct Progress {
     nodes: BTreeMap<NodeId, LogAggregationStatus>,
     /// Nodes that had a grant, and whose next heartbeat tells whether it was ever started.
     unsure: BTreeSet<NodeId>,
+}
+
+impl Applications {
+    /// Whether the node has logs of the application that it has yet to upload.
+    pub(crate) fn awaits_upload(&self, id: ApplicationId, node: &NodeId) -> bool {
+        let said = self.uploads.open.get(&id).and_then(|progress| progress.nodes.get(node));
+        said.is_some_and(|said| !is_final(said))
+    }
+
+    pub(crate) fn uploading_from(&self, node: &NodeId) -> impl Iterator<Item = ApplicationId> {
+        self.uploads.open.keys().copied().filter(|id| self.awaits_upload(*id, node))
+    }
 }
 
 impl Progress {

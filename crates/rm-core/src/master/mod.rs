@@ -5,7 +5,7 @@ mod constraints;
 mod session;
 mod update;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
 
@@ -53,6 +53,8 @@ pub(crate) struct News {
     updated: BTreeMap<ContainerId, UpdateKind>,
     /// More of its containers are to be preempted.
     pub(crate) has_notice: bool,
+    /// Those that are to be preempted because their nodes have become smaller.
+    pub(crate) surplus: BTreeSet<ContainerId>,
     /// The latest change of a node's state that it has been told.
     node_changes_seen: u64,
 }

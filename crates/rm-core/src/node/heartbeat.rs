@@ -20,7 +20,7 @@ impl Cluster {
     pub fn heartbeat(&mut self, beat: Heartbeat) -> Arc<Orders> {
         let id = &beat.node;
         let Some(link) = self.nodes.link(id) else {
-            return resync(format!("{id} is not registered"));
+            return self.answer_to_stranger(id);
         };
         let last = link.last_orders.clone();
         let expected = last.as_ref().map_or(0, |(last, _)| last.orders.response_id);
@@ -34,7 +34,7 @@ impl Cluster {
         if beat.response_id != expected {
             let reason = format!("it sent response id {}, and not {expected}", beat.response_id);
             self.lose_node(id, NodeState::Rebooted, reason.clone());
-            return resync(format!("{id} is out of step: {reason}"));
+            return bare(NodeAction::Resync, format!("{id} is out of step: {reason}"));
         }
         self.hear_from(id);
         if let Some(node) = self.nodes.all.get_mut(id) {
@@ -45,10 +45,17 @@ impl Cluster {
         for container in &beat.increased {
             self.note_size(id, container.id, &container.resource);
         }
+        let has_ended = |status: &&ContainerStatus| status.state == ContainerState::Complete;
+        let running = beat.containers.len() - beat.containers.iter().filter(has_ended).count();
         self.note_containers(id, beat.containers);
         self.note_uploads(id, beat.log_reports);
         self.note_health(id, beat.health);
         let verdict = self.note_own_marks(id, beat.labels, beat.attributes);
+        self.review_overcommit(id);
+        self.review_drain(id, running);
+        if !self.nodes.is_registered(id) {
+            return self.answer_to_stranger(id);
+        }
 
         let mut reply = self.take_orders(id);
         let (keys, interval) = (self.keys(), self.config.scheduling.heartbeat_interval);
@@ -64,6 +71,16 @@ impl Cluster {
             link.last_orders = Some((reply.clone(), self.journal.reliance()));
         }
         reply
+    }
+
+    fn answer_to_stranger(&self, id: &NodeId) -> Arc<Orders> {
+        match self.nodes.all.get(id).and_then(|node| node.dismissal.as_ref()) {
+            Some((why, stored_in)) => {
+                self.journal.rely_on(*stored_in);
+                bare(NodeAction::Shutdown, why.clone())
+            }
+            None => bare(NodeAction::Resync, format!("{id} is not registered")),
+        }
     }
 
     /// Takes in the node's list, which holds every container that runs on it.
@@ -96,13 +113,22 @@ impl Cluster {
     pub(super) fn note_application(&mut self, node: &NodeId, id: ApplicationId) {
         self.expect_upload(node, id, false);
         match self.applications.live_mut(id) {
-            Some(live) => drop(live.nodes.insert(node.clone())),
+            Some(live) => {
+                live.nodes.insert(node.clone());
+                self.note_files(node, id);
+            }
             None => {
                 let stored_in = self.application(id).map(|ended| ended.history().stored_in);
                 self.order(node, stored_in.unwrap_or_default(), |orders| {
                     orders.finished.insert(id)
                 });
             }
+        }
+    }
+
+    fn note_files(&mut self, node: &NodeId, id: ApplicationId) {
+        if let Some(link) = self.nodes.link(node) {
+            link.applications.insert(id);
         }
     }
 
@@ -137,6 +163,7 @@ impl Cluster {
         }
         if let Some(link) = self.nodes.link(node).filter(|_| is_new) {
             link.started += 1;
+            link.applications.insert(id.application());
         }
         true
     }
@@ -147,6 +174,7 @@ impl Cluster {
         if is_held {
             self.take_container(id, false);
             self.note_ended_on_node(id);
+            self.note_files(node, id.application());
         } else {
             self.note_application(node, id.application());
             self.note_stray(node, &status);
@@ -174,8 +202,8 @@ impl Cluster {
     }
 }
 
-fn resync(diagnostics: String) -> Arc<Orders> {
-    let orders = NodeOrders { action: NodeAction::Resync, diagnostics, ..NodeOrders::default() };
+fn bare(action: NodeAction, diagnostics: String) -> Arc<Orders> {
+    let orders = NodeOrders { action, diagnostics, ..NodeOrders::default() };
     Arc::new(Orders { orders, warrants: Vec::new() })
 }
 

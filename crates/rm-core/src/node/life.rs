@@ -1,10 +1,11 @@
 //! How a node joins the cluster, falls ill or silent, and leaves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::time::Duration;
 
 use ironwool_model::{
-    ContainerStatus, DEFAULT_RACK, HADOOP_VERSION, NodeAction, NodeHealth, NodeId,
+    ContainerStatus, DEFAULT_RACK, HADOOP_VERSION, ListedNode, NodeAction, NodeHealth, NodeId,
     NodeRegistration, NodeReport, NodeState, NodeWelcome,
 };
 use ironwool_scheduler::NodeStatus;
@@ -25,14 +26,33 @@ const MAX_HEALTH_REPORT_BYTES: usize = 8 * 1024;
 impl Cluster {
     /// Takes a node in. It gets containers from its first heartbeat on, when it has its keys.
     pub fn register_node(&mut self, registration: NodeRegistration, rack: String) -> NodeWelcome {
+        self.register_node_at(registration, rack, Vec::new())
+    }
+
+    /// The same, with its host's addresses, which [`Self::lists_have_addresses`] calls for.
+    pub fn register_node_at(
+        &mut self,
+        mut registration: NodeRegistration,
+        rack: String,
+        mut addresses: Vec<IpAddr>,
+    ) -> NodeWelcome {
         let welcome = NodeWelcome {
             rm_identifier: self.run.timestamp,
             rm_version: HADOOP_VERSION.to_owned(),
             ..NodeWelcome::default()
         };
-        if let Some(diagnostics) = self.objection_to(&registration) {
+        if let Some(known) = self.nodes.all.get(&registration.id).filter(|_| addresses.is_empty()) {
+            addresses.clone_from(&known.addresses);
+        }
+        let resize = self.size_at_registration(&registration);
+        let objection = self.objection_to(&registration, resize.is_some());
+        if let Some(diagnostics) =
+            objection.or_else(|| self.turn_away(&registration.id, &addresses))
+        {
             return NodeWelcome { action: NodeAction::Shutdown, diagnostics, ..welcome };
         }
+        let capacity = resize.as_ref().map(|resize| resize.capacity.clone());
+        registration.capacity = capacity.clone().unwrap_or(registration.capacity);
         let NodeRegistration { id, containers, applications, health, .. } = registration;
         let report = NodeReport {
             http_address: format!("{}:{}", id.host, registration.http_port),
@@ -41,16 +61,14 @@ impl Cluster {
             capacity: registration.capacity,
             ..NodeReport::default()
         };
-        let record = NodeRecord { id: id.clone(), http_address: report.http_address.clone() };
-        self.journal.write(Record::Node(record));
+        let drain = self.node_record(&id).and_then(|record| record.drain);
+        let record = NodeRecord::new(id.clone(), report.http_address.clone());
+        let record = NodeRecord { drain, resize, ..record };
+        self.journal.write(Record::Node(record.clone()));
         let (version, physical) = (registration.version, registration.physical);
-        self.link_node(NodeView {
-            report,
-            version,
-            physical,
-            opportunistic: None,
-            tags: BTreeMap::new(),
-        });
+        let view =
+            NodeView { report, version, physical, opportunistic: None, tags: BTreeMap::new() };
+        self.link_node(view, record, addresses);
         let verdict = self.note_own_marks(&id, registration.labels, registration.attributes);
         self.mark_node(&id);
         // Its containers are booked first, so that their masters hear of it if it is ill.
@@ -80,6 +98,8 @@ impl Cluster {
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
         self.note_uploads(&id, registration.log_reports);
+        self.enter_drain(&id);
+        self.begin_overcommit(&id);
         health.into_iter().for_each(|health| self.note_health(&id, health));
         let keys = self.keys();
         NodeWelcome {
@@ -88,6 +108,7 @@ impl Cluster {
             labels_accepted: verdict.labels_accepted,
             attributes_accepted: verdict.attributes_accepted,
             diagnostics: verdict.diagnostics,
+            capacity,
             ..welcome
         }
     }
@@ -133,7 +154,8 @@ impl Cluster {
         link.last_heard = self.now.steady;
         if !link.is_beating {
             link.is_beating = true;
-            link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Ready));
+            let key = link.key.filter(|_| link.record.drain.is_none());
+            key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Ready));
             self.set_timer(Timer::Node(id.clone()), patience);
         }
     }
@@ -148,7 +170,8 @@ impl Cluster {
         ironwool_model::keep_tail(&mut health.report, MAX_HEALTH_REPORT_BYTES);
         (report.health_report, report.health_reported) = (health.report, health.checked);
         let state = if health.healthy { NodeState::Running } else { NodeState::Unhealthy };
-        if state == report.state {
+        // As in Apache, a node that drains keeps its containers whatever its health.
+        if state == report.state || report.state == NodeState::Decommissioning {
             return;
         }
         if health.healthy {
@@ -181,10 +204,24 @@ impl Cluster {
 
     /// Reports a node of the last run that has not come back.
     pub(crate) fn list_as_gone(&mut self, node: NodeRecord, state: NodeState, reason: String) {
-        let NodeRecord { id, http_address } = node;
+        let id = node.id.clone();
         self.journal.write(Record::NodeForgotten(id.clone()));
+        self.list_without_link(node);
+        self.change_state(&id, state, reason);
+        self.unlink(&id);
+    }
+
+    /// Reports a node that had left before this run began.
+    pub(super) fn list_as_decommissioned(&mut self, node: NodeRecord) {
+        let id = node.id.clone();
+        self.list_without_link(node);
+        self.nodes.set_state(&id, NodeState::Decommissioned);
+        self.unlink(&id);
+    }
+
+    fn list_without_link(&mut self, NodeRecord { id, http_address, .. }: NodeRecord) {
         let rack = DEFAULT_RACK.to_owned();
-        let report = NodeReport { id: id.clone(), http_address, rack, ..NodeReport::default() };
+        let report = NodeReport { id, http_address, rack, ..NodeReport::default() };
         let view = NodeView {
             report,
             version: String::new(),
@@ -192,13 +229,13 @@ impl Cluster {
             opportunistic: None,
             tags: BTreeMap::new(),
         };
-        self.nodes.insert(Node { view, change: 0, link: None });
-        self.change_state(&id, state, reason);
-        self.unlink(&id);
+        self.nodes.insert(Node::new(view, None));
     }
 
     fn unlink(&mut self, id: &NodeId) {
-        self.timers.cancel(Timer::Node(id.clone()));
+        for timer in [Timer::Node, Timer::Drain, Timer::Overcommit] {
+            self.timers.cancel(timer(id.clone()));
+        }
         self.review_dying(id, &[]);
         self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
         let nodes = &mut self.nodes;
@@ -206,19 +243,20 @@ impl Cluster {
         nodes.gone.push_back(id.clone());
         let is_over = nodes.gone.len() > MAX_GONE_NODES;
         let oldest = nodes.gone.pop_front_if(|_| is_over);
-        if let Some(oldest) = oldest.filter(|oldest| nodes.link(oldest).is_none()) {
-            nodes.remove(&oldest);
-        }
+        oldest.inspect(|oldest| self.forget_gone(oldest));
+        self.review_gone(id);
     }
 
-    fn objection_to(&self, node: &NodeRegistration) -> Option<String> {
+    /// An operator may give a node any size, down to none.
+    fn objection_to(&self, node: &NodeRegistration, is_resized: bool) -> Option<String> {
         let minimum = &self.config.scheduling.minimum_allocation;
         if !is_host(&node.id.host) {
             Some("The node's host is not a host name or an address".to_owned())
         } else if node.version.len() > MAX_NAME_BYTES {
             Some(format!("The node's version is longer than {MAX_NAME_BYTES} bytes"))
-        } else if node.capacity.memory_mb < minimum.memory_mb
-            || node.capacity.vcores < minimum.vcores
+        } else if !is_resized
+            && (node.capacity.memory_mb < minimum.memory_mb
+                || node.capacity.vcores < minimum.vcores)
         {
             Some(format!(
                 "The node offers {}, which is less than one smallest container, {minimum} \
@@ -233,8 +271,11 @@ impl Cluster {
     }
 
     /// Starts the node's conversation afresh. One that is registered keeps its containers.
-    fn link_node(&mut self, mut view: NodeView) {
+    fn link_node(&mut self, mut view: NodeView, record: NodeRecord, addresses: Vec<IpAddr>) {
         let id = view.report.id.clone();
+        self.timers.cancel(Timer::Untracked(id.clone()));
+        // An excluded host that had no node was reported in its place.
+        self.forget_gone(&ListedNode::new(&id.host).id());
         match self.nodes.all.get_mut(&id) {
             Some(Node { view: known, link: Some(link), .. }) => {
                 (link.last_heard, link.is_beating, link.last_orders) =
@@ -245,10 +286,11 @@ impl Cluster {
                 }
                 view.report.state = known.report.state;
                 view.report.rack.clone_from(&known.report.rack);
-                *known = view;
+                (*known, link.record) = (view, record);
             }
             _ => {
                 let link = Link {
+                    record,
                     key: None,
                     last_heard: self.now.steady,
                     is_beating: false,
@@ -258,10 +300,14 @@ impl Cluster {
                     started: 0,
                     claim: String::new(),
                     doubted: BTreeSet::new(),
+                    applications: BTreeSet::new(),
+                    waits_for: String::new(),
+                    surplus: BTreeSet::new(),
                 };
-                self.nodes.insert(Node { view, change: 0, link: Some(Box::new(link)) });
+                self.nodes.insert(Node::new(view, Some(Box::new(link))));
             }
         }
+        self.nodes.all.entry(id.clone()).and_modify(|node| node.addresses = addresses);
         self.set_timer(Timer::Node(id), self.config.node_expiry);
     }
 
@@ -277,7 +323,7 @@ impl Cluster {
         key.inspect(|key| self.scheduler.remove_node(*key));
     }
 
-    fn change_state(&mut self, id: &NodeId, state: NodeState, reason: String) {
+    pub(super) fn change_state(&mut self, id: &NodeId, state: NodeState, reason: String) {
         self.nodes.set_state(id, state);
         let notice = Notice::NodeChanged { node: id.clone(), state, reason };
         self.effects.push_back(Effect::Notice(notice));

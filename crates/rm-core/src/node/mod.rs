@@ -1,27 +1,32 @@
 //! Nodes: those that are registered, and the latest of those that are gone.
 
 mod attributes;
+mod draining;
 mod heartbeat;
 mod labels;
 mod life;
 mod marks;
+mod membership;
 mod orders;
+mod resizing;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use ironwool_model::{
-    ClusterMetrics, ContainerId, NodeId, NodeReport, NodeState, NodeUpdate, OpportunisticLoad,
-    Resource, Timestamp,
+    ApplicationId, ClusterMetrics, ContainerId, DrainLimit, NodeId, NodeReport, NodeState,
+    NodeUpdate, OpportunisticLoad, Resource, Timestamp,
 };
 use ironwool_scheduler::{NodeKey, Scheduler};
 
 pub use marks::Marking;
 pub(crate) use marks::Marks;
+pub use membership::{Departure, HostAddresses};
 pub use orders::Orders;
 use orders::Pending;
 
-use crate::{Batch, Cluster};
+use crate::{Batch, Cluster, NodeRecord};
 
 /// A node's report, with what REST adds.
 #[derive(Clone, Debug)]
@@ -49,6 +54,7 @@ pub(crate) struct Nodes {
     marks: Marks,
     /// The attributes that nodes have given their hosts. They report them again after a restart.
     own_attributes: marks::AttributesByHost,
+    lists_have_addresses: bool,
 }
 
 struct Node {
@@ -57,10 +63,15 @@ struct Node {
     change: u64,
     /// `None` once it is gone.
     link: Option<Box<Link>>,
+    /// Its host's, where the lists have needed them.
+    addresses: Vec<IpAddr>,
+    /// Why it must shut down, and the batch that has its departure.
+    dismissal: Option<(String, Batch)>,
 }
 
 /// What is known of a node while it is registered.
 struct Link {
+    record: NodeRecord,
     /// `None` while it is unhealthy.
     key: Option<NodeKey>,
     last_heard: Timestamp,
@@ -76,6 +87,12 @@ struct Link {
     claim: String,
     /// Grants that it may have started and lost before it last registered.
     doubted: BTreeSet<ContainerId>,
+    /// Those that have had containers on it, and may have files there.
+    applications: BTreeSet<ApplicationId>,
+    /// While it drains, why it has not left yet.
+    waits_for: String,
+    /// Its containers that are under notice because it has become smaller.
+    surplus: BTreeSet<ContainerId>,
 }
 
 impl Nodes {
@@ -129,11 +146,24 @@ impl Nodes {
         let changed = self.changes.range(change + 1..).filter_map(|(_, id)| self.all.get(id));
         let report = |node: &Node| {
             let report = node.view(scheduler).report;
-            let is_usable = report.state == NodeState::Running;
-            let update = if is_usable { NodeUpdate::Usable } else { NodeUpdate::Unusable };
+            let update = match report.state {
+                NodeState::Running => NodeUpdate::Usable,
+                NodeState::Decommissioning => NodeUpdate::Decommissioning,
+                _ => NodeUpdate::Unusable,
+            };
             NodeReport { update: Some(update), ..report }
         };
         changed.map(report).collect()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn is_resized(&self, id: &NodeId) -> bool {
+        let link = self.all.get(id).and_then(|node| node.link.as_ref());
+        link.is_some_and(|link| link.record.resize.is_some())
+    }
+
+    fn state_of(&self, id: &NodeId) -> Option<NodeState> {
+        self.all.get(id).map(|node| node.view.report.state)
     }
 
     fn count(&self, state: NodeState) -> i32 {
@@ -171,6 +201,10 @@ impl Nodes {
 }
 
 impl Node {
+    fn new(view: NodeView, link: Option<Box<Link>>) -> Self {
+        Self { view, change: 0, link, addresses: Vec::new(), dismissal: None }
+    }
+
     fn view(&self, scheduler: &Scheduler) -> NodeView {
         let mut view = self.view.clone();
         if let Some(link) = &self.link {
@@ -178,6 +212,17 @@ impl Node {
             view.tags = link.key.map(|key| scheduler.node_tags(key)).unwrap_or_default();
             view.report.used =
                 link.key.map(|key| scheduler.node_usage(key).allocated).unwrap_or_default();
+            if let Some(drain) = link.record.drain {
+                let report = &mut view.report;
+                // As in Apache, so that no tool takes its free room for the cluster's.
+                report.capacity = report.used.clone();
+                report.decommissioning_timeout_seconds = match drain.limit {
+                    DrainLimit::Seconds(seconds) => Some(seconds),
+                    DrainLimit::Unlimited => None,
+                };
+                let health = std::mem::take(&mut report.health_report);
+                report.health_report = format!("{} {health}", link.waits_for).trim().to_owned();
+            }
         }
         view
     }
@@ -197,7 +242,9 @@ impl Cluster {
     pub fn cluster_metrics(&self) -> ClusterMetrics {
         let count = |state| self.nodes.count(state);
         ClusterMetrics {
-            nodes: count(NodeState::Running) + count(NodeState::Unhealthy),
+            nodes: count(NodeState::Running)
+                + count(NodeState::Unhealthy)
+                + count(NodeState::Decommissioning),
             active: count(NodeState::Running),
             unhealthy: count(NodeState::Unhealthy),
             decommissioning: count(NodeState::Decommissioning),

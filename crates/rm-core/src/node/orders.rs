@@ -23,6 +23,9 @@ pub(crate) struct Pending {
     pub(crate) signals: BTreeSet<(ContainerId, Signal)>,
     pub(crate) updates: BTreeSet<ContainerId>,
     forget: BTreeSet<ContainerId>,
+    is_resized: bool,
+    /// Its next heartbeat is wanted for what it says.
+    is_summoned: bool,
     /// The latest batch that holds the reason for one of them.
     stored_in: Batch,
 }
@@ -34,6 +37,16 @@ impl Pending {
             && self.finished.is_empty()
             && self.signals.is_empty()
             && self.updates.is_empty())
+            || self.is_resized
+            || self.is_summoned
+    }
+
+    pub(super) fn resize(&mut self) -> bool {
+        !mem::replace(&mut self.is_resized, true)
+    }
+
+    pub(super) fn summon(&mut self) -> bool {
+        !mem::replace(&mut self.is_summoned, true)
     }
 }
 
@@ -79,6 +92,14 @@ impl Cluster {
         let pending = self.nodes.link(id).map(|link| mem::take(&mut link.pending));
         let pending = pending.unwrap_or_default();
         self.journal.rely_on(pending.stored_in);
+        // One that drains may still have their logs to upload.
+        if let Some(link) = self.nodes.link(id).filter(|link| link.record.drain.is_none()) {
+            for application in &pending.finished {
+                link.applications.remove(application);
+            }
+        }
+        let resized = self.nodes.all.get(id).filter(|_| pending.is_resized);
+        let capacity = resized.map(|node| node.view.report.capacity.clone());
         let updates = pending.updates.into_iter().filter_map(|container| {
             let live = self.applications.live(container.application())?;
             let holding = live.containers.get(&container)?;
@@ -91,6 +112,7 @@ impl Cluster {
             finished_applications: pending.finished.into_iter().collect(),
             signals: pending.signals.into_iter().collect(),
             updates,
+            capacity,
             ..NodeOrders::default()
         };
         Orders { orders, warrants }

@@ -6,6 +6,11 @@ use ironwool_scheduler::QueueKey;
 use crate::Cluster;
 
 impl Cluster {
+    /// Holds for priorities that are given from now on.
+    pub fn set_max_priority(&mut self, priority: i32) {
+        self.config.max_priority = priority;
+    }
+
     /// The priority of the application's workflow, else the one asked for, else the user's or the
     /// queue's default.
     pub(crate) fn first_priority(

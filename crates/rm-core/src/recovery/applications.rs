@@ -100,7 +100,7 @@ impl Cluster {
         }
         self.set_timer(Timer::Attempt(id), self.config.master_expiry);
         if let Some(master) = master {
-            let node = NodeRecord { id: master.node, http_address: master.node_http_address };
+            let node = NodeRecord::new(master.node, master.node_http_address);
             self.await_node(node).masters.push(id);
         }
     }

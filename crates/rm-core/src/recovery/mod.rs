@@ -44,6 +44,14 @@ impl Recovery {
     pub(crate) fn nodes_holding_up_grants(&self) -> usize {
         if self.is_out_of_patience { 0 } else { self.awaited.len() }
     }
+
+    pub(crate) fn awaited_records(&self) -> impl Iterator<Item = &NodeRecord> {
+        self.awaited.values().map(|node| &node.record)
+    }
+
+    pub(crate) fn awaited_record(&mut self, id: &NodeId) -> Option<&mut NodeRecord> {
+        self.awaited.get_mut(id).map(|node| &mut node.record)
+    }
 }
 
 impl Cluster {
@@ -52,11 +60,14 @@ impl Cluster {
         self.scheduler.set_packing(self.config.placement.pack);
         self.restore_marks(snapshot.marks);
         self.restore_delegation(snapshot.delegation_keys, snapshot.delegation_tokens);
-        for record in snapshot.nodes.into_values() {
+        let (decommissioned, members): (Vec<_>, Vec<_>) =
+            snapshot.nodes.into_values().partition(|record| record.is_decommissioned);
+        for record in members {
             self.await_node(record);
         }
         self.restore_reservations(snapshot.reservations);
         self.restore_applications(snapshot.applications);
+        self.restore_membership(decommissioned);
         self.set_timer(Timer::NodesAreIn, self.config.node_wait);
     }
 

@@ -23,6 +23,8 @@ pub(super) fn config() -> Config {
         resource_profiles: None,
         web_url: "http://rm:8088".into(),
         administrators: None,
+        membership: Default::default(),
+        node_sizes: Default::default(),
         node_expiry: EXPIRY,
         node_wait: 10 * SECOND,
         master_expiry: EXPIRY,
@@ -332,8 +334,10 @@ impl Cluster {
         for NodeView { report, .. } in nodes {
             let (count, size) = held.remove(&report.id).unwrap_or_default();
             assert_eq!((report.containers, &report.used), (count, &size), "{report:?}");
-            assert!(size.memory_mb <= report.capacity.memory_mb || self.run.epoch > 0);
-            assert!(count == 0 || report.state == NodeState::Running);
+            let may_overflow = self.run.epoch > 0 || self.nodes.is_resized(&report.id);
+            assert!(size.memory_mb <= report.capacity.memory_mb || may_overflow);
+            let may_work = [NodeState::Running, NodeState::Decommissioning];
+            assert!(count == 0 || may_work.contains(&report.state));
         }
         assert!(held.is_empty());
     }

@@ -6,7 +6,7 @@ use ironwool_rm_core::Topic;
 use ironwool_wire::{AwaitOrdersRequest, OrdersService, TrackerService, exception_of};
 
 use crate::desk::Desk;
-use crate::{racks, signing};
+use crate::{operations, racks, signing};
 
 type Reply<T> = Result<T, RemoteException>;
 
@@ -15,7 +15,7 @@ pub(super) struct TrackerPort(pub(super) Desk);
 impl TrackerService for TrackerPort {
     async fn register(&self, caller: &Caller, node: NodeRegistration) -> Reply<NodeWelcome> {
         let rack = racks::rack_of(&self.0.settings, &node.id.host, caller.address.ip()).await;
-        self.0.core.ask(|cluster| cluster.register_node(node, rack)).await.map_err(exception_of)
+        operations::register(&self.0, node, rack).await.map_err(exception_of)
     }
 
     async fn heartbeat(&self, _: &Caller, beat: Heartbeat) -> Reply<NodeOrders> {

@@ -48,6 +48,7 @@ pub(crate) mod fair;
 pub(crate) mod kerberos;
 pub(crate) mod logs;
 pub(crate) mod nodemanager;
+pub(crate) mod operations;
 pub(crate) mod placement;
 pub(crate) mod preemption;
 pub(crate) mod recovery;
@@ -63,6 +64,7 @@ pub(crate) mod unhonoured;
 pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Addresses", addresses::ROWS),
     ("ResourceManager", resourcemanager::ROWS),
+    ("Lists and sizes of nodes", operations::ROWS),
     ("Recovery", recovery::ROWS),
     ("Failover", failover::ROWS),
     ("Scheduler", scheduler::ROWS),

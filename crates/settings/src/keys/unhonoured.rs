@@ -71,7 +71,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
 
 const NO_MEMORY_LIMIT: &str = "containers are not held to their memory";
 const NO_DISK_CHECK: &str = "disks are not checked";
-const NO_NODE_LISTS: &str = "every node may join";
 
 /// A daemon starts without these, and says so.
 pub(crate) const IGNORED: &[Gap] = gaps! {
@@ -82,8 +81,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
-    RM "yarn.resourcemanager.nodes.include-path" [] => NO_NODE_LISTS;
-    RM "yarn.resourcemanager.nodes.exclude-path" [] => NO_NODE_LISTS;
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
     RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
     BOTH "hadoop.security.dns.*" [] => "_HOST is the name that the system's resolver gives";
@@ -150,6 +147,8 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.log.deletion-threads-count",
             "yarn.nodemanager.process-kill-wait.ms",
             "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.resourcemanager.decommissioning-nodes-watcher.poll-interval-secs",
+            "yarn.resourcemanager.node-ip-cache.expiry-interval-secs",
             "yarn.resourcemanager.zk-*-node.split-index",
             "yarn.resourcemanager.placement-constraints.*.pool-size",
             "yarn.resourcemanager.monitor.capacity.preemption.*_reserved_containers",

@@ -84,10 +84,7 @@ fn samples() -> Vec<Record> {
         Record::Application(Box::new(record)),
         Record::Attempt(Box::new(attempts.remove(0))),
         Record::Archived(Box::new(ended(2, Timestamp(11)))),
-        Record::Node(NodeRecord {
-            id: NodeId::new("worker", 8041),
-            http_address: "worker:8042".into(),
-        }),
+        Record::Node(NodeRecord::new(NodeId::new("worker", 8041), "worker:8042".into())),
         Record::Keys(
             KeyKind::Node,
             KeyRing { current: key(1), next: Some(key(2)), due: Timestamp(0) },

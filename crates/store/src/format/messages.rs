@@ -26,7 +26,7 @@ pub(super) enum Content {
     #[prost(message, tag = "5")]
     Archived(Archived),
     #[prost(message, tag = "6")]
-    Node(Node),
+    Node(super::nodes::StoredNode),
     #[prost(message, tag = "7")]
     Keys(Keys),
     #[prost(message, tag = "8")]
@@ -183,14 +183,6 @@ pub(super) struct Archived {
     pub(super) application: Application,
     #[prost(message, repeated, tag = "2")]
     pub(super) attempts: Vec<Attempt>,
-}
-
-#[derive(Message)]
-pub(super) struct Node {
-    #[prost(string, tag = "1")]
-    pub(super) id: String,
-    #[prost(string, tag = "2")]
-    pub(super) http_address: String,
 }
 
 #[derive(Message)]

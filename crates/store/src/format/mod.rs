@@ -7,12 +7,11 @@
 mod applications;
 mod markings;
 mod messages;
+mod nodes;
 mod reservations;
 
 use ironwool_model::{DelegationTokenIdentifier, MasterKey, Secret, Timestamp};
-use ironwool_rm_core::{
-    Archived, DelegationKey, DelegationRecord, KeyKind, KeyRing, NodeRecord, Record, Run,
-};
+use ironwool_rm_core::{Archived, DelegationKey, DelegationRecord, KeyKind, KeyRing, Record, Run};
 use ironwool_wire::{TokenIdentifier, submission_from_bytes, submission_to_bytes};
 use messages::{Content, Entry};
 use prost::Message;
@@ -74,10 +73,7 @@ pub fn encode(record: Record) -> Change {
             finished: archived.record.outcome.as_ref().map(|end| end.finished).unwrap_or_default(),
             value: value(Content::Archived((*archived).into())),
         },
-        Record::Node(NodeRecord { id, http_address }) => {
-            let node = messages::Node { id: id.to_string(), http_address };
-            put(format!("node/{id}"), Content::Node(node))
-        }
+        Record::Node(record) => put(format!("node/{}", record.id), Content::Node(record.into())),
         Record::NodeForgotten(id) => Change::Remove(format!("node/{id}")),
         Record::Reservation(record) => put(
             format!("reservation/{}", record.reservation.id),
@@ -127,9 +123,7 @@ pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
         Content::Attempt(record) => Record::Attempt(Box::new(record.try_into()?)),
         Content::Container(record) => Record::Container(Box::new(record.try_into()?)),
         Content::Archived(archived) => Record::Archived(Box::new(Archived::try_from(archived)?)),
-        Content::Node(messages::Node { id, http_address }) => {
-            Record::Node(NodeRecord { id: parse(&id)?, http_address })
-        }
+        Content::Node(stored) => Record::Node(stored.try_into()?),
         Content::Reservation(stored) => Record::Reservation(Box::new(stored.try_into()?)),
         Content::Marking(stored) => Record::Marking(markings::decode(stored)?),
         Content::Keys(ring) => decode_keys(ring)?,

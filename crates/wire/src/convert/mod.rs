@@ -18,6 +18,7 @@ mod long_polls;
 mod marking_calls;
 mod master_calls;
 mod nodes;
+mod operation_calls;
 mod presence;
 mod queues;
 mod reservations;

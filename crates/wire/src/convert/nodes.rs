@@ -23,7 +23,7 @@ enumeration!(
 enumeration!(NodeUpdate = pb::NodeUpdate { Usable, Unusable, Decommissioning });
 
 message!(NodeReport = pb::NodeReport {
-    id: required,
+    id: listed_node,
     http_address: defaulted,
     rack: defaulted,
     labels: each,

@@ -95,3 +95,15 @@ pub(super) mod single {
         each::decode(wire).map(|mut values: Vec<M>| values.pop())
     }
 }
+
+/// The id in a node's report. Apache lists an excluded host that has no node with port -1, read as 0.
+pub(super) mod listed_node {
+    pub(crate) use super::required::encode;
+    use super::*;
+    use crate::pb;
+
+    pub(crate) fn decode(wire: Option<pb::NodeId>) -> Decoded<ironwool_model::NodeId> {
+        let port = |port| if port == -1 { 0 } else { port };
+        required::decode(wire.map(|id| pb::NodeId { port: id.port.map(port), ..id }))
+    }
+}

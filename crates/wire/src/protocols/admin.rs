@@ -1,8 +1,11 @@
 //! The protocols of `rmadmin`. A server answers a call that is not declared here by its name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ironwool_model::{AttributeChange, LabelChange, NodeLabel, ServiceStatus, TransitionSource};
+use ironwool_model::{
+    AttributeChange, LabelChange, NodeId, NodeLabel, NodeRefresh, NodeSize, ServiceStatus,
+    TransitionSource,
+};
 
 use crate::pb;
 
@@ -15,6 +18,36 @@ ironwool_hadoop_rpc::protocol! {
         /// Reads the queue file again.
         refresh_queues = "refreshQueues"(() as pb::Nothing)
             -> () as pb::Nothing, idempotent;
+        /// Reads the highest priority of applications again.
+        refresh_max_priority = "refreshClusterMaxPriority"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Acts on the include and exclude files.
+        refresh_nodes = "refreshNodes"(NodeRefresh as pb::RefreshNodesRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Lists the nodes that are finishing their work before they leave.
+        decommissioning_nodes = "checkForDecommissioningNodes"(() as pb::Nothing)
+            -> BTreeSet<NodeId> as pb::DrainingNodesReply, idempotent;
+        /// Changes what nodes offer.
+        resize_nodes = "updateNodeResource"(BTreeMap<NodeId, NodeSize> as pb::ResizeNodesRequest)
+            -> () as pb::Nothing, idempotent;
+        /// Reads `dynamic-resources.xml` again.
+        refresh_node_sizes = "refreshNodesResources"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Reads `yarn.admin.acl` again.
+        refresh_admin_acls = "refreshAdminAcls"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Reads `hadoop-policy.xml` again.
+        refresh_service_acls = "refreshServiceAcls"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Forgets the groups that were looked up.
+        refresh_groups = "refreshUserToGroupsMappings"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Reads again who may act for other users.
+        refresh_proxy_users = "refreshSuperUserGroupsConfiguration"(() as pb::Nothing)
+            -> () as pb::Nothing, idempotent;
+        /// Tells a user's groups.
+        groups = "getGroupsForUser"(String as pb::GroupsRequest)
+            -> Vec<String> as pb::GroupsReply, idempotent;
         /// Adds labels that nodes may then be given.
         add_labels = "addToClusterNodeLabels"(Vec<NodeLabel> as pb::AddLabelsRequest)
             -> () as pb::Nothing, idempotent;

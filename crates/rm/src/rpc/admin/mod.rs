@@ -4,15 +4,18 @@
 mod availability;
 mod marks;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ironwool_hadoop_rpc::{Caller, RemoteException};
-use ironwool_model::{AttributeChange, LabelChange, NodeLabel, Refusal, RefusalKind};
+use ironwool_model::{
+    AttributeChange, LabelChange, NodeId, NodeLabel, NodeRefresh, NodeSize, Refusal, RefusalKind,
+};
 use ironwool_wire::{AdminService, exception_of};
 
 use crate::audit::Audit;
 use crate::desk::{Desk, audited};
+use crate::operations;
 use crate::seat::Seat;
 
 type Reply<T> = Result<T, RemoteException>;
@@ -22,6 +25,51 @@ pub(super) struct AdminPort(pub(super) Arc<Seat>);
 impl AdminService for AdminPort {
     async fn refresh_queues(&self, caller: &Caller, (): ()) -> Reply<()> {
         self.administer(caller, "refreshQueues", crate::queues::refresh).await
+    }
+
+    async fn refresh_max_priority(&self, caller: &Caller, (): ()) -> Reply<()> {
+        self.administer(caller, "refreshClusterMaxPriority", operations::refresh_max_priority).await
+    }
+
+    async fn refresh_nodes(&self, caller: &Caller, refresh: NodeRefresh) -> Reply<()> {
+        self.administer(caller, "refreshNodes", |desk| operations::refresh_nodes(desk, refresh))
+            .await
+    }
+
+    /// A client that waits asks often, and changes nothing, so this is not audited.
+    async fn decommissioning_nodes(&self, _: &Caller, (): ()) -> Reply<BTreeSet<NodeId>> {
+        let desk = self.0.desk().map_err(exception_of)?;
+        desk.core.ask(|cluster| cluster.decommissioning_nodes()).await.map_err(exception_of)
+    }
+
+    async fn resize_nodes(&self, caller: &Caller, sizes: BTreeMap<NodeId, NodeSize>) -> Reply<()> {
+        let resize = |desk: Desk| async move { desk.core.call(|it| it.resize_nodes(sizes)).await };
+        self.administer(caller, "updateNodeResource", resize).await
+    }
+
+    async fn refresh_node_sizes(&self, caller: &Caller, (): ()) -> Reply<()> {
+        self.administer(caller, "refreshNodesResources", operations::refresh_node_sizes).await
+    }
+
+    async fn refresh_admin_acls(&self, caller: &Caller, (): ()) -> Reply<()> {
+        Err(refuse(caller, "refreshAdminAcls"))
+    }
+
+    async fn refresh_service_acls(&self, caller: &Caller, (): ()) -> Reply<()> {
+        Err(refuse(caller, "refreshServiceAcls"))
+    }
+
+    async fn refresh_groups(&self, caller: &Caller, (): ()) -> Reply<()> {
+        Err(refuse(caller, "refreshUserToGroupsMappings"))
+    }
+
+    async fn refresh_proxy_users(&self, caller: &Caller, (): ()) -> Reply<()> {
+        Err(refuse(caller, "refreshSuperUserGroupsConfiguration"))
+    }
+
+    async fn groups(&self, _: &Caller, user: String) -> Reply<Vec<String>> {
+        let desk = self.0.desk().map_err(exception_of)?;
+        Ok(desk.gate.user(&user).await.groups.clone())
     }
 
     async fn add_labels(&self, caller: &Caller, labels: Vec<NodeLabel>) -> Reply<()> {
