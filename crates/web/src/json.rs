@@ -1,34 +1,52 @@
-//! JSON in requests and replies.
+//! Documents in requests and replies. Handlers see JSON's shapes, also where a caller speaks XML.
 
+use axum::Extension;
 use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserializer, Serialize};
 use tokio::time::timeout;
 
 use crate::server::Connection;
+use crate::xml::{Element, JSON, Outline};
 use crate::{Options, WebError};
 
 /// How many unknown fields of one body are named.
 const MAX_IGNORED: usize = 16;
 
-/// A reply whose body is this value.
+/// A reply whose body is this value. In XML, the value's one key is the root.
 #[derive(Clone, Copy, Debug)]
 pub struct JsonReply<T>(pub T);
 
-impl<T: Serialize> IntoResponse for JsonReply<T> {
-    fn into_response(self) -> Response {
+impl<T: Serialize> JsonReply<T> {
+    /// For a document whose JSON leaves out the name of its root.
+    pub fn in_xml(self, root: &'static str) -> Response {
+        self.outlined(Outline::under(root))
+    }
+
+    /// For a document in which the key `type` is the attribute `xsi:type` of its XML.
+    pub fn with_subclasses(self) -> Response {
+        self.outlined(Outline { root: None, has_subclasses: true })
+    }
+
+    fn outlined(self, outline: Outline) -> Response {
         match serde_json::to_vec(&self.0) {
-            Ok(body) => ([(CONTENT_TYPE, "application/json;charset=utf-8")], body).into_response(),
+            Ok(body) => ([(CONTENT_TYPE, JSON)], Extension(outline), body).into_response(),
             Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
         }
     }
 }
 
-/// A request's body, read within the server's bounds.
+impl<T: Serialize> IntoResponse for JsonReply<T> {
+    fn into_response(self) -> Response {
+        self.outlined(Outline::default())
+    }
+}
+
+/// A request's body, in JSON or in XML, read within the server's bounds.
 #[derive(Clone, Debug)]
 pub struct JsonBody<T> {
     /// What it says.
@@ -46,18 +64,36 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
         let declared = request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let media_type =
             declared.and_then(|text| text.split(';').next()).unwrap_or_default().trim();
-        if !media_type.eq_ignore_ascii_case("application/json") {
-            let why = format!("The Content-Type must be application/json, not {media_type:?}");
-            return Err(WebError::with_status(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
-        }
+        let read: fn(&[u8]) -> _ = match media_type.to_ascii_lowercase().as_str() {
+            "application/json" => Self::from_json,
+            "application/xml" | "text/xml" => Self::from_xml,
+            _ => {
+                let why = format!(
+                    "The Content-Type must be application/json or application/xml, not \
+                     {media_type:?}"
+                );
+                return Err(WebError::with_status(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
+            }
+        };
         let options = Connection::of(request.extensions())?.options.clone();
-        Self::from_bytes(&read_body(request, &options).await?)
+        let bad = |why| WebError::with_status(StatusCode::BAD_REQUEST, format!("Bad body: {why}"));
+        read(&read_body(request, &options).await?).map_err(bad)
     }
 }
 
 impl<T: DeserializeOwned> JsonBody<T> {
-    fn from_bytes(bytes: &[u8]) -> Result<Self, WebError> {
-        let bad = |why: String| WebError::with_status(StatusCode::BAD_REQUEST, why);
+    fn from_json(bytes: &[u8]) -> Result<Self, String> {
+        let mut json = serde_json::Deserializer::from_slice(bytes);
+        let body = Self::read(&mut json)?;
+        json.end().map_err(|error| error.to_string())?;
+        Ok(body)
+    }
+
+    fn from_xml(bytes: &[u8]) -> Result<Self, String> {
+        Self::read(Element::parse(bytes)?)
+    }
+
+    fn read<'de>(document: impl Deserializer<'de>) -> Result<Self, String> {
         let mut ignored = Vec::new();
         let mut note = |path: serde_ignored::Path| {
             if ignored.len() < MAX_IGNORED {
@@ -65,11 +101,8 @@ impl<T: DeserializeOwned> JsonBody<T> {
                 ignored.push(path.to_string().replace(".?", ""));
             }
         };
-        let mut json = serde_json::Deserializer::from_slice(bytes);
-        let noting = serde_ignored::Deserializer::new(&mut json, &mut note);
-        let value = serde_path_to_error::deserialize(noting)
-            .map_err(|error| bad(format!("Bad body: {error}")))?;
-        json.end().map_err(|error| bad(format!("Bad body: {error}")))?;
+        let noting = serde_ignored::Deserializer::new(document, &mut note);
+        let value = serde_path_to_error::deserialize(noting).map_err(|error| error.to_string())?;
         Ok(Self { value, ignored })
     }
 }

@@ -9,15 +9,19 @@ mod error;
 mod head;
 pub mod html;
 mod json;
+mod openapi;
 mod server;
 mod stall;
 mod table;
 #[cfg(test)]
 mod tests;
+mod xml;
 
 pub use caller::Caller;
 pub use error::WebError;
 pub use head::{Origin, Query, parse};
 pub use json::{JsonBody, JsonReply};
+pub use openapi::{About, Document};
 pub use server::{Options, Server};
 pub use table::{Route, Routes, Table};
+pub use xml::{Form, ListWriter};

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header::{ACCEPT, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{Extensions, HeaderValue, Request, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -25,7 +25,7 @@ use tower_service::Service;
 
 use crate::caller::cookie_for;
 use crate::stall::Impatient;
-use crate::{Routes, WebError};
+use crate::{Form, Routes, WebError};
 
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// The pause after a failed `accept`, which mostly means that no file descriptor is free.
@@ -193,12 +193,9 @@ impl Connection {
         }
         request.extensions_mut().insert(self);
         let cookie = cookie_for(request.uri());
-        let mut response = if wants_only_xml(&request) {
-            let why = "XML is not served: accept application/json";
-            WebError::with_status(StatusCode::NOT_ACCEPTABLE, why).into_response()
-        } else {
-            router.call(request).await?
-        };
+        let form = Form::wanted(request.uri(), request.headers());
+        request.extensions_mut().insert(form);
+        let mut response = form.render(router.call(request).await?).await;
         // A log must never be taken for a page, whatever it holds.
         response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         if let Some(cookie) = cookie {
@@ -212,11 +209,4 @@ impl Connection {
 fn without_trailing_slash(uri: &Uri) -> Option<Uri> {
     let path = uri.path().strip_suffix('/').filter(|path| path.starts_with("/ws/"))?;
     format!("{path}?{}", uri.query().unwrap_or_default()).parse().ok()
-}
-
-fn wants_only_xml(request: &Request<Incoming>) -> bool {
-    let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
-    request.uri().path().starts_with("/ws/")
-        && accepted
-            .is_some_and(|types| types.split(',').all(|media_type| media_type.contains("/xml")))
 }

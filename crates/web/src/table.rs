@@ -14,11 +14,11 @@ use ironwool_model::Rule;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use crate::WebError;
 use crate::admission::admit;
+use crate::{About, WebError};
 
 /// One line of a [`Table`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Route {
     /// `None` stands for every method.
     pub method: Option<Method>,
@@ -26,6 +26,7 @@ pub struct Route {
     pub path: String,
     /// Who may call it.
     pub rule: Rule,
+    pub(crate) about: Option<About>,
 }
 
 /// Routes whose handlers still need the state `S`.
@@ -46,7 +47,7 @@ macro_rules! methods {
     ($($(#[$doc:meta])* $name:ident = $method:expr;)+) => {$(
         $(#[$doc])*
         pub fn $name<T: 'static>(self, path: &str, rule: Rule, handler: impl Handler<T, S>) -> Self {
-            self.add(Route { method: $method, path: path.to_owned(), rule }, routing::$name(handler))
+            self.add(Route { method: $method, path: path.to_owned(), rule, about: None }, routing::$name(handler))
         }
     )+};
 }
@@ -74,6 +75,14 @@ impl<S: Clone + Send + Sync + 'static> Table<S> {
         let guarded = handler.layer(from_fn_with_state(route.rule, admit));
         self.router = self.router.route(&route.path, guarded);
         self.routes.push(route);
+        self
+    }
+
+    /// Describes the latest route, for [`Table::with_openapi`].
+    pub fn about(mut self, about: About) -> Self {
+        if let Some(route) = self.routes.last_mut() {
+            route.about = Some(about);
+        }
         self
     }
 

@@ -83,8 +83,8 @@ async fn what_is_not_served_is_refused_by_name() {
     let server = serve(Table::new(), Options::default()).await;
     expect(&server, &request("GET /ws/x", "", ""), 404, r#""exception":"NotFoundException""#).await;
     expect(&server, &request("DELETE /ws/me", "", ""), 405, "DELETE is not served").await;
-    expect(&server, &request("GET /ws/me", "accept: application/xml\r\n", ""), 406, "XML").await;
-    expect(&server, &request("GET /ws/me", "accept: application/xml,*/*\r\n", ""), 200, "").await;
+    let in_xml = request("GET /ws/x", "accept: application/xml\r\n", "");
+    expect(&server, &in_xml, 404, "?><RemoteException><exception>NotFoundException<").await;
     let form = request("POST /ws/order", "content-type: text/plain\r\ncontent-length: 2\r\n", "{}");
     expect(&server, &form, 415, "text/plain").await;
 }

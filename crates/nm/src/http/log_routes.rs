@@ -69,7 +69,7 @@ pub(super) async fn files(
         file_name: file.name,
     });
     let info = ContainerLogsInfo::local(id, web.node.id.clone(), files.collect());
-    Ok(JsonReply(rooted("containerLogsInfo", info)))
+    Ok(JsonReply(rooted("containerLogsInfo", info)).in_xml("containerLogsInfoes"))
 }
 
 /// A log in the frame that `yarn logs` prints as it is. A positive `size` asks for so many of its

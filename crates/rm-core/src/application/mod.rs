@@ -5,6 +5,7 @@ mod attempt;
 mod control;
 mod ending;
 mod report;
+mod search;
 mod submit;
 mod uploads;
 mod waiting;
@@ -22,6 +23,7 @@ use ironwool_scheduler::{AllocationKey, AppKey, Census};
 pub(crate) use attempt::{Failure, Retries};
 pub(crate) use report::iso_8601;
 pub use report::{ApplicationView, AttemptView, Page};
+pub use search::{Hit, Matches, Search, SortBy, Status};
 
 use crate::containers::{Holding, Meter};
 use crate::master::{News, Session, Waiting};

@@ -1,7 +1,6 @@
 //! What clients are told of applications, attempts and containers.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 
 use ironwool_model::{
     ApplicationAccess, ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState,
@@ -15,8 +14,8 @@ use crate::{ApplicationRecord, AttemptRecord, Cluster, MasterPlace};
 
 const UNAVAILABLE: &str = "N/A";
 const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
-/// How many applications one turn of a listing looks at, so that a long one delays nobody.
-const PAGE_SIZE: usize = 256;
+/// How many applications one turn of a listing reports, so that a long one delays nobody.
+const PAGE_SIZE: usize = 48;
 
 /// An application's report, with what REST adds and what the driver needs to complete it.
 #[derive(Clone, Debug)]
@@ -82,7 +81,7 @@ impl ApplicationRecord {
 }
 
 impl Application {
-    fn state(&self) -> ApplicationState {
+    pub(super) fn state(&self) -> ApplicationState {
         match (&self.history().record.outcome, self.live().map(|live| &live.phase)) {
             (Some(outcome), _) => outcome.state,
             (None, Some(Phase::Running(_))) => ApplicationState::Running,
@@ -110,21 +109,20 @@ impl Cluster {
         let queues = Vec::from_iter(filter.queues.iter().map(|name| {
             self.queue(name).map_or(name.as_str(), |queue| self.scheduler.queue_path(queue))
         }));
-        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let candidates = self.applications.all.range((start, Bound::Unbounded)).take(PAGE_SIZE);
-        let passing = candidates.clone().filter(|(_, application)| {
+        let mut applications = Vec::new();
+        let resume_after = self.scan_applications(after, |application| {
             let record = &application.history().record;
-            let in_scope = match filter.scope {
+            let in_scope = || match filter.scope {
                 ListScope::All => true,
                 ListScope::Viewable => self.may(user, ApplicationAccess::View, record),
                 ListScope::Own => user.name == record.user,
             };
-            in_scope && passes(application, filter, &queues)
+            if passes(application, filter, &queues) && in_scope() {
+                applications.push(self.view(user, application));
+            }
+            applications.len() < PAGE_SIZE
         });
-        Page {
-            applications: passing.map(|(_, application)| self.view(user, application)).collect(),
-            resume_after: candidates.map(|(id, _)| *id).nth(PAGE_SIZE - 1),
-        }
+        Page { applications, resume_after }
     }
 
     pub fn attempts(&self, user: &User, id: ApplicationId) -> Result<Vec<AttemptView>, Refusal> {

@@ -105,21 +105,23 @@ pub(super) async fn state(
     visit: Visit,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
-    Ok(JsonReply(rooted("state", Text(report(&visit, parse(&id)?).await?.state))))
+    Ok(JsonReply(rooted("state", Text(report(&visit, parse(&id)?).await?.state)))
+        .in_xml("appstate"))
 }
 
 pub(super) async fn queue(
     visit: Visit,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
-    Ok(JsonReply(rooted("queue", report(&visit, parse(&id)?).await?.queue)))
+    Ok(JsonReply(rooted("queue", report(&visit, parse(&id)?).await?.queue)).in_xml("appqueue"))
 }
 
 pub(super) async fn priority(
     visit: Visit,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
-    Ok(JsonReply(rooted("priority", report(&visit, parse(&id)?).await?.priority)))
+    Ok(JsonReply(rooted("priority", report(&visit, parse(&id)?).await?.priority))
+        .in_xml("applicationpriority"))
 }
 
 pub(super) async fn timeouts(

@@ -33,7 +33,7 @@ pub(super) async fn one(
 ) -> Result<impl IntoResponse, WebError> {
     let attempt = attempt_of(&id, &attempt)?;
     let view = visit.call(move |cluster, user| cluster.attempt(user, attempt)).await?;
-    Ok(JsonReply(AttemptDetails::from(view.report)))
+    Ok(JsonReply(AttemptDetails::from(view.report)).in_xml("appAttempt"))
 }
 
 pub(super) async fn containers(
@@ -44,7 +44,7 @@ pub(super) async fn containers(
     let reports = visit.call(move |cluster, user| cluster.containers(user, attempt)).await?;
     let now = SystemTime::now().into();
     let infos = reports.into_iter().map(|report| ContainerInfo::new(report, now));
-    Ok(JsonReply(ContainersInfo { container: OneOrMany(infos.collect()) }))
+    Ok(JsonReply(ContainersInfo { container: OneOrMany(infos.collect()) }).in_xml("containers"))
 }
 
 pub(super) async fn container(
@@ -57,7 +57,7 @@ pub(super) async fn container(
         return Err(WebError::not_found(format!("{container} does not belong to {id}")));
     }
     let report = visit.call(move |cluster, user| cluster.container(user, container)).await?;
-    Ok(JsonReply(ContainerInfo::new(report, SystemTime::now().into())))
+    Ok(JsonReply(ContainerInfo::new(report, SystemTime::now().into())).in_xml("container"))
 }
 
 fn attempt_of(application: &str, attempt: &str) -> Result<AttemptId, WebError> {

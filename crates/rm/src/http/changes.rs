@@ -26,7 +26,8 @@ pub(super) async fn new_application(desk: State) -> Result<impl IntoResponse, We
     Ok(JsonReply(NewApplicationInfo {
         application_id: Text(new.id),
         maximum_resource_capability: (&new.maximum_resource).into(),
-    }))
+    })
+    .in_xml("NewApplication"))
 }
 
 pub(super) async fn submit(
@@ -77,7 +78,7 @@ pub(super) async fn state(
     if !is_kill && wanted != state.name() {
         return Err(WebError::bad_request(format!("Only KILLED can be asked for, not {wanted:?}")));
     }
-    Ok(JsonReply(rooted("state", Text(state))))
+    Ok(JsonReply(rooted("state", Text(state))).in_xml("appstate"))
 }
 
 pub(super) async fn queue(
@@ -89,7 +90,7 @@ pub(super) async fn queue(
     if report(&visit, id).await?.queue != body.value.queue {
         visit.move_application(id, body.value.queue).await?;
     }
-    Ok(JsonReply(rooted("queue", report(&visit, id).await?.queue)))
+    Ok(JsonReply(rooted("queue", report(&visit, id).await?.queue)).in_xml("appqueue"))
 }
 
 pub(super) async fn priority(
@@ -97,7 +98,8 @@ pub(super) async fn priority(
     Path(id): Path<String>,
     body: JsonBody<PriorityChange>,
 ) -> Result<impl IntoResponse, WebError> {
-    Ok(JsonReply(rooted("priority", visit.set_priority(parse(&id)?, body.value.priority.0).await?)))
+    Ok(JsonReply(rooted("priority", visit.set_priority(parse(&id)?, body.value.priority.0).await?))
+        .in_xml("applicationpriority"))
 }
 
 pub(super) async fn timeout(

@@ -49,7 +49,8 @@ pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> 
 pub(super) async fn scheduler(desk: State) -> Result<impl IntoResponse, WebError> {
     let (root, total) =
         desk.core.ask(|cluster| (cluster.queue_details(), cluster.capacity())).await?;
-    Ok(JsonReply(rooted("scheduler", rooted("schedulerInfo", SchedulerInfo::new(&root, &total)))))
+    Ok(JsonReply(rooted("scheduler", rooted("schedulerInfo", SchedulerInfo::new(&root, &total))))
+        .with_subclasses())
 }
 
 fn utilized(nodes: &[NodeView]) -> Resource {
@@ -112,7 +113,8 @@ pub(super) async fn queue_access(
         allowed: Text(allowed),
         user: name.to_owned(),
         diagnostics: refusal.unwrap_or_default(),
-    }))
+    })
+    .in_xml("rmQueueAclInfo"))
 }
 
 fn has_right(cluster: &Cluster, user: &User, access: QueueAccess, path: &str) -> bool {

@@ -35,7 +35,7 @@ async fn labels(desk: State) -> Result<impl IntoResponse, WebError> {
         info.partition_info = Some((&one.capacity).into());
         info
     });
-    Ok(JsonReply(LabelsInfo::from_iter(infos)))
+    Ok(JsonReply(LabelsInfo::from_iter(infos)).in_xml("nodeLabelsInfo"))
 }
 
 async fn partitions(desk: State) -> Result<impl IntoResponse, WebError> {
@@ -47,14 +47,15 @@ async fn partitions(desk: State) -> Result<impl IntoResponse, WebError> {
         info.active_nodes = Some(Text(one.nodes));
         info
     });
-    Ok(JsonReply(LabelsInfo::from_iter(infos)))
+    Ok(JsonReply(LabelsInfo::from_iter(infos)).in_xml("nodeLabelsInfo"))
 }
 
 async fn by_node(desk: State) -> Result<impl IntoResponse, WebError> {
     let found = desk.core.ask(|cluster| (cluster.node_labels(), cluster.labels_by_node()));
     let (known, nodes) = found.await?;
     let pairs = nodes.into_iter().map(|(id, own)| (Text(id), among(&known, |it| own.contains(it))));
-    Ok(JsonReply(rooted("nodeToLabels", entries_or_null(pairs.collect()))))
+    Ok(JsonReply(rooted("nodeToLabels", entries_or_null(pairs.collect())))
+        .in_xml("nodeToLabelsInfo"))
 }
 
 async fn by_label(desk: State, query: Query) -> Result<impl IntoResponse, WebError> {
@@ -65,13 +66,14 @@ async fn by_label(desk: State, query: Query) -> Result<impl IntoResponse, WebErr
         let nodes = NodesOfLabelInfo::new(nodes.remove(&one.label)?, &one.capacity);
         Some((LabelInfo::from(NodeLabel { name: one.label, exclusive: one.exclusive }), nodes))
     });
-    Ok(JsonReply(rooted("labelsToNodes", entries_or_null(pairs.collect()))))
+    Ok(JsonReply(rooted("labelsToNodes", entries_or_null(pairs.collect())))
+        .in_xml("labelsToNodesInfo"))
 }
 
 async fn of_node(desk: State, Path(node): Path<String>) -> Result<impl IntoResponse, WebError> {
     let id = node_or_host(&node)?;
     let own = desk.core.ask(move |it| among(&it.node_labels(), |name| name == it.label_of(&id)));
-    Ok(JsonReply(own.await?))
+    Ok(JsonReply(own.await?).in_xml("nodeLabelsInfo"))
 }
 
 fn among(known: &[NodeLabel], wanted: impl Fn(&str) -> bool) -> LabelsInfo {

@@ -26,7 +26,7 @@ pub(super) fn routes() -> Table<Desk> {
 
 async fn new(desk: State) -> Result<impl IntoResponse, WebError> {
     let id = desk.core.call(Cluster::new_reservation).await?;
-    Ok(JsonReply(rooted("reservation-id", Text(id))))
+    Ok(JsonReply(rooted("reservation-id", Text(id))).in_xml("new-reservation"))
 }
 
 async fn submit(visit: Visit, body: JsonBody<ReservationBody>) -> Result<StatusCode, WebError> {
@@ -40,7 +40,7 @@ async fn update(
 ) -> Result<impl IntoResponse, WebError> {
     let ReserveRequest { id, definition, .. } = request(body)?;
     visit.update_reservation(RedefineRequest { id, definition }).await.map_err(refused)?;
-    Ok(NOTHING)
+    Ok(NOTHING.in_xml("reservation-update-response"))
 }
 
 async fn delete(
@@ -48,7 +48,7 @@ async fn delete(
     body: JsonBody<ReservationBody>,
 ) -> Result<impl IntoResponse, WebError> {
     visit.delete_reservation(request(body)?.id).await.map_err(refused)?;
-    Ok(NOTHING)
+    Ok(NOTHING.in_xml("reservation-delete-response"))
 }
 
 async fn list(visit: Visit, query: Query) -> Result<impl IntoResponse, WebError> {
@@ -61,7 +61,7 @@ async fn list(visit: Visit, query: Query) -> Result<impl IntoResponse, WebError>
         room: room.is_some_and(|word| word.eq_ignore_ascii_case("true")),
     };
     let reservations = visit.reservations(request).await.map_err(refused)?;
-    Ok(JsonReply(ReservationListInfo::from(reservations)))
+    Ok(JsonReply(ReservationListInfo::from(reservations)).in_xml("reservationListInfo"))
 }
 
 fn request(body: JsonBody<ReservationBody>) -> Result<ReserveRequest, WebError> {

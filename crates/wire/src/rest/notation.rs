@@ -3,11 +3,13 @@
 //! A document mostly has one root key. An empty list is left out. In some documents, too, numbers
 //! and booleans are strings, a list of one is its one item, and a map is a list of `entry` objects.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -42,6 +44,23 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
     }
 }
 
+impl<T> JsonSchema for Text<T> {
+    fn schema_name() -> Cow<'static, str> {
+        "Text".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        match generator.contract().is_serialize() {
+            true => json_schema!({"type": "string"}),
+            false => json_schema!({"type": ["string", "integer", "boolean"]}),
+        }
+    }
+}
+
 struct TextVisitor<T>(PhantomData<T>);
 
 impl<T: FromStr<Err: Display>> Visitor<'_> for TextVisitor<T> {
@@ -52,7 +71,8 @@ impl<T: FromStr<Err: Display>> Visitor<'_> for TextVisitor<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Text<T>, E> {
-        text.parse().map(Text).map_err(E::custom)
+        // XML that is laid out for people has spaces around its numbers.
+        text.parse().or_else(|_| text.trim().parse()).map(Text).map_err(E::custom)
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<Text<T>, E> {
@@ -99,6 +119,21 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
     }
 }
 
+impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("OneOrMany{}", T::schema_name()).into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let item = generator.subschema_for::<T>();
+        json_schema!({"anyOf": [&item, {"type": "array", "items": &item}]})
+    }
+}
+
 /// An untagged enum would do, but its errors do not say which field is wrong.
 struct ItemsVisitor<T>(PhantomData<T>);
 
@@ -118,7 +153,11 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ItemsVisitor<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
-        Ok(vec![T::deserialize(StrDeserializer::new(text))?])
+        match T::deserialize(StrDeserializer::new(text)) {
+            // An empty element of XML, where the item has fields.
+            Err(_) if text.trim().is_empty() => Ok(Vec::new()),
+            item => Ok(vec![item?]),
+        }
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<Vec<T>, E> {
@@ -127,14 +166,16 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ItemsVisitor<T> {
 }
 
 /// A map, as `{"entry": [{"key": .., "value": ..}]}`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline, bound = "K: JsonSchema, V: JsonSchema")]
 #[serde(bound(deserialize = "K: Deserialize<'de>, V: Deserialize<'de>"))]
 pub struct Entries<K, V> {
     #[serde(default, skip_serializing_if = "OneOrMany::is_empty")]
     entry: OneOrMany<Entry<K, V>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 struct Entry<K, V> {
     key: K,
     value: V,
