@@ -4,7 +4,7 @@ pub(crate) mod signals;
 
 use std::io;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::Runtime;
 use tracing::level_filters::LevelFilter;
@@ -12,8 +12,10 @@ use tracing::level_filters::LevelFilter;
 use self::signals::Signals;
 
 const LEVEL_VARIABLE: &str = "IRONWOOL_LOG";
+const FORMAT_VARIABLE: &str = "IRONWOOL_LOG_FORMAT";
 
-/// Logs to stderr, at the level that `IRONWOOL_LOG` names, or else at `default`.
+/// Logs to stderr, at the level that `IRONWOOL_LOG` names, or else at `default`. With
+/// `IRONWOOL_LOG_FORMAT=json`, each line is an object.
 pub(crate) fn start_logging(default: LevelFilter) -> anyhow::Result<()> {
     let level = match std::env::var(LEVEL_VARIABLE) {
         Ok(level) if !level.is_empty() => level.parse().with_context(|| {
@@ -23,7 +25,12 @@ pub(crate) fn start_logging(default: LevelFilter) -> anyhow::Result<()> {
     };
     // A full disk or a closed pipe behind stderr must not stop a daemon.
     let log = tracing_subscriber::fmt().log_internal_errors(false);
-    log.with_max_level(level).with_writer(io::stderr).init();
+    let log = log.with_max_level(level).with_writer(io::stderr);
+    match std::env::var(FORMAT_VARIABLE).unwrap_or_default().to_ascii_lowercase().as_str() {
+        "" | "text" => log.init(),
+        "json" => log.json().flatten_event(true).init(),
+        other => bail!("{FORMAT_VARIABLE}={other} is neither text nor json"),
+    }
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! The protobuf engine: a call is a header that names the method, then one message; its response is one message.
 
+mod parts;
+
 use std::fmt::Display;
 
 use bytes::Bytes;
@@ -178,9 +180,13 @@ where
     M: Message + Default,
     T: TryFrom<M, Error: Display>,
 {
-    decode::<M, T>(body).map_err(|cause| {
+    let refuse = |cause| {
         RemoteException::new(class::ILLEGAL_ARGUMENT, format!("bad request to {method}: {cause}"))
-    })
+    };
+    if parts::has_too_many(&body) {
+        return Err(refuse(format!("it has more than {} parts", parts::MAX_PARTS)));
+    }
+    decode::<M, T>(body).map_err(refuse)
 }
 
 /// Converts and encodes a response.

@@ -29,6 +29,29 @@ pub struct LaunchContext {
     pub tokens_conf: Bytes,
 }
 
+impl LaunchContext {
+    /// The most [`Self::bytes`] that a daemon takes.
+    pub const MAX_BYTES: usize = 32 << 20;
+
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        const PER_ENTRY: usize = 32;
+        let files =
+            self.local_resources.iter().map(|(name, LocalResource { url, pattern, .. })| {
+                let texts = [name, &url.scheme, &url.user_info, &url.host, &url.path];
+                let texts = texts.into_iter().chain(pattern).map(String::len);
+                size_of::<LocalResource>() + texts.sum::<usize>()
+            });
+        let data = self.service_data.iter().map(|(name, data)| name.len() + data.0.len());
+        let variables = self.environment.iter().map(|(name, value)| name.len() + value.len());
+        let words = self.commands.iter().chain(self.acls.values()).map(String::len);
+        let codes = self.retry.as_ref().map_or(0, |retry| retry.error_codes.len() * PER_ENTRY);
+        let entries =
+            files.chain(data).chain(variables).chain(words).map(|bytes| PER_ENTRY + bytes);
+        entries.sum::<usize>() + codes + self.tokens.0.len() + self.tokens_conf.len()
+    }
+}
+
 /// A file that a node fetches for a container.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LocalResource {

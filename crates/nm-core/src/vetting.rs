@@ -58,6 +58,10 @@ pub(crate) fn check_launch(launch: &LaunchContext, files_held: usize) -> Result<
         let why = format!("Its commands and variables come to more than {MAX_SCRIPT_MIB} MiB.");
         return Err(Flaw { status: LAUNCH_FAILED, why });
     }
+    if launch.bytes() > LaunchContext::MAX_BYTES {
+        let why = format!("It is larger than {} MiB.", LaunchContext::MAX_BYTES >> 20);
+        return Err(Flaw { status: LAUNCH_FAILED, why });
+    }
     check_files(&launch.local_resources, files_held)
 }
 

@@ -94,7 +94,7 @@ impl ResourceManager {
         let stop_on_drop = stop.clone().drop_guard();
         let seat = Arc::new(Seat::new(settings));
         let career = footing.career(seat.clone(), addresses.web.clone(), stop.clone())?;
-        let admin_server = admin.serve(|socket| rpc::admin_server(&seat).serve(socket))?;
+        let admin_server = admin.serve_rpc("admin", rpc::admin_server(&seat), &seat)?;
         let web_server = web.serve(|socket| seat.pages.serve(socket))?;
         let (halted, halt) = watch::channel(None);
         tokio::spawn(async move {
@@ -162,8 +162,8 @@ impl Footing {
                 Ok(Box::pin(Succession { seat, zookeeper, archive, web, stop }.run()))
             }
             Self::OwnStore(store, stored, ports) => {
-                let (settings, gate) = (seat.settings.clone(), seat.gate.clone());
-                let term = Term::start(settings, gate, (store, *stored), *ports, &web)?;
+                let term =
+                    Term::start(seat.settings.clone(), &seat, (store, *stored), *ports, &web)?;
                 seat.take(&term.desk);
                 Ok(Box::pin(async move {
                     let halt = stop.run_until_cancelled(term.halted()).await;

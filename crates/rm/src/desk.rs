@@ -52,7 +52,7 @@ impl Desk {
     /// Looks up the user's groups, which must not happen on the core's task.
     pub(crate) async fn visit(&self, user: &str, address: IpAddr) -> Visit {
         Visit {
-            core: self.core.clone(),
+            core: self.core.for_caller(user),
             store: self.store.clone(),
             user: self.gate.user(user).await,
             address,
@@ -88,6 +88,7 @@ impl Visit {
         &self,
         filter: ApplicationFilter,
     ) -> Result<Vec<ApplicationView>, Refusal> {
+        let _turn = self.core.turn_to_list().await;
         let limit = filter.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
         let (filter, mut found, mut after) = (Arc::new(filter), Vec::new(), None);
         loop {

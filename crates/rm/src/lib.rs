@@ -13,6 +13,7 @@ mod desk;
 mod event_loop;
 mod http;
 mod launch;
+mod monitoring;
 mod operations;
 mod queues;
 mod racks;

@@ -9,11 +9,13 @@ use tokio::sync::watch;
 
 use crate::desk::Desk;
 use crate::http::Pages;
+use crate::monitoring::{Timings, Watched};
 
 pub(crate) struct Seat {
     /// As they were at the start. A term has its own.
     pub(crate) settings: Arc<RmSettings>,
     pub(crate) gate: Gate,
+    pub(crate) timings: Timings,
     pub(crate) pages: Pages,
     pub(crate) view: watch::Sender<View>,
     /// What an operator has asked for last. To be false is to step down.
@@ -36,8 +38,13 @@ impl Seat {
     pub(crate) fn new(settings: Arc<RmSettings>) -> Self {
         let view = watch::Sender::new(View::default());
         let gate = Gate::audited(&settings.access, crate::audit::log_denial);
+        let timings = Timings::new();
+        let watched = Watched { view: view.subscribe(), timings: timings.clone() };
+        let monitoring =
+            ironwool_monitoring::routes(watched, timings.monitor.clone(), &settings.monitoring);
         Self {
-            pages: Pages::new(&settings, gate.clone(), view.subscribe()),
+            pages: Pages::new(&settings, gate.clone(), view.subscribe(), monitoring),
+            timings,
             gate,
             view,
             should_lead: watch::Sender::new(false),

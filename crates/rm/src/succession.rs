@@ -116,13 +116,7 @@ impl Succession {
         Refresh::ALL.into_iter().for_each(|part| self.seat.gate.refresh(part, &settings.access));
         let store = Arc::new(opened.store);
         let started = ServicePorts::bind(&settings).await.and_then(|ports| {
-            Term::start(
-                settings,
-                self.seat.gate.clone(),
-                (store.clone(), opened.snapshot),
-                ports,
-                &self.web,
-            )
+            Term::start(settings, &self.seat, (store.clone(), opened.snapshot), ports, &self.web)
         });
         let head_start = match started {
             Ok(term) => self.serve(term, &store).await,

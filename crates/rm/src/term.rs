@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::Arc;
 
-use ironwool_access::Gate;
 use ironwool_hadoop_rpc::{Server, ServerBuilder};
 use ironwool_rm_core::Snapshot;
 use ironwool_settings::{Address, Listener, RmSettings};
@@ -16,6 +15,7 @@ use crate::config::core_config;
 use crate::desk::Desk;
 use crate::event_loop::EventLoop;
 use crate::launch::MasterLauncher;
+use crate::seat::Seat;
 use crate::{Error, rpc};
 
 /// It ends when it is dropped.
@@ -44,6 +44,17 @@ impl Port {
         Ok(Self { socket, advertised, key })
     }
 
+    /// `name` labels the port's metrics.
+    pub(crate) fn serve_rpc(
+        self,
+        name: &'static str,
+        server: ServerBuilder,
+        seat: &Seat,
+    ) -> Result<Server, Error> {
+        let observer = seat.timings.monitor.rpc_observer(name, self.advertised.port);
+        self.serve(|socket| server.observe(observer).serve(socket))
+    }
+
     pub(crate) fn serve<T>(
         self,
         serve: impl FnOnce(TcpListener) -> io::Result<T>,
@@ -66,19 +77,18 @@ impl ServicePorts {
 impl Term {
     pub(crate) fn start(
         settings: Arc<RmSettings>,
-        gate: Gate,
+        seat: &Seat,
         (store, stored): (Arc<dyn Store>, Snapshot),
         ServicePorts([client, scheduler, tracker]): ServicePorts,
         web: &Address,
     ) -> Result<Self, Error> {
         let stop = CancellationToken::new();
-        let (desk, halt) = start_core(settings, gate, (store, stored), web, stop.clone());
+        let (desk, halt) = start_core(settings, seat, (store, stored), web, stop.clone());
         let (stop, address) = (stop.drop_guard(), client.advertised.clone());
-        let serve = |port: Port, server: ServerBuilder| port.serve(|socket| server.serve(socket));
         let servers = [
-            serve(client, rpc::client_server(&desk))?,
-            serve(scheduler, rpc::scheduler_server(&desk))?,
-            serve(tracker, rpc::tracker_server(&desk))?,
+            client.serve_rpc("client", rpc::client_server(&desk), seat)?,
+            scheduler.serve_rpc("scheduler", rpc::scheduler_server(&desk), seat)?,
+            tracker.serve_rpc("tracker", rpc::tracker_server(&desk), seat)?,
         ];
         tracing::info!(target: "resourcemanager", "serving clients on {address}, and http://{web}");
         Ok(Self { desk, servers, halt, stop })
@@ -117,13 +127,14 @@ impl Drop for CloseOnDrop {
 /// Runs the event loop until `stop`. The receiver hears why it has ended.
 fn start_core(
     settings: Arc<RmSettings>,
-    gate: Gate,
+    seat: &Seat,
     (store, stored): (Arc<dyn Store>, Snapshot),
     web: &Address,
     stop: CancellationToken,
 ) -> (Desk, watch::Receiver<Option<String>>) {
-    let (event_loop, core) =
-        EventLoop::new(core_config(&settings, &gate, web), store.clone(), stored);
+    let (gate, timings) = (seat.gate.clone(), seat.timings.clone());
+    let config = core_config(&settings, &gate, web);
+    let (event_loop, core) = EventLoop::new(config, store.clone(), stored, timings);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
     let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
     let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));

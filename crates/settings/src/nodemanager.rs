@@ -38,6 +38,8 @@ pub struct NmSettings {
     pub rpc_client: RpcClientSettings,
     /// Who may do what.
     pub access: AccessSettings,
+    /// What monitoring may see.
+    pub monitoring: crate::MonitoringSettings,
     /// How peers prove who they are.
     pub security: SecuritySettings,
     /// What the node offers.
@@ -125,6 +127,7 @@ impl NmSettings {
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
             access: AccessSettings::read(site)?,
+            monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,
             capacity: capacity(site)?,
             marks: OwnMarks::read(site)?,

@@ -41,6 +41,8 @@ pub struct RmSettings {
     pub node_connect: Retry,
     /// Who may do what.
     pub access: AccessSettings,
+    /// What monitoring may see.
+    pub monitoring: crate::MonitoringSettings,
     /// How peers prove who they are.
     pub security: SecuritySettings,
     /// Whether applications may be submitted over REST.
@@ -151,6 +153,7 @@ impl RmSettings {
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,
             access: AccessSettings::read(site)?,
+            monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,
             staging: StagingSettings::read(site)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustix::net::SendFlags;
@@ -46,8 +47,11 @@ impl Connection {
     }
 
     pub(crate) async fn serve(mut self, place: OwnedSemaphorePermit) {
+        self.shared.meter.connections.fetch_add(1, Relaxed);
         let outcome = self.answer_all().await;
+        self.shared.meter.connections.fetch_sub(1, Relaxed);
         if let Err(fault) = &outcome {
+            self.shared.meter.failed.fetch_add(1, Relaxed);
             tracing::warn!("a shuffle request from {} failed: {fault}", self.peer);
         }
         if let Err(Fault::Refused(failure)) = outcome {
@@ -109,6 +113,8 @@ impl Connection {
             self.send(&preamble, partition.stored_bytes > 0).await?;
             self.send_file(&file, partition).await?;
         }
+        self.shared.meter.served.fetch_add(1, Relaxed);
+        self.shared.meter.bytes.fetch_add(body_bytes, Relaxed);
         Ok(())
     }
 

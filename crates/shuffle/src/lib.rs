@@ -13,6 +13,8 @@ mod outputs;
 mod reply;
 mod request;
 mod server;
+mod traffic;
 
 pub use jobs::{InvalidServiceData, Job};
 pub use server::{Config, Shuffle};
+pub use traffic::Traffic;

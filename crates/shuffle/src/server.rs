@@ -13,7 +13,8 @@ use tokio::sync::Semaphore;
 use crate::connection::Connection;
 use crate::jobs::Jobs;
 use crate::outputs::Outputs;
-use crate::{InvalidServiceData, Job};
+use crate::traffic::Meter;
+use crate::{InvalidServiceData, Job, Traffic};
 
 /// How many connections past the limit are being turned away at once. More wait to be accepted.
 const MAX_REFUSALS: usize = 256;
@@ -48,6 +49,7 @@ pub(crate) struct Shared {
     pub(crate) port: u16,
     pub(crate) jobs: Jobs,
     pub(crate) outputs: Outputs,
+    pub(crate) meter: Meter,
 }
 
 /// A running service. Dropping it closes the port and every connection.
@@ -68,7 +70,13 @@ impl Shuffle {
         let runtime = builder.build()?;
         let handle = runtime.handle().clone();
         let outputs = Outputs::new(config.local_dirs.clone(), config.index_cache_bytes);
-        let shared = Arc::new(Shared { config, port, jobs: Jobs::default(), outputs });
+        let shared = Arc::new(Shared {
+            config,
+            port,
+            jobs: Jobs::default(),
+            outputs,
+            meter: Meter::default(),
+        });
         let shuffle = Self { shared: shared.clone(), runtime: Some(runtime) };
         let _inside = handle.enter();
         handle.spawn(accept(tokio::net::TcpListener::from_std(listener)?, shared));
@@ -78,6 +86,11 @@ impl Shuffle {
     /// The port that it listens on.
     pub fn port(&self) -> u16 {
         self.shared.port
+    }
+
+    /// What it has done so far.
+    pub fn traffic(&self) -> Traffic {
+        self.shared.meter.read()
     }
 
     /// What masters and tasks are told: the port, and then the zeros that Apache's has.

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use ironwool_model::{
     ANY_LOCATION, ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, Gang,
-    NewApplication, QueueDefinition, Refusal, RefusalKind, ResourceRequest, Submission, User,
+    LaunchContext, NewApplication, QueueDefinition, Refusal, RefusalKind, ResourceRequest,
+    Submission, User,
 };
 use ironwool_scheduler::{AppKey, QueueKey};
 
@@ -224,6 +225,10 @@ fn check_fields(user: &User, submission: &Submission) -> Result<(), Refusal> {
         if text.is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
             return Err(refuse(format!("The {field} is longer than {MAX_TEXT_BYTES} bytes")));
         }
+    }
+    if submission.master.bytes() > LaunchContext::MAX_BYTES {
+        let limit = LaunchContext::MAX_BYTES >> 20;
+        return Err(refuse(format!("The master's launch context is larger than {limit} MiB")));
     }
     if submission.queue.as_deref() == Some("") {
         return Err(refuse("The queue's name is empty. Leave it unset to get the default queue"));

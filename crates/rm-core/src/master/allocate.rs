@@ -16,6 +16,9 @@ use crate::containers::{RELEASED, Stage};
 use crate::timers::Timer;
 use crate::{Cluster, Warrant};
 
+/// Of each list in one call. A master that resends all its asks after a restart stays within it.
+const MAX_LIST_LENGTH: usize = ironwool_scheduler::MAX_REQUEST_ROWS;
+
 /// The answer to a heartbeat, still without its tokens.
 #[derive(Debug)]
 pub struct Allocation {
@@ -30,6 +33,20 @@ pub struct Allocation {
 /// Response ids count up to the largest `i32`, and then start again at zero.
 pub(crate) fn next_response_id(id: i32) -> i32 {
     id.wrapping_add(1) & i32::MAX
+}
+
+fn check_lengths(request: &AllocateRequest) -> Result<(), Refusal> {
+    let lists = [
+        ("asks", request.asks.len() + request.scheduling_requests.len()),
+        ("releases", request.releases.len()),
+        ("updates", request.updates.len()),
+        ("blacklist changes", request.blacklist_additions.len() + request.blacklist_removals.len()),
+    ];
+    match lists.into_iter().find(|(_, length)| *length > MAX_LIST_LENGTH) {
+        Some((list, length)) => Err(RefusalKind::InvalidResourceRequest
+            .because(format!("{length} {list} are more than the {MAX_LIST_LENGTH} of one call"))),
+        None => Ok(()),
+    }
 }
 
 impl Cluster {
@@ -57,6 +74,7 @@ impl Cluster {
             });
         }
         let live = self.applications.live(attempt.application).ok_or_else(|| gone(attempt))?;
+        check_lengths(&request)?;
         self.settle_labels(&mut request.asks, live.submission.node_label.as_deref())?;
         self.check(live, &request)?;
         let constrained = self.check_constrained(live, &request)?;

@@ -5,6 +5,7 @@
 //!
 //! No turn begins while another ResourceManager might be active, however long this one was paused.
 
+mod lanes;
 mod pace;
 mod waiters;
 
@@ -16,13 +17,15 @@ use ironwool_rm_core::{
     Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Standing, Topic,
 };
 use ironwool_store::{Store, StoreError};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
 
+use self::lanes::{Lane, Lanes};
 use self::pace::Pause;
 use self::waiters::Waiters;
 use crate::audit;
+use crate::monitoring::Timings;
 
 /// A caller that finds this many before it waits, and so stops reading its connection.
 const MAX_WAITING_CALLS: usize = 4096;
@@ -36,7 +39,12 @@ type Write = JoinHandle<Result<Batch, StoreError>>;
 
 /// The way to the core, from any task.
 #[derive(Clone)]
-pub(crate) struct CoreHandle(mpsc::Sender<Call>);
+pub(crate) struct CoreHandle {
+    calls: mpsc::Sender<Call>,
+    lanes: Arc<Lanes>,
+    /// Nodes, administrators and the daemon itself need none.
+    lane: Option<Arc<Lane>>,
+}
 
 pub(crate) struct EventLoop {
     core: Core,
@@ -48,9 +56,24 @@ pub(crate) struct EventLoop {
     pause: Option<Pause>,
     held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
     waiters: Waiters,
+    timings: Timings,
 }
 
 impl CoreHandle {
+    /// The way for one user or master, on which it cannot crowd out others.
+    pub(crate) fn for_caller(&self, name: &str) -> Self {
+        Self {
+            calls: self.calls.clone(),
+            lanes: self.lanes.clone(),
+            lane: Some(self.lanes.of(name)),
+        }
+    }
+
+    /// Waits until this caller may begin a long listing, which lasts until the permit is dropped.
+    pub(crate) async fn turn_to_list(&self) -> Option<OwnedSemaphorePermit> {
+        self.lane.as_ref()?.listings.clone().acquire_owned().await.ok()
+    }
+
     /// Runs the call on the core, and gives its answer once that is safe to disclose.
     pub(crate) async fn call<T: Send + 'static>(
         &self,
@@ -66,7 +89,9 @@ impl CoreHandle {
     ) -> Result<T, Refusal> {
         let (reply, answer) = oneshot::channel();
         self.send(answer, move |event_loop| {
+            let timer = event_loop.timings.scheduling.start_timer();
             let held = event_loop.core.handle(event_loop.now(), call);
+            timer.observe_duration();
             event_loop.answer(held, reply);
         })
         .await
@@ -100,7 +125,15 @@ impl CoreHandle {
         answer: oneshot::Receiver<T>,
         call: impl FnOnce(&mut EventLoop) + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.0.send(Box::new(call)).await.map_err(|_| stopping())?;
+        let place = match &self.lane {
+            Some(lane) => lane.calls.clone().acquire_owned().await.ok(),
+            None => None,
+        };
+        let call = move |event_loop: &mut EventLoop| {
+            call(event_loop);
+            drop(place);
+        };
+        self.calls.send(Box::new(call)).await.map_err(|_| stopping())?;
         answer.await.map_err(|_| stopping())
     }
 }
@@ -125,6 +158,7 @@ impl EventLoop {
         config: Config,
         store: Arc<dyn Store>,
         stored: Snapshot,
+        timings: Timings,
     ) -> (Self, CoreHandle) {
         let (sender, calls) = mpsc::channel(MAX_WAITING_CALLS);
         let now = Now { wall: SystemTime::now().into(), steady: Timestamp(0) };
@@ -138,8 +172,9 @@ impl EventLoop {
             pause: None,
             held: Vec::new(),
             waiters: Waiters::default(),
+            timings,
         };
-        (event_loop, CoreHandle(sender))
+        (event_loop, CoreHandle { calls: sender, lanes: Arc::default(), lane: None })
     }
 
     /// Runs until every handle is gone. If the store fails, nothing that relied on it is answered.
@@ -210,6 +245,7 @@ impl EventLoop {
     }
 
     fn release(&mut self, stored: Batch) {
+        self.timings.commits.observe(self.write_began.elapsed().as_secs_f64());
         self.core.handle_stored(stored);
         // So the pause is over whenever the loop is full, and has nothing else to wake it.
         let crowd = self.held.len().min(MAX_HELD_ANSWERS);

@@ -60,7 +60,8 @@ impl Rig {
             verdicts: verdict_receiver.into(),
             standing: standing.clone(),
         };
-        let (event_loop, core) = EventLoop::new(config, Arc::new(store), Snapshot::default());
+        let (event_loop, core) =
+            EventLoop::new(config, Arc::new(store), Snapshot::default(), Timings::new());
         let mut rig =
             Self { core, batches, verdicts, standing, running: tokio::spawn(event_loop.run(drop)) };
         rig.batches.recv().await.unwrap();
@@ -162,4 +163,21 @@ async fn a_leader_in_doubt_answers_nothing_until_it_is_assured_and_a_deposed_one
         *rig.standing.lock().unwrap() = outcome;
         assert_eq!(answer.await.is_ok(), outcome == Standing::Assured);
     }
+}
+
+#[tokio::test]
+async fn a_flood_of_one_user_puts_only_a_few_calls_before_anybody_elses() {
+    let rig = Rig::start().await;
+    let order = Arc::new(Mutex::new(Vec::new()));
+    let call = |core: CoreHandle, name: &'static str| {
+        let order = order.clone();
+        tokio::spawn(async move { core.ask(move |_| order.lock().unwrap().push(name)).await })
+    };
+    let mut calls = Vec::from_iter((0..2000).map(|_| call(rig.core.for_caller("flood"), "flood")));
+    calls.extend([call(rig.core.for_caller("alice"), "alice"), call(rig.core.clone(), "node")]);
+    for call in calls {
+        call.await.unwrap().unwrap();
+    }
+    let ahead = order.lock().unwrap().iter().rposition(|name| *name != "flood").unwrap();
+    assert!(ahead <= 2 * lanes::LANE_WIDTH, "{ahead} calls went first");
 }

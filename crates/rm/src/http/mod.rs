@@ -34,19 +34,24 @@ type State = axum::extract::State<Desk>;
 pub(crate) struct Pages {
     shown: Routes,
     standby: Table,
-    /// It outlasts a term, since nodes go on fetching the files of jobs that were staged here.
-    staging: Table,
+    /// What outlasts a term: monitoring, and staged files, which nodes go on fetching.
+    lasting: Table,
     options: Options,
 }
 
 impl Pages {
     /// A standby's.
-    pub(crate) fn new(settings: &RmSettings, gate: Gate, view: watch::Receiver<View>) -> Self {
-        let staging = staging::routes(&settings.staging);
-        let standby = standby::routes(settings, view).merge(staging.clone());
+    pub(crate) fn new(
+        settings: &RmSettings,
+        gate: Gate,
+        view: watch::Receiver<View>,
+        monitoring: Table,
+    ) -> Self {
+        let lasting = staging::routes(&settings.staging).merge(monitoring);
+        let standby = standby::routes(settings, view).merge(lasting.clone());
         let static_user = settings.access.static_web_user.clone();
         let options = Options { static_user, gate, ..Options::default() };
-        Self { shown: standby.clone().into(), standby, staging, options }
+        Self { shown: standby.clone().into(), standby, lasting, options }
     }
 
     pub(crate) fn serve(&self, listener: TcpListener) -> io::Result<Server> {
@@ -64,7 +69,7 @@ impl Pages {
             .get("/cluster/app/{id}", Rule::View, application_page::show)
             .get("/isActive", Rule::Public, cluster::is_active)
             .with_state(desk.clone())
-            .merge(self.staging.clone())
+            .merge(self.lasting.clone())
             .merge(proxy::routes(desk));
         self.shown.replace(table);
     }

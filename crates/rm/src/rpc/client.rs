@@ -41,9 +41,10 @@ impl ClientPort {
     /// A call whose answer is the same for everybody.
     async fn ask<T: Send + 'static>(
         &self,
+        caller: &Caller,
         call: impl FnOnce(&mut Cluster) -> T + Send + 'static,
     ) -> Reply<T> {
-        self.0.core.ask(call).await.map_err(exception_of)
+        self.0.core.for_caller(&caller.user).ask(call).await.map_err(exception_of)
     }
 
     fn profiles(&self) -> Reply<&BTreeMap<String, Resource>> {
@@ -55,8 +56,8 @@ impl ClientPort {
 }
 
 impl ApplicationService for ClientPort {
-    async fn new_application(&self, _: &Caller, (): ()) -> Reply<NewApplication> {
-        self.ask(Cluster::new_application).await
+    async fn new_application(&self, caller: &Caller, (): ()) -> Reply<NewApplication> {
+        self.ask(caller, Cluster::new_application).await
     }
 
     async fn submit(&self, caller: &Caller, submission: Submission) -> Reply<()> {
@@ -131,18 +132,19 @@ impl ApplicationService for ClientPort {
         self.read(caller, move |cluster, user| cluster.containers(user, id)).await
     }
 
-    async fn cluster_metrics(&self, _: &Caller, (): ()) -> Reply<ClusterMetrics> {
-        self.ask(|cluster| cluster.cluster_metrics()).await
+    async fn cluster_metrics(&self, caller: &Caller, (): ()) -> Reply<ClusterMetrics> {
+        self.ask(caller, |cluster| cluster.cluster_metrics()).await
     }
 
-    async fn nodes(&self, _: &Caller, states: BTreeSet<NodeState>) -> Reply<Vec<NodeReport>> {
-        let views = self.ask(|cluster| cluster.nodes(&Vec::from_iter(states))).await?;
+    async fn nodes(&self, caller: &Caller, states: BTreeSet<NodeState>) -> Reply<Vec<NodeReport>> {
+        let _turn = self.0.core.for_caller(&caller.user).turn_to_list().await;
+        let views = self.ask(caller, |cluster| cluster.nodes(&Vec::from_iter(states))).await?;
         Ok(views.into_iter().map(|view| view.report).collect())
     }
 
     async fn queue(&self, caller: &Caller, query: QueueQuery) -> Reply<Option<QueueInfo>> {
         let with_applications = query.applications;
-        let mut info = self.ask(move |cluster| cluster.queue_info(&query)).await?;
+        let mut info = self.ask(caller, move |cluster| cluster.queue_info(&query)).await?;
         if let Some(info) = info.as_mut().filter(|_| with_applications) {
             let filter = ApplicationFilter {
                 queues: [info.path.clone()].into(),
@@ -179,24 +181,24 @@ impl ApplicationService for ClientPort {
         })
     }
 
-    async fn node_labels(&self, _: &Caller, (): ()) -> Reply<Vec<NodeLabel>> {
-        self.ask(|cluster| cluster.node_labels()).await
+    async fn node_labels(&self, caller: &Caller, (): ()) -> Reply<Vec<NodeLabel>> {
+        self.ask(caller, |cluster| cluster.node_labels()).await
     }
 
     async fn labels_by_node(
         &self,
-        _: &Caller,
+        caller: &Caller,
         (): (),
     ) -> Reply<BTreeMap<NodeId, BTreeSet<String>>> {
-        self.ask(|cluster| cluster.labels_by_node()).await
+        self.ask(caller, |cluster| cluster.labels_by_node()).await
     }
 
     async fn nodes_by_label(
         &self,
-        _: &Caller,
+        caller: &Caller,
         labels: BTreeSet<String>,
     ) -> Reply<BTreeMap<String, BTreeSet<NodeId>>> {
-        self.ask(move |cluster| cluster.nodes_by_label(&labels)).await
+        self.ask(caller, move |cluster| cluster.nodes_by_label(&labels)).await
     }
 
     async fn node_attributes(&self, caller: &Caller, (): ()) -> Reply<BTreeSet<NodeAttributeKey>> {
@@ -205,22 +207,28 @@ impl ApplicationService for ClientPort {
 
     async fn attributes_by_host(
         &self,
-        _: &Caller,
+        caller: &Caller,
         hosts: BTreeSet<String>,
     ) -> Reply<BTreeMap<String, Vec<NodeAttribute>>> {
-        self.ask(move |cluster| cluster.attributes_by_host(&hosts)).await
+        self.ask(caller, move |cluster| cluster.attributes_by_host(&hosts)).await
     }
 
     async fn hosts_by_attribute(
         &self,
-        _: &Caller,
+        caller: &Caller,
         keys: BTreeSet<NodeAttributeKey>,
     ) -> Reply<HostsByAttribute> {
-        self.ask(move |cluster| cluster.hosts_by_attribute(&keys)).await
+        self.ask(caller, move |cluster| cluster.hosts_by_attribute(&keys)).await
     }
 
-    async fn new_reservation(&self, _: &Caller, (): ()) -> Reply<Option<ReservationId>> {
-        self.0.core.call(Cluster::new_reservation).await.map(Some).map_err(exception_of)
+    async fn new_reservation(&self, caller: &Caller, (): ()) -> Reply<Option<ReservationId>> {
+        self.0
+            .core
+            .for_caller(&caller.user)
+            .call(Cluster::new_reservation)
+            .await
+            .map(Some)
+            .map_err(exception_of)
     }
 
     async fn reserve(&self, caller: &Caller, request: ReserveRequest) -> Reply<()> {
@@ -255,7 +263,7 @@ impl ApplicationService for ClientPort {
         self.cancel_token(caller, token).await.map_err(exception_of)
     }
 
-    fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
+    fn undeclared_method(&self, caller: &Caller, method: &str) -> RemoteException {
         let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
         exception_of(RefusalKind::General.because(unsupported))
     }
@@ -274,7 +282,8 @@ impl WatchService for ClientPort {
             let report = cluster.application_view(&user, id).map(|view| view.into_report());
             !report.is_ok_and(|now| (now.state, now.current_attempt) == (seen.state, seen.attempt))
         };
-        let waited = self.0.core.wait_for(Topic::Application(id), seen.timeout, has_changed);
+        let core = self.0.core.for_caller(&caller.user);
+        let waited = core.wait_for(Topic::Application(id), seen.timeout, has_changed);
         waited.await.map_err(exception_of)?;
         self.application(caller, id).await
     }

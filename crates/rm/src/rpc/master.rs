@@ -18,10 +18,17 @@ type Reply<T> = Result<T, RemoteException>;
 
 pub(super) struct SchedulerPort(pub(super) CoreHandle);
 
+impl SchedulerPort {
+    fn core(&self, caller: &Caller) -> CoreHandle {
+        self.0.for_caller(&caller.user)
+    }
+}
+
 impl TokenVerifier for SchedulerPort {
     async fn verify(&self, identifier: &[u8]) -> Reply<TokenOwner> {
         let token = read_token(identifier)?;
-        let key = self.0.call(move |cluster| cluster.master_key(&token)).await;
+        // Whoever presents it is not known yet.
+        let key = self.0.for_caller("").call(move |cluster| cluster.master_key(&token)).await;
         Ok(TokenOwner {
             password: password_of(identifier, &key.map_err(exception_of)?),
             user: token.attempt.to_string(),
@@ -33,21 +40,24 @@ impl TokenVerifier for SchedulerPort {
 impl MasterService for SchedulerPort {
     async fn register(&self, caller: &Caller, request: MasterRegistration) -> Reply<MasterWelcome> {
         let attempt = token_of(caller)?.attempt;
-        let result = self.0.call(move |cluster| cluster.register_master(attempt, request)).await;
+        let result =
+            self.core(caller).call(move |cluster| cluster.register_master(attempt, request)).await;
         let registration = audit(caller, "Register App Master", attempt).log(result);
         registration.map(signing::welcome).map_err(exception_of)
     }
 
     async fn allocate(&self, caller: &Caller, request: AllocateRequest) -> Reply<AllocateResponse> {
         let token = token_of(caller)?;
-        let allocation = self.0.call(move |cluster| cluster.allocate(token, request)).await;
+        let allocation =
+            self.core(caller).call(move |cluster| cluster.allocate(token, request)).await;
         Ok(signing::allocation(&*allocation.map_err(exception_of)?))
     }
 
     /// The answer waits until the outcome is stored, so it is always "unregistered".
     async fn finish(&self, caller: &Caller, farewell: MasterFarewell) -> Reply<bool> {
         let attempt = token_of(caller)?.attempt;
-        let result = self.0.call(move |cluster| cluster.finish_master(attempt, farewell)).await;
+        let result =
+            self.core(caller).call(move |cluster| cluster.finish_master(attempt, farewell)).await;
         audit(caller, "Unregister App Master", attempt).log(result).map_err(exception_of)?;
         Ok(true)
     }
@@ -57,7 +67,8 @@ impl NewsService for SchedulerPort {
     async fn await_news(&self, caller: &Caller, timeout: Duration) -> Reply<bool> {
         let attempt = token_of(caller)?.attempt;
         let topic = Topic::Master(attempt.application);
-        let news = self.0.wait_for(topic, timeout, move |cluster| cluster.master_has_news(attempt));
+        let core = self.core(caller);
+        let news = core.wait_for(topic, timeout, move |cluster| cluster.master_has_news(attempt));
         news.await.map_err(exception_of)
     }
 }

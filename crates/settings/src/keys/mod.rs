@@ -47,6 +47,7 @@ pub(crate) mod failover;
 pub(crate) mod fair;
 pub(crate) mod kerberos;
 pub(crate) mod logs;
+pub(crate) mod monitoring;
 pub(crate) mod nodemanager;
 pub(crate) mod operations;
 pub(crate) mod placement;
@@ -80,6 +81,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Staging", staging::ROWS),
     ("Access", access::ROWS),
     ("Kerberos", kerberos::ROWS),
+    ("Monitoring", monitoring::ROWS),
     ("Connections", rpc::ROWS),
 ];
 

@@ -3,10 +3,12 @@
 
 mod availability;
 mod marks;
+mod policy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use ironwool_access::Refresh;
 use ironwool_hadoop_rpc::{Caller, RemoteException};
 use ironwool_model::{
     AttributeChange, LabelChange, NodeId, NodeLabel, NodeRefresh, NodeSize, Refusal, RefusalKind,
@@ -52,19 +54,20 @@ impl AdminService for AdminPort {
     }
 
     async fn refresh_admin_acls(&self, caller: &Caller, (): ()) -> Reply<()> {
-        Err(refuse(caller, "refreshAdminAcls"))
+        self.refresh_policy(caller, "refreshAdminAcls", Refresh::Administrators).await
     }
 
     async fn refresh_service_acls(&self, caller: &Caller, (): ()) -> Reply<()> {
-        Err(refuse(caller, "refreshServiceAcls"))
+        self.refresh_policy(caller, "refreshServiceAcls", Refresh::Services).await
     }
 
     async fn refresh_groups(&self, caller: &Caller, (): ()) -> Reply<()> {
-        Err(refuse(caller, "refreshUserToGroupsMappings"))
+        self.refresh_policy(caller, "refreshUserToGroupsMappings", Refresh::Groups).await
     }
 
     async fn refresh_proxy_users(&self, caller: &Caller, (): ()) -> Reply<()> {
-        Err(refuse(caller, "refreshSuperUserGroupsConfiguration"))
+        self.refresh_policy(caller, "refreshSuperUserGroupsConfiguration", Refresh::ProxyUsers)
+            .await
     }
 
     async fn groups(&self, _: &Caller, user: String) -> Reply<Vec<String>> {
@@ -102,6 +105,10 @@ impl AdminService for AdminPort {
 }
 
 impl AdminPort {
+    async fn refresh_policy(&self, caller: &Caller, operation: &str, part: Refresh) -> Reply<()> {
+        self.administer(caller, operation, |desk| policy::refresh(desk, part)).await
+    }
+
     /// Makes a change if this ResourceManager is active, and audits it under Apache's name for it.
     async fn administer<T, F>(
         &self,
