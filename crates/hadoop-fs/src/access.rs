@@ -15,8 +15,27 @@ use crate::FileUrl;
 pub struct Access {
     /// The site's `fs.*`, `dfs.*` and `hadoop.*` values, expanded and trimmed.
     pub site: BTreeMap<String, String>,
-    /// The name that HDFS is told, unless a token names somebody.
+    /// The name that HDFS is told, unless a token or a ticket names somebody.
     pub user: String,
+    /// What a Kerberized HDFS is shown.
+    pub proof: Proof,
+}
+
+/// How a process proves who it is to a Kerberized HDFS.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Proof {
+    /// A delegation token if it has one, or else the ticket from `kinit`.
+    #[default]
+    TokenOrTicket,
+    /// A delegation token. A daemon's child must not fall back on a ticket that it inherits.
+    Token,
+    /// A daemon's own keys.
+    Keytab {
+        /// With its host filled in.
+        principal: String,
+        /// The file.
+        keytab: String,
+    },
 }
 
 impl Access {
@@ -87,7 +106,7 @@ mod tests {
             ("hdfs://names", "s3a://bucket/a", "s3a://bucket/a"),
         ] {
             let site = BTreeMap::from([("fs.defaultFS".to_owned(), default.to_owned())]);
-            let access = Access { site, user: "alice".to_owned() };
+            let access = Access { site, user: "alice".to_owned(), ..Access::default() };
             assert_eq!(access.locate(text).unwrap().to_string(), expected);
         }
     }

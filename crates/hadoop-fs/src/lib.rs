@@ -22,7 +22,7 @@ mod untar;
 mod unzip;
 mod url;
 
-pub use access::Access;
+pub use access::{Access, Proof};
 pub use error::{FetchError, Problem};
 pub use fetch::{Fetch, Fetched, Treatment, fetch, temporary_folder};
 pub use file_system::{Create, FileKind, FileStatus, FileSystem, Reader, Writer};

@@ -27,7 +27,11 @@ pub(crate) struct Files {
 
 impl Files {
     pub(crate) fn new(conf: &JobConf, user: &str) -> Result<Self> {
-        let access = Access { site: conf.site().file_system_values()?, user: user.to_owned() };
+        let access = Access {
+            site: conf.site().file_system_values()?,
+            user: user.to_owned(),
+            ..Access::default()
+        };
         let working_folder = access.locate(&conf.text_or(WORKING_FOLDER, ".")?)?;
         Ok(Self { access, working_folder, opened: Mutex::default() })
     }

@@ -161,6 +161,10 @@ pub struct Heartbeat {
     pub attributes: Option<Vec<NodeAttribute>>,
     /// What is new of its uploads.
     pub log_reports: Vec<LogAggregationReport>,
+    /// Ended applications whose tokens it still needs for their logs.
+    pub uploading: Vec<ApplicationId>,
+    /// That of the last reply that it received.
+    pub token_sequence: i64,
 }
 
 /// The ResourceManager's reply to a heartbeat.
@@ -188,6 +192,11 @@ pub struct NodeOrders {
     pub signals: Vec<(ContainerId, Signal)>,
     /// Containers to change, each with a token that says how.
     pub updates: Vec<Container>,
+    /// Credentials files that the ResourceManager has obtained for downloads and uploads. There are
+    /// none unless the heartbeat's `token_sequence` was out of date.
+    pub fresh_tokens: Vec<(ApplicationId, crate::Secret)>,
+    /// Changes whenever those do.
+    pub token_sequence: i64,
     /// The node has sent labels, and they hold.
     pub labels_accepted: bool,
     /// The node has sent attributes, and they hold.

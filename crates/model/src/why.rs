@@ -73,6 +73,8 @@ named_enum! {
         Recovery = "RECOVERY",
         /// Its masters have failed in quick succession.
         BackOff = "BACK_OFF",
+        /// Its delegation tokens have yet to be renewed for the first time.
+        Tokens = "TOKENS",
         /// Its master has room, and has yet to register.
         MasterStarting = "MASTER_STARTING",
         /// A cause that this version does not know. The sentences still describe it.

@@ -100,6 +100,8 @@ pub struct Download {
     pub user: Arc<str>,
     /// That container's credentials.
     pub tokens: Secret,
+    /// Those that the ResourceManager has obtained for its application. They go before the others.
+    pub fresh_tokens: Secret,
 }
 
 /// A fetched file.

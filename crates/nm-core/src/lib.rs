@@ -20,6 +20,7 @@ mod calls;
 mod completions;
 mod container;
 mod effect;
+mod fresh_tokens;
 mod keys;
 mod life;
 mod localization;

@@ -72,6 +72,7 @@ pub struct Node {
     pub(crate) room: Room,
     pub(crate) cache: Cache,
     pub(crate) uploads: Uploads,
+    pub(crate) fresh_tokens: crate::fresh_tokens::FreshTokens,
     pub(crate) timers: BTreeSet<(Timestamp, Timer)>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) changes: Changes,
@@ -107,6 +108,7 @@ impl Node {
             room: Room::new(config.capacity.clone()),
             cache: Cache::new(config.cache_target_bytes, config.downloads_per_application),
             uploads: Uploads::default(),
+            fresh_tokens: Default::default(),
             timers: BTreeSet::new(),
             effects: Vec::new(),
             changes: Changes::default(),
@@ -148,6 +150,7 @@ impl Node {
                 source: key.source.clone(),
                 user: container.user.clone(),
                 tokens: container.tokens.clone(),
+                fresh_tokens: self.fresh_tokens.of(holder.application()),
             }));
         }
         while let Some(removal) = self.cache.next_eviction() {

@@ -69,6 +69,8 @@ impl Node {
             self.standing = Standing::Registered { rm_identifier: welcome.rm_identifier };
         }
         self.last_rm_identifier = Some(welcome.rm_identifier);
+        // Apache's ResourceManager counts from the start again in each run.
+        self.fresh_tokens.sequence = 0;
         self.changes.note(Change::Trust);
         self.roll_keys(welcome.container_key, welcome.node_key);
         if let Some(capacity) = welcome.capacity {
@@ -96,6 +98,8 @@ impl Node {
                 self.room.opportunistic_load(self.config.opportunistic_queue_length),
             ),
             log_reports: self.uploads.send(),
+            uploading: self.unfinished_uploads(),
+            token_sequence: self.fresh_tokens.sequence,
             ..Heartbeat::default()
         }
     }
@@ -110,6 +114,7 @@ impl Node {
             }
             return;
         }
+        self.take_fresh_tokens(orders.token_sequence, orders.fresh_tokens);
         self.completions.confirm_delivery();
         for id in orders.forget {
             self.completions.acknowledge(id);

@@ -14,6 +14,7 @@
 
 mod aggregation;
 mod children;
+mod credentials;
 mod daemon;
 mod disks;
 mod driver;

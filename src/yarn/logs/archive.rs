@@ -42,7 +42,8 @@ pub(super) struct Archive {
 impl Archive {
     pub(super) fn new(site: &Site, user: &str) -> anyhow::Result<Self> {
         let settings = ArchiveSettings::from_site(site)?;
-        let access = Access { site: site.file_system_values()?, user: user.to_owned() };
+        let access =
+            Access { site: site.file_system_values()?, user: user.to_owned(), ..Access::default() };
         let root = access.locate(&settings.root)?;
         Ok(Self {
             settings,

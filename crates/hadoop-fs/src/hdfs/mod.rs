@@ -14,7 +14,7 @@ use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use crate::backend::{Backend, Sink, Writable, text};
 use crate::blocking::{runtime, wait};
 use crate::source::Source;
-use crate::{Access, Create, FileKind, FileStatus, Problem};
+use crate::{Access, Create, FileKind, FileStatus, Problem, Proof};
 use route::Route;
 
 /// No folder has files under this name. It keeps the client from reading site files by itself,
@@ -33,12 +33,20 @@ pub(crate) struct Hdfs {
 impl Hdfs {
     pub(crate) fn new(authority: &str, access: &Access) -> Result<Self, Problem> {
         let unusable = |cause: &dyn std::fmt::Display| Problem::Setup(cause.to_string());
-        let Route { authority, site } = Route::find(authority, access, &route::token_services()?)?;
-        let client = ClientBuilder::new()
+        let Route { authority, site, is_kerberized } =
+            Route::find(authority, access, &route::token_services()?)?;
+        let builder = match &access.proof {
+            _ if !is_kerberized => ClientBuilder::new().with_user(&access.user),
+            Proof::Keytab { principal, keytab } => {
+                ClientBuilder::new().with_kerberos_principal(principal).with_kerberos_keytab(keytab)
+            }
+            // A name beside a ticket would ask the NameNode to let the user act for somebody.
+            Proof::TokenOrTicket | Proof::Token => ClientBuilder::new(),
+        };
+        let client = builder
             .with_url(format!("hdfs://{authority}"))
             .with_config_dir(NO_FOLDER)
             .with_config(site)
-            .with_user(&access.user)
             .with_io_runtime(runtime().map_err(|cause| unusable(&cause))?.handle().clone())
             .build()
             .map_err(|cause| unusable(&cause))?;

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use ironwool_hadoop_rpc::Credentials;
 
-use crate::{Access, Problem};
+use crate::{Access, Problem, Proof};
 
 const DEFAULT_PORT: u16 = 8020;
 const TOKEN_KIND: &str = "HDFS_DELEGATION_TOKEN";
@@ -21,6 +21,7 @@ pub(super) struct Route {
     /// A name service, or `host:port`.
     pub(super) authority: String,
     pub(super) site: BTreeMap<String, String>,
+    pub(super) is_kerberized: bool,
 }
 
 impl Route {
@@ -56,12 +57,18 @@ impl Route {
                 None => (address, false),
             }
         };
+        let is_kerberized =
+            access.value(AUTHENTICATION).is_some_and(|way| !way.eq_ignore_ascii_case("simple"));
+        if is_kerberized && !has_token && access.proof == Proof::Token {
+            let lack = format!("the job has no {TOKEN_KIND} for {authority}, which needs one");
+            return Err(Problem::Setup(lack));
+        }
         // Hadoop shows a token even without Kerberos; the client only if this is not "simple".
-        if access.value(AUTHENTICATION).is_none_or(|way| way.eq_ignore_ascii_case("simple")) {
+        if !is_kerberized {
             let way = if has_token { "token" } else { "simple" };
             site.insert(AUTHENTICATION.to_owned(), way.to_owned());
         }
-        Ok(Self { authority, site })
+        Ok(Self { authority, site, is_kerberized })
     }
 }
 
@@ -95,7 +102,16 @@ mod tests {
 
     fn find(authority: &str, site: &[(&str, &str)], service: &str) -> Result<Route, Problem> {
         let site = site.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        Route::find(authority, &Access { site, user: "alice".into() }, &[service.to_owned()])
+        let access = Access { site, user: "alice".into(), proof: Proof::Token };
+        Route::find(authority, &access, &[service.to_owned()])
+    }
+
+    #[test]
+    fn under_kerberos_a_job_without_a_token_is_told_so_and_borrows_no_ticket() {
+        let site = [(AUTHENTICATION, "kerberos")];
+        assert!(find("localhost", &site, "127.0.0.1:8020").unwrap().is_kerberized);
+        let problem = find("localhost:9", &site, "127.0.0.1:8020").err().unwrap().to_string();
+        assert!(problem.contains("no HDFS_DELEGATION_TOKEN for localhost:9"), "{problem}");
     }
 
     #[test]

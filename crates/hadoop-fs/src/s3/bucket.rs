@@ -160,7 +160,7 @@ mod tests {
     fn with<T>(site: &str, ask: impl FnOnce(Bucket) -> Result<T, Problem>) -> Result<T, String> {
         let pairs = site.split_whitespace().filter_map(|pair| pair.split_once('='));
         let site = pairs.map(|(key, value)| (format!("fs.s3a.{key}"), value.into())).collect();
-        let access = Access { site, user: "alice".into() };
+        let access = Access { site, user: "alice".into(), ..Access::default() };
         ask(Bucket { name: "data", access: &access }).map_err(|problem| problem.to_string())
     }
 

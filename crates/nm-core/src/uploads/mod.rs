@@ -61,6 +61,8 @@ pub struct Upload {
     pub owner: Arc<LogOwner>,
     /// The latest credentials that one of its containers had.
     pub tokens: Secret,
+    /// Those that the ResourceManager has obtained for it. They go before the others.
+    pub fresh_tokens: Secret,
     /// The containers that the policy admits, each with whether it has ended.
     pub containers: Vec<(ContainerId, bool)>,
     /// Whether the application has ended.
@@ -309,6 +311,18 @@ impl Node {
         }
     }
 
+    /// The ended applications whose logs are still on their way.
+    pub(crate) fn unfinished_uploads(&self) -> Vec<ApplicationId> {
+        let is_unfinished = |logs: &Logs| {
+            matches!(
+                logs.stage,
+                Stage::Rolling { has_ended: true } | Stage::Last { .. } | Stage::BackingOff { .. }
+            )
+        };
+        let all = self.uploads.applications.iter();
+        all.filter(|(_, logs)| is_unfinished(logs)).map(|(id, _)| *id).collect()
+    }
+
     /// A shutdown waits neither for the end of a pause nor for readers.
     pub(crate) fn hurry_uploads(&mut self) {
         let stages = self.uploads.applications.iter().map(|(id, logs)| (*id, logs.stage));
@@ -342,6 +356,7 @@ impl Node {
         self.effects.push(Effect::Upload(Upload {
             owner: logs.owner.clone(),
             tokens: logs.tokens.clone(),
+            fresh_tokens: self.fresh_tokens.of(id),
             containers: admitted.map(|(id, (_, exit))| (*id, exit.is_some())).collect(),
             is_last: matches!(stage, Stage::Last { .. }),
             bookmark: logs.bookmark.clone(),

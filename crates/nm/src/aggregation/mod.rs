@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use ironwool_accounts::{Accounts, own_user_name};
 use ironwool_hadoop_fs::tfile::Compression;
-use ironwool_hadoop_fs::{Access, FileUrl};
+use ironwool_hadoop_fs::{Access, FileUrl, Proof};
 use ironwool_model::{ApplicationId, ContainerId, Escaped, NodeId, Secret};
 use ironwool_nm_core::{AggregationConfig, LogOwner, Removal, Upload, UploadOutcome};
 use ironwool_settings::{AggregationSettings, NmSettings};
@@ -76,7 +76,8 @@ impl Uploader {
         layout: &Arc<Layout>,
     ) -> Result<Option<Arc<Self>>, Error> {
         let Some(settings) = site.aggregation.clone() else { return Ok(None) };
-        let access = Access { site: site.file_systems.clone(), user: own_user_name() };
+        let access =
+            Access { site: site.file_systems.clone(), user: own_user_name(), ..Access::default() };
         let unusable = |why| Error::Setting { key: ROOT_KEY, why };
         let root =
             access.locate(&settings.archive.root).map_err(|cause| unusable(cause.to_string()))?;
@@ -118,7 +119,8 @@ impl Uploader {
     }
 
     pub(crate) async fn upload(&self, upload: Upload) -> UploadOutcome {
-        let Upload { owner, tokens, containers, is_last, bookmark } = upload;
+        let Upload { owner, tokens, fresh_tokens, containers, is_last, bookmark } = upload;
+        let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
         let writing = self.note_writers().remove(&owner.application);
         if let Some(writing) = writing {
             let _ = writing.await;
@@ -176,6 +178,7 @@ impl Uploader {
     fn round(&self, note: Note, containers: &[(ContainerId, bool)], marks: Vec<Mark>) -> Round {
         let mut destination = self.destination.clone();
         destination.access.user.clone_from(&note.ownership.user);
+        destination.access.proof = Proof::Token;
         let may_roll = self.settings.roll_interval.is_some();
         let rolls = may_roll && !note.rolled.include.is_empty();
         Round {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_hadoop_fs::{
-    Access, Fetch, FileUrl, Limits, Treatment, remove_tree, temporary_folder,
+    Access, Fetch, FileUrl, Limits, Proof, Treatment, remove_tree, temporary_folder,
 };
 use ironwool_model::{Escaped, ResourceKind, Secret, Url, Visibility};
 use ironwool_nm_core::{Download, Downloaded, FileScope};
@@ -41,6 +41,7 @@ impl Localizer {
         let own_access = Access {
             site: settings.file_systems.clone(),
             user: ironwool_accounts::own_user_name(),
+            ..Access::default()
         };
         let timeout = settings.localizer_timeout;
         Self { program, layout, own_access, limits, timeout }
@@ -71,6 +72,7 @@ impl Localizer {
         let mut access = self.own_access.clone();
         if *scope != FileScope::Public {
             access.user = user.to_string();
+            access.proof = Proof::Token;
         }
         Fetch {
             url: access.complete(file_url(&source.url)),
@@ -89,11 +91,12 @@ impl Localizer {
 
     async fn run(
         &self,
-        Download { file, scope, tokens, .. }: Download,
+        Download { file, scope, tokens, fresh_tokens, .. }: Download,
         fetch: &Fetch,
         cancel: CancellationToken,
     ) -> io::Result<Answer> {
         let (program, layout) = (self.program.clone(), self.layout.clone());
+        let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
         let tokens = if scope == FileScope::Public { Secret::default() } else { tokens };
         let start =
             move || layout.make_cache(&scope, file).and_then(|()| program.start(&layout, &tokens));

@@ -1,11 +1,12 @@
 //! The requests and replies between a node and the ResourceManager.
 
 use ironwool_model::{
-    Heartbeat, KnownContainer, LogAggregationReport, MasterKey, NodeAction, NodeAttribute,
-    NodeHealth, NodeId, NodeLabel, NodeOrders, NodeRegistration, NodeWelcome, OpportunisticLoad,
+    ApplicationId, Heartbeat, KnownContainer, LogAggregationReport, MasterKey, NodeAction,
+    NodeAttribute, NodeHealth, NodeId, NodeLabel, NodeOrders, NodeRegistration, NodeWelcome,
+    OpportunisticLoad, Secret,
 };
 
-use super::{Decoded, Wire, calls, enumeration, message, put, take, wrapped, wrapped_calls};
+use super::{Decoded, Wire, calls, enumeration, message, pairs, put, take, wrapped, wrapped_calls};
 use crate::pb;
 
 calls! {
@@ -22,6 +23,10 @@ wrapped_calls! {
 wrapped! {
     Vec<NodeLabel> = pb::NodeLabels { labels: each },
     Vec<NodeAttribute> = pb::NodeAttributes { attributes: each },
+}
+
+pairs! {
+    (ApplicationId, Secret) = pb::SystemCredentials { application: required, credentials: defaulted },
 }
 
 enumeration!(NodeAction = pb::NodeAction { Normal, Resync, Shutdown });
@@ -110,6 +115,7 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
             log_reports: put!(std::mem::take(&mut self.log_reports) => each),
             labels: put!(self.labels.take() => optional),
             attributes: put!(self.attributes.take() => optional),
+            token_sequence: Some(self.token_sequence),
             status: put!(self => required),
         }
     }
@@ -121,6 +127,7 @@ impl Wire<pb::HeartbeatRequest> for Heartbeat {
             log_reports: take!(wire.log_reports: each),
             labels: take!(wire.labels: optional),
             attributes: take!(wire.attributes: optional),
+            token_sequence: wire.token_sequence.unwrap_or_default(),
             ..take!(wire.status: required)
         })
     }
@@ -135,6 +142,7 @@ impl Wire<pb::NodeStatus> for Heartbeat {
             health: put!(self.health => required),
             containers: put!(self.containers => each),
             increased: put!(self.increased => each),
+            keep_alive_applications: put!(self.uploading => each),
             // Apache's ResourceManager cannot list a node that has no utilization.
             containers_utilization: Some(self.containers_utilization.unwrap_or_default().encode()),
             node_utilization: Some(self.node_utilization.unwrap_or_default().encode()),
@@ -149,6 +157,8 @@ impl Wire<pb::NodeStatus> for Heartbeat {
             health: take!(wire.health: required),
             containers: take!(wire.containers: each),
             increased: take!(wire.increased: each),
+            uploading: take!(wire.keep_alive_applications: each),
+            token_sequence: 0,
             containers_utilization: take!(wire.containers_utilization: optional),
             node_utilization: take!(wire.node_utilization: optional),
             opportunistic: take!(wire.opportunistic: optional),
@@ -186,6 +196,8 @@ message!(NodeOrders = pb::HeartbeatReply {
     finished_applications as cleanup_applications: each,
     signals: each,
     updates: each,
+    fresh_tokens as system_credentials: each,
+    token_sequence: defaulted,
     capacity as resource: optional,
     labels_accepted: defaulted,
     attributes_accepted: defaulted,

@@ -40,8 +40,11 @@ impl Folder {
         user: &str,
         id: ApplicationId,
     ) -> Result<Self, Error> {
-        let access =
-            Access { site: site.file_system_values().map_err(refused)?, user: user.to_owned() };
+        let access = Access {
+            site: site.file_system_values().map_err(refused)?,
+            user: user.to_owned(),
+            ..Access::default()
+        };
         let place = parent.map_or(IN_HOME.to_owned(), |parent| {
             format!("{}/{user}", parent.trim_end_matches('/'))
         });
