@@ -7,6 +7,7 @@ use ironwool_model::Now;
 use ironwool_scheduler::{QueueKey, Scheduler};
 
 use crate::application::Applications;
+use crate::chronicle::Chronicle;
 use crate::containers::GrantRate;
 use crate::delegation::Delegation;
 use crate::journal::Journal;
@@ -33,6 +34,7 @@ pub struct Cluster {
     pub(crate) reservations: Reservations,
     pub(crate) tallies: BTreeMap<QueueKey, Tally>,
     pub(crate) grant_rate: GrantRate,
+    pub(crate) chronicle: Chronicle,
     pub(crate) keys: Keys,
     pub(crate) delegation: Delegation,
     pub(crate) journal: Journal,
@@ -62,6 +64,7 @@ impl Core {
             reservations: Reservations::default(),
             tallies: BTreeMap::new(),
             grant_rate: GrantRate::default(),
+            chronicle: Chronicle::default(),
             keys: Keys::new(secrets),
             delegation: Delegation::default(),
             journal: Journal::default(),

@@ -222,6 +222,7 @@ impl Cluster {
     pub(crate) fn take_container(&mut self, id: ContainerId, kill: bool) -> Option<Holding> {
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;
+        self.chronicle.note_taken(id, &holding, self.now.wall);
         live.growing.remove(&holding.allocation);
         live.news.surplus.remove(&id);
         live.meter_change(self.now.steady, &Resource::ZERO, &holding.resource);
@@ -240,6 +241,7 @@ impl Cluster {
 
     /// Passes the end of a container, already taken, to whom it concerns.
     pub(crate) fn tell_of_end(&mut self, status: ContainerStatus) {
+        self.chronicle.note_end(&status);
         let id = status.id.application();
         let Some(live) = self.applications.live_mut(id) else { return };
         if live.master_container() == Some(status.id) {

@@ -15,6 +15,7 @@
 mod access;
 mod application;
 mod bookings;
+mod chronicle;
 mod cluster;
 mod config;
 mod containers;
@@ -39,6 +40,7 @@ mod tests;
 
 pub use application::{ApplicationView, AttemptView, Page};
 pub use bookings::Booking;
+pub use chronicle::{ContainerLife, MemoryUse};
 pub use cluster::{Cluster, Core};
 pub use config::{Config, DelegationRules, KeyRules};
 pub use effect::{Effect, MasterLaunch, Notice, Topic};

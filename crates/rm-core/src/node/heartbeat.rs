@@ -92,7 +92,9 @@ impl Cluster {
             statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
         let mut confirmed = 0;
         for status in &running {
-            confirmed += usize::from(self.note_running(node, status));
+            let is_held = self.note_running(node, status);
+            self.chronicle.note_report(node, status, is_held);
+            confirmed += usize::from(is_held);
         }
         for status in ended {
             self.note_end(node, status);
@@ -171,6 +173,7 @@ impl Cluster {
     fn note_end(&mut self, node: &NodeId, mut status: ContainerStatus) {
         let id = status.id;
         let is_held = self.holding_on(node, id).is_some();
+        self.chronicle.note_report(node, &status, is_held);
         if is_held {
             self.take_container(id, false);
             self.note_ended_on_node(id);

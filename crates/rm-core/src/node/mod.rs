@@ -5,6 +5,7 @@ mod draining;
 mod heartbeat;
 mod labels;
 mod life;
+mod load;
 mod marks;
 mod membership;
 mod orders;
