@@ -65,6 +65,8 @@ impl Properties {
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
         let defaults = [
             ("hadoop.tmp.dir", &*folder.join("tmp").display().to_string()),
+            // Few users own a cgroup, and the others would be warned at every run.
+            ("ironwool.nodemanager.cgroups", "off"),
             ("mapreduce.framework.name", "yarn"),
             ("mapreduce.shuffle.port", "0"),
             ("yarn.nodemanager.aux-services", "mapreduce_shuffle"),

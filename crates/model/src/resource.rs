@@ -8,6 +8,8 @@ use std::ops::{AddAssign, SubAssign};
 pub const MEMORY: &str = "memory-mb";
 /// The name of the processor resource type.
 pub const VCORES: &str = "vcores";
+/// The name of the resource type for GPUs.
+pub const GPU: &str = "yarn.io/gpu";
 /// How many resource types can be scheduled, memory and vcores among them.
 pub const MAX_RESOURCE_TYPES: usize = 8;
 

@@ -9,13 +9,34 @@ pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+/// The machine's memory, or the limit of this process's cgroup where that is less.
 pub(crate) fn memory_mb() -> i64 {
     let system = rustix::system::sysinfo();
     let bytes = i128::from(system.totalram) * i128::from(system.mem_unit);
-    i64::try_from(bytes >> 20).unwrap_or(i64::MAX)
+    let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let limit = cgroup_memory_bytes("/sys/fs/cgroup".as_ref(), &memberships);
+    i64::try_from(bytes.min(limit.unwrap_or(bytes)) >> 20).unwrap_or(i64::MAX)
 }
 
-/// The hardware threads that this process may use.
+/// The lowest limit on the way to the top. In a Docker container only the top may exist.
+fn cgroup_memory_bytes(mounts: &Path, memberships: &str) -> Option<i128> {
+    let lowest = |line: &str| {
+        let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
+        let file = match controllers {
+            "" => "memory.max",
+            _ if controllers.split(',').any(|name| name == "memory") => "memory.limit_in_bytes",
+            _ => return None,
+        };
+        let limit = |cgroup: &Path| {
+            let text = fs::read_to_string(mounts.join(controllers).join(cgroup).join(file));
+            text.ok()?.trim().parse::<i128>().ok()
+        };
+        Path::new(path).ancestors().filter_map(limit).min()
+    };
+    memberships.lines().filter_map(lowest).min()
+}
+
+/// The hardware threads that this process may use, by its affinity and its cgroup's quota.
 pub(crate) fn threads() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
@@ -46,6 +67,25 @@ pub(crate) fn java_version(java_home: Option<&str>, search_path: Option<&str>) -
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_lowest_limit_at_or_above_the_cgroup_binds() {
+        let mounts = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("a/b/memory.max", "max"),
+            ("a/memory.max", "700"),
+            ("memory/memory.limit_in_bytes", "900"),
+        ] {
+            let path = mounts.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{limit}\n")).unwrap();
+        }
+        let limits = ["0::/a/b", "3:cpu:/a\n4:memory:/docker/1", "0::/"];
+        assert_eq!(
+            limits.map(|own| cgroup_memory_bytes(mounts.path(), own)),
+            [Some(700), Some(900), None]
+        );
+    }
 
     #[test]
     fn the_java_version_comes_from_java_home_or_else_from_the_path() {

@@ -11,12 +11,12 @@ use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
-    AccessSettings, Address, AggregationSettings, Finding, Listener, OwnMarks, Retry,
-    RpcClientSettings, RpcServerSettings, SecuritySettings, ServiceSettings, Site, machine,
-    resources,
+    AccessSettings, Address, AggregationSettings, Finding, LimitSettings, Listener, OwnMarks,
+    Retry, RpcClientSettings, RpcServerSettings, SecuritySettings, ServiceSettings, Site, gpus,
+    machine, resources,
 };
 
-/// What a node offers when its site says -1 and does not have the hardware detected.
+/// What a node offers when its site neither says that nor has the hardware detected.
 const ASSUMED_CAPACITY: Resource = Resource::new(8192, 8);
 /// The first Java that needs `--add-opens`.
 const MODULAR_JAVA: u32 = 17;
@@ -44,6 +44,8 @@ pub struct NmSettings {
     pub security: SecuritySettings,
     /// What the node offers.
     pub capacity: Resource,
+    /// What it holds its containers to.
+    pub limits: LimitSettings,
     /// The label and the attributes that it gives itself.
     pub marks: OwnMarks,
     /// The virtual memory that is reported for each byte offered.
@@ -117,7 +119,9 @@ impl NmSettings {
     /// Reads and checks the site. It is an error if the site asks for something that Ironwool
     /// lacks and that would be unsafe to go without.
     pub fn from_site(site: &Site) -> Result<Self, Error> {
-        let findings = findings::review(site, Daemon::NodeManager)?;
+        let mut findings = findings::review(site, Daemon::NodeManager)?;
+        findings.extend(gpus::findings(site)?);
+        let limits = LimitSettings::read(site)?;
         let listener = |address| Listener::read(site, &address, &addresses::NM_BIND_HOST);
         Ok(Self {
             rpc_listener: listener(addresses::NM_RPC)?,
@@ -129,7 +133,8 @@ impl NmSettings {
             access: AccessSettings::read(site)?,
             monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,
-            capacity: capacity(site)?,
+            capacity: gpus::add_to(capacity(site)?, limits.gpus.as_deref(), site)?,
+            limits,
             marks: OwnMarks::read(site)?,
             vmem_pmem_ratio: site.get(&keys::VMEM_RATIO)?,
             opportunistic_queue_length: site.get(&keys::OPPORTUNISTIC_QUEUE)?,
@@ -205,9 +210,10 @@ fn detected_memory_mb(site: &Site) -> Result<i64, Error> {
     let total_mb = machine::memory_mb();
     match site.get(&keys::RESERVED_MEMORY)?.unwrap_or(total_mb / 5) {
         reserved_mb if reserved_mb < total_mb => Ok(total_mb - reserved_mb),
-        _ => {
-            Err(site.error(&keys::RESERVED_MEMORY, format!("the machine has only {total_mb} MiB")))
-        }
+        _ => Err(site.error(
+            &keys::RESERVED_MEMORY,
+            format!("the machine has only {total_mb} MiB for this node"),
+        )),
     }
 }
 

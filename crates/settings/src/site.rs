@@ -256,15 +256,10 @@ impl Site {
     fn default_of(&self, key: &str) -> Option<String> {
         let is = |other: &str| key == other;
         let has_standby = || self.stated(&addresses::HIGH_AVAILABILITY) == Ok(Some(true));
-        let detects_hardware = || self.stated(&nodemanager::DETECT_HARDWARE) == Ok(Some(true));
         let lists_queues = || self.configuration.written(&capacity::ROOT_QUEUES.name).is_some();
         let capacity_of = keys::instance(capacity::CAPACITY.pattern, key);
         if is(&addresses::RM_HOSTNAME.name) || is(&addresses::NM_HOSTNAME.name) {
             Some(self.default_host().to_owned())
-        } else if (is(&nodemanager::MEMORY.name) || is(&nodemanager::VCORES.name))
-            && detects_hardware()
-        {
-            Some("-1".to_owned())
         } else if capacity_of == Some("root.default") && !lists_queues() {
             Some("100".to_owned())
         } else if is(&keys::rpc::RM_RETRY_INTERVAL.name) && has_standby() {

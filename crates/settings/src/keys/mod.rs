@@ -46,6 +46,7 @@ pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod fair;
 pub(crate) mod kerberos;
+pub(crate) mod limits;
 pub(crate) mod logs;
 pub(crate) mod monitoring;
 pub(crate) mod nodemanager;
@@ -75,6 +76,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Preemption and waiting", preemption::ROWS),
     ("Reservations", reservations::ROWS),
     ("NodeManager", nodemanager::ROWS),
+    ("Limits and GPUs", limits::ROWS),
     ("Auxiliary services", services::ROWS),
     ("Log aggregation", logs::ROWS),
     ("Clients", client::ROWS),

@@ -11,32 +11,33 @@ const AUTO_OR_FLAG: &[(&str, Option<bool>)] =
     &[("auto", None), ("true", Some(true)), ("false", Some(false))];
 
 keys! {
-    /// The MiB that the node offers. -1 means 8192, or what is detected.
+    /// The MiB that the node offers. -1 means what is detected, or else 8192.
     const MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(1)),
-        "yarn.nodemanager.resource.memory-mb" => "8192";
-    /// The vcores that the node offers. -1 means 8, or what is detected.
+        "yarn.nodemanager.resource.memory-mb" => "-1";
+    /// The vcores that the node offers. -1 means what is detected, or else 8.
     const VCORES: OrMinusOne<AtLeast<i32>> = OrMinusOne(AtLeast(1)),
-        "yarn.nodemanager.resource.cpu-vcores" => "8";
+        "yarn.nodemanager.resource.cpu-vcores" => "-1";
     /// How much of a resource type the node offers.
     const RESOURCE: Written = Written("an amount, such as 2 or 5G"),
         "yarn.nodemanager.resource-type.<type>";
-    /// Memory and vcores that are unset or -1 are worked out from the machine, by the next four
-    /// keys.
+    /// Memory and vcores that are unset or -1 are worked out from the machine and the node's own
+    /// cgroup, by the next four keys.
     const DETECT_HARDWARE: Flag = Flag,
-        "yarn.nodemanager.resource.detect-hardware-capabilities" => "false";
+        "yarn.nodemanager.resource.detect-hardware-capabilities" => "true";
     /// The MiB of the machine that are not offered. -1 holds back a fifth.
     const RESERVED_MEMORY: OrMinusOne<AtLeast<i64>> = OrMinusOne(AtLeast(0)),
         "yarn.nodemanager.resource.system-reserved-memory-mb" => "-1";
     /// Each hardware thread counts as a core.
     const COUNT_THREADS: Flag = Flag,
         "yarn.nodemanager.resource.count-logical-processors-as-cores" => "false";
-    /// The percentage of the cores that is offered. Containers are not held to it.
+    /// The percentage of the cores that is offered. With the `cpu` cgroup, all containers together
+    /// are held to it.
     const CPU_PERCENT: Between = Between(1.0, 100.0),
         "yarn.nodemanager.resource.percentage-physical-cpu-limit" => "100";
     /// How many vcores a core makes.
     const VCORES_PER_CORE: Between = Between(0.0, 1000.0),
         "yarn.nodemanager.resource.pcores-vcores-multiplier" => "1.0";
-    /// The virtual memory that REST reports for each byte offered. Containers are not held to it.
+    /// The virtual memory that goes with each byte offered, for `vmem-check-enabled`.
     const VMEM_RATIO: Between = Between(1.0, f64::INFINITY),
         "yarn.nodemanager.vmem-pmem-ratio" => "2.1";
     /// How many opportunistic containers may wait for room.

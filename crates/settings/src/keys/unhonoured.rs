@@ -69,7 +69,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
 };
 
-const NO_MEMORY_LIMIT: &str = "containers are not held to their memory";
 const NO_DISK_CHECK: &str = "disks are not checked";
 
 /// A daemon starts without these, and says so.
@@ -109,12 +108,17 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.scheduler.fair.locality*" ["-1", "-1.0", "-1.0f", "0", "0.0"]
         => "a request takes the nearest node that has room, and waits for none";
 
-    NM "yarn.nodemanager.pmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
-    NM "yarn.nodemanager.vmem-check-enabled" ["false"] => NO_MEMORY_LIMIT;
-    NM "yarn.nodemanager.resource.memory.enabled" ["false"] => NO_MEMORY_LIMIT;
-    NM "yarn.nodemanager.elastic-memory-control.enabled" ["false"] => NO_MEMORY_LIMIT;
+    NM "yarn.nodemanager.elastic-memory-control.enabled" ["false"]
+        => "a container cannot borrow memory that others leave unused";
+    NM "yarn.nodemanager.resource.memory.cgroups.soft-limit-percentage" ["100", "100.0"]
+        => "a container has only a hard limit";
+    NM "yarn.nodemanager.resource.memory.cgroups.swappiness" ["0"]
+        => "swap gives a container no more memory";
+    NM "yarn.nodemanager.linux-container-executor.cgroups.mount" ["false"]
+        => "only cgroups that are already mounted are used";
     NM "yarn.nodemanager.container-log-monitor.enable" ["false"] => "logs may grow to any size";
-    NM "yarn.nodemanager.resource-plugins" [] => "devices are neither found nor isolated";
+    NM "yarn.nodemanager.resource-plugins.gpu.path-to-discovery-executables" []
+        => "GPUs are found by their device files";
     NM "yarn.nodemanager.numa-awareness.enabled" ["false"] => "containers are not pinned";
     NM "yarn.nodemanager.runtime.linux.allowed-runtimes" ["default"]
         => "a container that asks for Docker or runC is refused";
@@ -141,6 +145,9 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.client.max-cached-nodemanagers-proxies",
             "yarn.nodemanager.collector-service.*",
             "yarn.nodemanager.container-localizer.*",
+            "yarn.nodemanager.container-monitor.*.class",
+            "yarn.nodemanager.container-monitor.procfs-tree.*",
+            "yarn.nodemanager.linux-container-executor.cgroups.delete-*",
             "yarn.nodemanager.local-cache.max-files-per-directory",
             "yarn.nodemanager.localizer.address",
             "yarn.nodemanager.localizer.cache.cleanup.interval-ms",
@@ -175,15 +182,15 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.*.webapp.spnego-*",
             "yarn.nodemanager.aux-services.manifest*",
             "yarn.nodemanager.container-log-monitor.*",
-            "yarn.nodemanager.container-monitor.*",
             "yarn.nodemanager.disk-health-checker.*",
             "yarn.nodemanager.health-checker.*",
             "yarn.nodemanager.linux-container-executor.*",
             "yarn.nodemanager.node-attributes.*",
             "yarn.nodemanager.node-labels.*",
             "yarn.nodemanager.recovery.compaction-interval-secs",
-            "yarn.nodemanager.resource-plugins.*",
-            "yarn.nodemanager.resource.memory.*",
+            "yarn.nodemanager.elastic-memory-control.*",
+            "yarn.nodemanager.resource-plugins.fpga.*",
+            "yarn.nodemanager.resource-plugins.gpu.docker-plugin*",
             "yarn.nodemanager.runtime.linux.*",
             "yarn.resourcemanager.*state-store.*",
             "yarn.resourcemanager.ha.*",

@@ -55,7 +55,7 @@ fn keys_that_ask_for_nothing_or_are_for_others_make_no_noise() {
 
 #[test]
 fn a_switch_that_is_not_a_boolean_is_named() {
-    let [_, nm] = findings("yarn.nodemanager.vmem-check-enabled=0");
+    let [_, nm] = findings("yarn.nodemanager.numa-awareness.enabled=0");
     assert_mentions(&nm[0], &["yarn-site.xml:3", "\"0\" is not a boolean"]);
 }
 

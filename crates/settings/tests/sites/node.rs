@@ -11,9 +11,12 @@ fn node(text: &str) -> Result<NmSettings, Error> {
 }
 
 #[test]
-fn a_node_offers_what_is_stated_and_else_what_apaches_would() {
+fn a_node_offers_what_is_stated_and_else_what_is_detected() {
     for text in ["", "~resource.memory-mb=-1\n~resource.cpu-vcores=-1"] {
-        assert_eq!(node(text).unwrap().capacity, Resource::new(8192, 8));
+        let NmSettings { capacity, limits, .. } = node(text).unwrap();
+        assert_eq!(capacity.memory_mb, limits.machine.memory_mb - limits.machine.memory_mb / 5);
+        let undetected = node(&format!("~resource.detect-hardware-capabilities=false\n{text}"));
+        assert_eq!(undetected.unwrap().capacity, Resource::new(8192, 8));
     }
     let stated = node(
         "~resource.cpu-vcores=3
@@ -41,6 +44,44 @@ fn detection_offers_the_machine_less_what_is_reserved() {
     assert_eq!(detected("~resource.memory-mb=5").unwrap().capacity.memory_mb, 5);
     let error = detected("~resource.system-reserved-memory-mb=999999999999").unwrap_err();
     assert_mentions(error, &["the machine has only"]);
+}
+
+#[test]
+fn memory_is_checked_unless_every_key_that_asks_for_it_is_off() {
+    let checks = |text| node(text).unwrap().limits.checks_memory;
+    assert!(checks("") && checks("~pmem-check-enabled=false\n~resource.memory.enabled=true"));
+    assert!(!checks("~pmem-check-enabled=false") && !checks("~container-monitor.enabled=false"));
+    assert_eq!(node("").unwrap().limits.virtual_memory_ratio, None);
+    let both = "ironwool.nodemanager.cgroups=off\n~resource.memory.enabled=true";
+    assert_mentions(node(both).unwrap_err(), &["resource.memory.enabled needs cgroups"]);
+}
+
+#[test]
+fn the_gpus_that_are_found_and_allowed_are_offered() {
+    let devices = tempfile::tempdir().unwrap();
+    for name in ["nvidia0", "nvidia2", "nvidia10", "nvidiactl", "nvidia-uvm"] {
+        std::fs::write(devices.path().join(name), "").unwrap();
+    }
+    let folder = devices.path().display();
+    let offered = |more: &str| {
+        let text = format!(
+            "~resource-plugins=yarn.io/gpu\nironwool.nodemanager.gpu.device-folder={folder}\n{more}"
+        );
+        node(&text).map(|node| node.capacity.get("yarn.io/gpu"))
+    };
+    let allowing = |list| offered(&format!("~resource-plugins.gpu.allowed-gpu-devices={list}"));
+    assert_eq!(
+        [offered(""), allowing("0:0, 2:10"), offered("~resource-type.yarn.io/gpu=1")],
+        [Ok(3), Ok(2), Ok(1)]
+    );
+    for (list, cause) in [("0:1", "has no nvidia1"), ("2", "INDEX:MINOR"), ("0:2,1:2", "twice")] {
+        assert_mentions(allowing(list).unwrap_err(), &[cause]);
+    }
+    assert_mentions(offered("~resource-type.yarn.io/gpu=4").unwrap_err(), &["only 3"]);
+    assert_mentions(
+        &node("~resource-plugins=yarn.io/fpga").unwrap().findings[0],
+        &["yarn.io/fpga"],
+    );
 }
 
 #[test]
