@@ -45,13 +45,15 @@ enum Strike {
     Split,
     /// One link fails, in one direction or both.
     Cut,
+    /// An operator takes a node out, or brings it back.
+    Operate,
 }
 
 impl Weather {
     pub(crate) fn choose(random: &mut Rng) -> Self {
         use Strike::*;
         let mut kinds = vec![PauseManager, CrashNode, Reboot, Scrap, CrashMaster, CrashClient];
-        kinds.extend([Split, Cut, CrashManager]);
+        kinds.extend([Split, Cut, CrashManager, Operate]);
         kinds.retain(|_| random.bool());
         kinds.push(if random.u8(..4) == 0 { CrashNode } else { CrashManager });
         let mut up_to = |most: u32| if random.bool() { random.u32(1..=most) } else { 0 };
@@ -118,6 +120,7 @@ impl World {
             }
             Strike::Split => self.split(),
             Strike::Cut => self.cut(),
+            Strike::Operate => self.operate(),
         }
         // The worst moment for a crash is soon after another fault.
         if self.misfortune(150) {

@@ -24,6 +24,7 @@ mod master;
 mod messages;
 mod network;
 mod node;
+mod operator;
 mod processes;
 mod site;
 mod store;

@@ -99,6 +99,16 @@ impl World {
         }
     }
 
+    /// Runs an operator's call, whose answer nobody reads.
+    pub(crate) fn administer(&mut self, index: usize, call: impl FnOnce(&mut Cluster)) {
+        if let Some(term) = &mut self.managers[index].term {
+            let _nobody_waits = term.core.handle(term.clock.read(self.now), call);
+            if self.end_turn(index, None) && self.is_crash_point() {
+                self.crash_manager(index);
+            }
+        }
+    }
+
     pub(crate) fn fire_timers(&mut self, index: usize) {
         if let Some(resumes) = self.held_until(index) {
             return self.set_alarm_at(Party::Manager(index), resumes + 1);

@@ -209,6 +209,16 @@ impl World {
                 self.network.fail_over(party);
                 pause = 500..1000;
             }
+            // It ends its containers and exits, and somebody starts it again.
+            Ok(Reply::Welcome(welcome)) if welcome.action == NodeAction::Shutdown => {
+                return self.reboot(index);
+            }
+            Ok(Reply::Orders(reply))
+                if reply.orders.action == NodeAction::Shutdown
+                    && daemon.link.is_some_and(|(own, _)| own == manager) =>
+            {
+                return self.reboot(index);
+            }
             Ok(Reply::Welcome(welcome)) => {
                 (daemon.link, daemon.distrusts_since) = (Some((manager, 0)), None);
                 self.node_turn(index, |node| node.handle_welcome(*welcome));

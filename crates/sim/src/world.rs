@@ -221,6 +221,7 @@ impl World {
     }
 
     fn review(&mut self) {
+        self.recommission();
         match self.find_unfinished() {
             None => self.events.clear(),
             Some(_) if self.now < self.weather.ends + TIME_TO_SETTLE => {

@@ -118,6 +118,16 @@ impl Cluster {
                 }
                 reason.remedy = "a node that mends what it reports, or a new one".to_owned();
             }
+            Cause::NoNode | Cause::NoHealthyNode
+                if metrics.active == 0 && metrics.decommissioning + metrics.decommissioned > 0 =>
+            {
+                reason.cause = Cause::NoNode;
+                reason.summary = format!(
+                    "no node takes containers: {} are decommissioning, and {} decommissioned",
+                    metrics.decommissioning, metrics.decommissioned
+                );
+                reason.remedy = "a node that the include and exclude files admit".to_owned();
+            }
             Cause::NoNode if metrics.lost + metrics.shutdown > 0 => {
                 reason.summary = format!(
                     "no NodeManager is registered now; {} were lost, and {} shut down",

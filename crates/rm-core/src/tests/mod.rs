@@ -6,6 +6,7 @@ mod durability;
 mod forgetting;
 mod marks;
 mod nodes;
+mod operations;
 mod queues;
 mod random;
 mod reservations;

@@ -92,6 +92,9 @@ impl World {
 
     fn note_granted(&mut self, booked: &Booked, fence: u64) {
         let Booked { id, node, .. } = *booked;
+        if self.is_excluded(node) {
+            self.violate(Invariant::Limits, format!("{id} is granted on an excluded node"));
+        }
         let facts = Facts { node, granted: self.now, booked_by: fence, ..Facts::default() };
         if self.witness.containers.insert(id, facts).is_some_and(|earlier| earlier.is_disclosed) {
             self.violate(Invariant::Ownership, format!("{id} is granted twice"));

@@ -35,6 +35,9 @@ impl World {
                     );
                 }
             }
+            Notice::NodeChanged { node, state: NodeState::Decommissioned, .. } => {
+                self.check_decommission(node);
+            }
             Notice::Preempted { container, .. } => {
                 self.count("containers preempted");
                 self.witness.facts(*container).may_be_ended = true;

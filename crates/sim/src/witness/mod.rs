@@ -5,6 +5,7 @@
 
 mod books;
 mod containers;
+mod departures;
 mod endings;
 mod promises;
 
@@ -48,6 +49,7 @@ struct Term {
     masters_heard: BTreeMap<AttemptId, Millis>,
     /// When each node was last heard, and the number of its last call that was read.
     nodes_heard: BTreeMap<usize, (Millis, u64)>,
+    exclusion: Option<departures::Exclusion>,
 }
 
 /// The true story of a container.
@@ -131,6 +133,7 @@ impl World {
         self.count("terms of a leader");
         self.witness.term = Term { began: self.now, ..Term::default() };
         self.check_promises_in_core(manager);
+        self.check_drain_in_core(manager);
     }
 
     /// A leader has run this call. Its effects are yet to come.
@@ -171,6 +174,17 @@ impl World {
     /// The same call, after its effects. Its answer may still have to wait for the store.
     pub(crate) fn witness_outcome(&mut self, manager: usize, call: &Call, outcome: &Outcome) {
         let Party::Node(node) = call.from else { return };
+        let is_dismissed = match outcome {
+            Ok(Reply::Welcome(welcome)) => welcome.action == NodeAction::Shutdown,
+            Ok(Reply::Orders(reply)) => reply.orders.action == NodeAction::Shutdown,
+            _ => false,
+        };
+        if is_dismissed && !self.is_excluded(node) {
+            self.violate(
+                Invariant::Ownership,
+                format!("Node({node}) is sent away without a cause"),
+            );
+        }
         let heard = &mut self.witness.term.nodes_heard;
         match (&*call.request, outcome) {
             (Request::RegisterNode(registration), _) => {
