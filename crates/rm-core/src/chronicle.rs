@@ -10,6 +10,7 @@ use ironwool_model::{
 
 use crate::Cluster;
 use crate::containers::{Holding, Stage};
+use crate::exit_records::ExitRecords;
 
 /// Of all applications together.
 const MAX_ENDED: usize = 20_000;
@@ -48,6 +49,7 @@ pub(crate) struct Chronicle {
     memory: BTreeMap<ContainerId, MemoryUse>,
     /// A ring and no index, since every end pays for writing it and few people read it.
     ended: VecDeque<ContainerLife>,
+    pub(crate) exits: ExitRecords,
 }
 
 impl MemoryUse {
@@ -73,6 +75,11 @@ impl Chronicle {
         }
     }
 
+    /// The latest first.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = &ContainerLife> {
+        self.ended.iter().rev()
+    }
+
     /// A grant of which no master has heard leaves no trace.
     pub(crate) fn note_taken(&mut self, id: ContainerId, holding: &Holding, now: Timestamp) {
         if holding.is_delivered() {
@@ -90,6 +97,7 @@ impl Chronicle {
     pub(crate) fn note_end(&mut self, status: &ContainerStatus) {
         if let Some(life) = self.ended.back_mut().filter(|life| life.id == status.id) {
             life.close(status);
+            self.exits.note(status);
         }
     }
 
@@ -102,6 +110,7 @@ impl Chronicle {
             let mut latest = self.ended.iter_mut().rev().take(MAX_AMENDED);
             if let Some(life) = latest.find(|life| life.id == status.id && life.node == *node) {
                 life.close(status);
+                self.exits.note(status);
                 life.has_started = true;
                 life.memory.peak_mb = memory.peak_mb.max(life.memory.peak_mb);
             }

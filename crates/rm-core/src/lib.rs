@@ -21,6 +21,7 @@ mod config;
 mod containers;
 mod delegation;
 mod effect;
+mod exit_records;
 mod journal;
 mod keys;
 mod lease;

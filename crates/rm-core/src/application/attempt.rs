@@ -19,6 +19,8 @@ use crate::{
 
 /// Reports show the latest attempts. A service can go through any number of them.
 const MAX_ATTEMPTS_KEPT: usize = 100;
+/// How many earlier attempts the diagnostics of a failed application describe.
+const MAX_ATTEMPTS_QUOTED: usize = 9;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// An attempt that lasts this long ends a run of failures.
@@ -221,8 +223,10 @@ impl Cluster {
         };
         // A limit of one says that a second master would do harm, whoever is to blame for the first.
         if limit <= 1 || failures.len() >= limit as usize || attempt.number == i32::MAX {
+            let earlier = live.history.attempts.iter().rev().take(MAX_ATTEMPTS_QUOTED).rev();
+            let earlier = String::from_iter(earlier.map(|it| format!("{}\n\n", it.diagnostics)));
             let summary = format!(
-                "{diagnostics}\n{id} failed in attempt {}, and its limit of {limit} allows no more.",
+                "{earlier}{diagnostics}\n{id} failed in attempt {}, and its limit of {limit} allows no more.",
                 attempt.number
             );
             self.decide(id, ApplicationState::Failed, FinalStatus::Failed, summary);

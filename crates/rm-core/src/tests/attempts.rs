@@ -8,16 +8,22 @@ use super::rig::*;
 fn a_master_that_fails_too_often_fails_its_application_and_says_where() {
     let mut rig = Rig::new(&["a"]);
     let id = rig.submit(|_| {});
-    for _ in 0..2 {
+    for code in [-104, 3] {
         let master = rig.run_master();
-        rig.exit(&master, ExitStatus(3));
+        rig.exit(&master, ExitStatus(code));
     }
     let report = rig.report(id);
     assert_eq!(
         (report.state, report.current_attempt),
         (ApplicationState::Failed, Some(id.attempt(2)))
     );
-    for fact in ["exitCode: 3", "on a:8041", "http://a:8042/node/containerlogs/", "limit of 2"] {
+    for fact in [
+        "exitCode: -104",
+        "exitCode: 3",
+        "on a:8041",
+        "http://a:8042/node/containerlogs/",
+        "limit of 2",
+    ] {
         assert!(report.diagnostics.contains(fact), "{}", report.diagnostics);
     }
 }
