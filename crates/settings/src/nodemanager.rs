@@ -30,6 +30,8 @@ pub struct NmSettings {
     pub web_listener: Listener,
     /// Each ResourceManager's port for nodes, in the order in which to try them.
     pub trackers: Vec<Address>,
+    /// The web server of the first ResourceManager, for links in pages.
+    pub rm_web: Option<Address>,
     /// How they are tried.
     pub connect: Retry,
     /// The limits of the RPC port.
@@ -127,6 +129,7 @@ impl NmSettings {
             rpc_listener: listener(addresses::NM_RPC)?,
             web_listener: listener(addresses::NM_WEB)?,
             trackers: trackers(site)?,
+            rm_web: rm_web(site),
             connect: Retry::of_tracker(site)?,
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
@@ -180,6 +183,14 @@ fn recovery(site: &Site) -> Result<Option<NodeRecoverySettings>, Error> {
     let key = &keys::RECOVERY_DIR;
     let [folder] = site.get(key)?.try_into().map_err(|_| site.error(key, "name one folder"))?;
     Ok(Some(NodeRecoverySettings { folder, is_supervised: site.get(&keys::SUPERVISED)? }))
+}
+
+/// A node needs none of a client's keys, so a fault in one only costs it the links.
+fn rm_web(site: &Site) -> Option<Address> {
+    let first =
+        crate::ClientSettings::from_site(site).ok()?.resource_managers.into_iter().next()?;
+    let is_wildcard = first.web.host.parse().is_ok_and(|it: std::net::IpAddr| it.is_unspecified());
+    Some(if is_wildcard { Address { port: first.web.port, ..first.client } } else { first.web })
 }
 
 fn trackers(site: &Site) -> Result<Vec<Address>, Error> {

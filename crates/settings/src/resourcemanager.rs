@@ -199,6 +199,11 @@ impl RmSettings {
         })
     }
 
+    /// Where nodes upload logs to, and [`Site::file_system_values`].
+    pub fn log_archive(&self) -> Result<(crate::ArchiveSettings, BTreeMap<String, String>), Error> {
+        Ok((crate::ArchiveSettings::from_site(&self.site)?, self.site.file_system_values()?))
+    }
+
     /// Who may do what, as the site's files say now.
     pub fn fresh_access(&self) -> Result<AccessSettings, Error> {
         AccessSettings::read(&self.site.reload()?)

@@ -4,12 +4,6 @@ use std::fmt::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-/// The headers of a page. Its policy lets nothing run or load, should any escaping ever fail.
-pub const HEADERS: [(&str, &str); 2] = [
-    ("content-type", "text/html;charset=utf-8"),
-    ("content-security-policy", "default-src 'none'"),
-];
-
 fn entity(character: char) -> Option<&'static str> {
     match character {
         '&' => Some("&amp;"),

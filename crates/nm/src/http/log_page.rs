@@ -1,7 +1,7 @@
 //! The pages of a container's logs, which Spark's and MapReduce's own pages link to.
 //!
-//! Tools scrape them, so they keep Apache's outline: a cell of class `content` that holds either a
-//! link for each file, or a log in a `pre`, or an error in an `h1`.
+//! Tools scrape them, so their plain part keeps Apache's outline: either a link for each file, or a
+//! log in a `pre`, or an error in an `h1`.
 
 use std::ops::Range;
 
@@ -10,61 +10,58 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use ironwool_model::ContainerId;
-use ironwool_web::html::{HEADERS, Text, escape_bytes, url_part};
-use ironwool_web::{Caller, Query, WebError, parse};
+use ironwool_web::html::{Text, escape_bytes, url_part};
+use ironwool_web::{Caller, Page, Query, WebError, parse};
 
-use super::State;
 use super::log_stream::{between, part};
+use super::{State, Web};
 
 /// Where a page starts unless it is told otherwise: this far before the end.
 const TAIL: i64 = -4096;
-const FOOT: &str = "\n</td></tr></tbody></table>\n</body></html>\n";
-
-fn head(title: &str) -> String {
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\"><head><title>{}</title></head><body>\n\
-         <table id=\"layout\"><tbody><tr><td class=\"content\">\n",
-        Text(title)
-    )
-}
-
-/// An error, as a page.
-pub(super) struct ErrorPage(WebError);
-
-impl From<WebError> for ErrorPage {
-    fn from(error: WebError) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for ErrorPage {
-    fn into_response(self) -> Response {
-        let page = format!("{}<h1>{}</h1>{FOOT}", head("No logs"), Text(&self.0.to_string()));
-        (self.0.status(), HEADERS, page).into_response()
-    }
-}
 
 fn link(id: ContainerId, owner: &str, file: &str, start: i64) -> String {
     format!("/node/containerlogs/{id}/{}/{}/?start={start}", url_part(owner), url_part(file))
+}
+
+impl Web {
+    /// Where the ResourceManager shows a container's logs once this node has uploaded them.
+    pub(super) fn uploaded_url(&self, id: ContainerId) -> Option<String> {
+        let cluster = self.cluster_url().filter(|_| self.node.uploader.is_some())?;
+        let (application, node) = (id.application(), self.node.id.to_string());
+        let place = format!("node={}&container={id}", url_part(&node));
+        Some(format!("{cluster}/cluster/app/{application}/logs?{place}"))
+    }
+
+    fn log_page(&self, viewer: &str, id: &str, owner: &str) -> Page {
+        let page = self.page(viewer, "logs", format!("Logs for {id}"));
+        let uploaded = id.parse().ok().and_then(|id| self.uploaded_url(id));
+        page.fact("container", id)
+            .fact("owner", owner)
+            .fact("uploaded", uploaded.unwrap_or_default())
+    }
 }
 
 pub(super) async fn files(
     web: State,
     caller: Caller,
     Path((id, owner)): Path<(String, String)>,
-) -> Result<impl IntoResponse, ErrorPage> {
-    let id = parse(&id)?;
-    let files = web.log_files(&caller, id).await?;
-    let mut page = head(&format!("Logs for {id}")) + "<h2>Local Logs:</h2>\n";
-    if files.is_empty() {
-        page += &format!("<h1>This node has no logs of {id}</h1>");
-    }
-    for file in files {
-        let (link, name) = (link(id, &owner, &file.name, TAIL), Text(&file.name));
-        let label = format!("{name} : Total file length is {} bytes.", file.size_bytes);
-        page += &format!("<p><a href=\"{link}\">{label}</a></p>\n");
-    }
-    Ok((HEADERS, page + FOOT))
+) -> Response {
+    let page = web.log_page(&caller.user, &id, &owner);
+    let reply = async {
+        let id = parse(&id)?;
+        let files = web.log_files(&caller, id).await?;
+        let mut plain = "<h2>Local Logs:</h2>\n".to_owned();
+        if files.is_empty() {
+            plain += &format!("<h1>This node has no logs of {id}</h1>");
+        }
+        for file in files {
+            let (link, name) = (link(id, &owner, &file.name, TAIL), Text(&file.name));
+            let label = format!("{name} : Total file length is {} bytes.", file.size_bytes);
+            plain += &format!("<p><a href=\"{link}\">{label}</a></p>\n");
+        }
+        page.clone().finish(&plain)
+    };
+    reply.await.unwrap_or_else(|error| page.failed(&error))
 }
 
 pub(super) async fn file(
@@ -72,19 +69,25 @@ pub(super) async fn file(
     caller: Caller,
     query: Query,
     Path((id, owner, name)): Path<(String, String, String)>,
-) -> Result<impl IntoResponse, ErrorPage> {
-    let (id, start, end) = (parse(&id)?, query.parsed("start")?, query.parsed("end")?);
-    let log = web.open_log(&caller, id, name).await?;
-    let file = &log.opened_as;
-    let bytes = shown(start.unwrap_or(TAIL), end, file.size_bytes)?;
-    let mut head = head(&format!("Logs for {id}"));
-    let shown_bytes = bytes.end - bytes.start;
-    if shown_bytes < file.size_bytes {
-        let whole = link(id, &owner, &file.name, 0);
-        head += &format!("<p>Showing {shown_bytes} bytes. <a href=\"{whole}\">Show all</a></p>\n");
-    }
-    let text = part(&log, bytes).map_ok(|piece| escape_bytes(&piece).into());
-    Ok((HEADERS, Body::from_stream(between(head + "<pre>", text, format!("</pre>{FOOT}")))))
+) -> Response {
+    let page = web.log_page(&caller.user, &id, &owner).fact("file", &name);
+    let reply = async {
+        let (id, start, end) = (parse(&id)?, query.parsed("start")?, query.parsed("end")?);
+        let log = web.open_log(&caller, id, name).await?;
+        let file = &log.opened_as;
+        let bytes = shown(start.unwrap_or(TAIL), end, file.size_bytes)?;
+        let (headers, mut head) = page.clone().head()?;
+        let shown_bytes = bytes.end - bytes.start;
+        if shown_bytes < file.size_bytes {
+            let whole = link(id, &owner, &file.name, 0);
+            head +=
+                &format!("<p>Showing {shown_bytes} bytes. <a href=\"{whole}\">Show all</a></p>\n");
+        }
+        let text = part(&log, bytes).map_ok(|piece| escape_bytes(&piece).into());
+        let whole = between(head + "<pre>", text, format!("</pre>{}", Page::FOOT));
+        Ok((headers, Body::from_stream(whole)).into_response())
+    };
+    reply.await.unwrap_or_else(|error| page.failed(&error))
 }
 
 /// A negative position counts from the file's end. An end before the file's start is no end.

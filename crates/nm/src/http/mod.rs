@@ -5,6 +5,7 @@ mod log_page;
 mod log_routes;
 mod log_stream;
 mod moved;
+mod pages;
 mod resources;
 
 use std::io;
@@ -44,7 +45,7 @@ fn routes(web: Arc<Web>) -> Table {
         .get("/ws/v1/node/containers/{id}/logs/{file}", Rule::View, log_routes::framed)
         .get("/ws/v1/node/containerlogs/{id}/{file}", Rule::View, log_routes::framed)
         .route_layer(map_response_with_state(web.clone(), moved::route));
-    let pages = Table::new()
+    let log_pages = Table::new()
         .get("/node/containerlogs/{id}/{user}", Rule::View, log_page::files)
         .get("/node/containerlogs/{id}/{user}/", Rule::View, log_page::files)
         .get("/node/containerlogs/{id}/{user}/{file}", Rule::View, log_page::file)
@@ -60,8 +61,10 @@ fn routes(web: Arc<Web>) -> Table {
         .get("/ironwool/v1/applications/{id}/containers", Rule::View, log_routes::containers)
         .get("/ironwool/v1/containers/{id}/logs/{file}", Rule::View, log_routes::raw)
         .merge(logs)
-        .merge(pages)
+        .merge(log_pages)
+        .merge(pages::routes())
         .with_state(web)
+        .merge(ironwool_web::assets())
 }
 
 impl From<Stopped> for WebError {

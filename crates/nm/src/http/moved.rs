@@ -9,7 +9,6 @@ use ironwool_model::ContainerId;
 use ironwool_web::WebError;
 use ironwool_web::html::url_part;
 
-use super::log_page::ErrorPage;
 use super::{State, Web};
 
 /// For the REST routes.
@@ -37,7 +36,12 @@ pub(super) async fn page(web: State, path: RawPathParams, uri: Uri, reply: Respo
     let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
     let rest =
         format!("{}/{id}/{id}{}{}{query}", web.node.id, step(&path, "user"), step(&path, "file"));
-    redirect(server, &rest).unwrap_or_else(|| ErrorPage::from(explanation).into_response())
+    redirect(server, &rest).unwrap_or_else(|| {
+        // Only a browser goes on, since that page has no log for a tool to scrape.
+        let file = parameter(&path, "file").map(|file| format!("&file={}", url_part(file)));
+        let onward = web.uploaded_url(id).map(|url| url + &file.unwrap_or_default());
+        web.page("", "logs", id).fact("onward", onward.unwrap_or_default()).failed(&explanation)
+    })
 }
 
 impl Web {

@@ -1,14 +1,13 @@
 //! The ResourceManager's web server: Apache's REST resources under `/ws/v1/cluster`, and the
 //! applications' pages.
 
-mod application_page;
 mod applications;
 mod attempts;
 mod changes;
 mod cluster;
-mod cluster_page;
 mod filter;
 mod labels;
+mod pages;
 mod proxy;
 mod reservations;
 mod staging;
@@ -65,11 +64,10 @@ impl Pages {
     pub(crate) fn show_active(&self, desk: Desk) {
         let table = Table::new()
             .nest("/ws/v1/cluster", routes())
-            .get("/cluster", Rule::Read, cluster_page::show)
-            .get("/cluster/app/{id}", Rule::View, application_page::show)
             .get("/isActive", Rule::Public, cluster::is_active)
             .with_state(desk.clone())
             .merge(self.lasting.clone())
+            .merge(pages::routes(desk.clone()))
             .merge(proxy::routes(desk));
         self.shown.replace(table);
     }

@@ -1,0 +1,50 @@
+//! The tree of queues, in one shape for both schedulers.
+
+use axum::response::IntoResponse;
+use ironwool_model::{QueueDetail, QueueUser};
+use ironwool_web::{JsonReply, WebError};
+use serde_json::{Map, Value, json};
+
+use super::amounts;
+use crate::http::State;
+
+pub(super) async fn tree(desk: State) -> Result<impl IntoResponse, WebError> {
+    Ok(JsonReply(queue(&desk.core.ask(|cluster| cluster.queue_details()).await?)))
+}
+
+fn queue(detail: &QueueDetail) -> Value {
+    let (info, statistics) = (&detail.info, &detail.info.statistics);
+    let partitions = info.capacities.iter().map(|(label, capacities)| {
+        let steady = info.fair.as_ref().filter(|_| label.is_empty()).map(|fair| &fair.steady);
+        let figures = json!({
+            "guaranteed": amounts(steady.unwrap_or(&capacities.guaranteed)),
+            "maximum": amounts(&capacities.maximum),
+            "used": amounts(&detail.used.get(label).cloned().unwrap_or_default()),
+            "wanted": label.is_empty().then(|| amounts(&statistics.wanted)),
+        });
+        (label.clone(), figures)
+    });
+    json!({
+        "path": info.path,
+        "state": info.state.name(),
+        "isFair": info.fair.is_some(),
+        "partitions": Map::from_iter(partitions),
+        "running": statistics.running,
+        "waiting": statistics.pending,
+        "masters": amounts(&detail.masters),
+        "mastersLimit": amounts(&detail.masters_limit),
+        "largestContainer": amounts(&detail.maximum_allocation),
+        "maximumApplications": detail.maximum_applications,
+        "users": Vec::from_iter(detail.users.iter().map(user)),
+        "children": Vec::from_iter(detail.children.iter().map(queue)),
+    })
+}
+
+fn user(user: &QueueUser) -> Value {
+    json!({
+        "name": user.name,
+        "used": amounts(&user.used),
+        "limit": amounts(&user.limit),
+        "applications": user.applications,
+    })
+}

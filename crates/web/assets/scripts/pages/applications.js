@@ -1,0 +1,78 @@
+// All applications. The ResourceManager searches, sorts and pages them, so their number does not matter here.
+
+import { choose, chosen, takeStateFromPath } from "../address.js";
+import { get } from "../api.js";
+import { h, main } from "../dom.js";
+import { number } from "../format.js";
+import { live } from "../live.js";
+import { morph } from "../morph.js";
+import { applicationTable } from "../parts/application-table.js";
+import { pager, searchBox, segments } from "../parts/controls.js";
+import { empty, heading } from "../parts/layout.js";
+
+/** @typedef {import("../types.js").Listing} Listing */
+
+const PER_PAGE = 50;
+const FILTERS = ["user", "queue", "type", "tag"];
+const STATES = { RUNNING: "Running", ACCEPTED: "Waiting", FINISHED: "Finished", FAILED: "Failed", KILLED: "Killed" };
+
+const offset = () => Number.parseInt(chosen("offset"), 10) || 0;
+
+/** @returns {Promise<Listing>} */
+function load() {
+  const passed = Object.fromEntries(["search", "sort", "order", ...FILTERS].map((name) => [name, chosen(name)]));
+  return get("/ironwool/v1/applications", { ...passed, states: chosen("state"), offset: offset(), limit: PER_PAGE });
+}
+
+/** @param {Record<string, string | number>} choices */
+function change(choices) {
+  choose({ offset: "", ...choices });
+  page.refresh();
+}
+
+/** @param {Listing} listing */
+function toolbar({ states }) {
+  const all = Object.values(states).reduce((sum, count) => sum + count, 0);
+  /** @type {[string, string, number][]} */
+  const tabs = Object.entries(STATES).map(([state, label]) => [state, label, states[state] ?? 0]);
+  const filters = FILTERS.filter((name) => chosen(name)).map((name) =>
+    h(
+      "button",
+      { class: "filter", title: "Remove this filter", onclick: () => change({ [name]: "" }) },
+      `${name}: `,
+      h("bdi", {}, chosen(name)),
+      " ×",
+    ),
+  );
+  return h(
+    "div",
+    { class: "toolbar" },
+    searchBox("Search names, ids, users, queues and tags", chosen("search"), (search) => change({ search })),
+    filters,
+    segments("State", [["", "All", all], ...tabs], chosen("state"), (state) => change({ state })),
+  );
+}
+
+takeStateFromPath("/cluster/apps");
+
+const page = live(load, (listing) => {
+  /** @type {import("../parts/table.js").Order} */
+  const order = {
+    by: chosen("sort", "id"),
+    isRising: chosen("order") === "asc",
+    onSort: (sort, isRising) => change({ sort, order: isRising ? "asc" : "desc" }),
+  };
+  const { applications, matched, total } = listing;
+  const none = empty(total > 0 ? "No application matches." : "No application has been submitted yet.");
+  morph(
+    main,
+    heading("Applications", matched === total ? `${number(total)} in all` : `${number(matched)} of ${number(total)}`),
+    toolbar(listing),
+    h(
+      "section",
+      { class: "card" },
+      applications.length > 0 ? applicationTable(applications, order) : none,
+      pager({ offset: offset(), limit: PER_PAGE, count: matched }, (offset) => change({ offset })),
+    ),
+  );
+});
