@@ -12,7 +12,10 @@ use ironwool_wire::{
 pub(crate) fn rule_of(MethodName { protocol, method }: MethodName) -> Option<(Service, Rule)> {
     Some(match (protocol, method) {
         (ApplicationClient::PROTOCOL_NAME, _) => (Service::Client, of_client(method)?),
-        (ExplanationClient::PROTOCOL_NAME, "explainApplication") => (Service::Client, View),
+        (
+            ExplanationClient::PROTOCOL_NAME,
+            "explainApplication" | "explainContainer" | "getFailedContainers",
+        ) => (Service::Client, View),
         (WatchClient::PROTOCOL_NAME, "watchApplication") => (Service::Client, Read),
         (
             MasterClient::PROTOCOL_NAME,

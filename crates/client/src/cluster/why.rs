@@ -1,6 +1,6 @@
 //! Why an application waits, and what else only Ironwool's ResourceManager can tell.
 
-use ironwool_model::{ApplicationId, Explanation, RefusalKind};
+use ironwool_model::{ApplicationId, ContainerId, ContainerReport, Explanation, RefusalKind};
 use ironwool_wire::ExplanationClient;
 
 use super::ClusterClient;
@@ -25,6 +25,24 @@ impl ClusterClient {
             diagnostics: report.diagnostics,
             ..Explanation::default()
         })
+    }
+
+    /// A container's report, with its exit record if it has ended. Apache's ResourceManager knows
+    /// only those that run, and leaves the others to the history server.
+    pub async fn why_ended(&self, id: ContainerId) -> Result<ContainerReport> {
+        match ExplanationClient::new(self.rm.rpc().clone()).explain_container(id).await {
+            Err(error) if peer_lacks_protocol(&error) => self.container(id).await,
+            answer => answer.map_err(Error::of_call),
+        }
+    }
+
+    /// Up to three of an application's containers that have failed or broken a limit, the latest
+    /// first. Apache's ResourceManager gives none.
+    pub async fn failed_containers(&self, id: ApplicationId) -> Result<Vec<ContainerReport>> {
+        match ExplanationClient::new(self.rm.rpc().clone()).failed_containers(id).await {
+            Err(error) if peer_lacks_protocol(&error) => Ok(Vec::new()),
+            answer => answer.map_err(Error::of_call),
+        }
     }
 
     /// Whether the ResourceManager honours the tag of a [`Gang`](crate::model::Gang). Apache's

@@ -273,6 +273,18 @@ impl ExplanationService for ClientPort {
     async fn explain(&self, caller: &Caller, id: ApplicationId) -> Reply<Explanation> {
         self.read(caller, move |cluster, user| cluster.explain(user, id)).await
     }
+
+    async fn explain_container(&self, caller: &Caller, id: ContainerId) -> Reply<ContainerReport> {
+        self.read(caller, move |cluster, user| cluster.explain_container(user, id)).await
+    }
+
+    async fn failed_containers(
+        &self,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Reply<Vec<ContainerReport>> {
+        self.read(caller, move |cluster, user| cluster.failed_containers(user, id)).await
+    }
 }
 
 impl WatchService for ClientPort {

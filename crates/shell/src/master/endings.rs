@@ -12,9 +12,13 @@ const TAIL_HEADINGS: [(&str, &str); 2] = [("Last ", " :"), ("The end of ", ":")]
 const LAUNCH_FAILED: ExitStatus = ExitStatus(-1);
 /// How our node begins to explain a launch that it ends, as Apache's would, with an exit code.
 const REFUSAL: &str = "The container was refused.";
+/// How it goes on after the reason for a kill.
+const COMMANDS_END: &str = "\nThe command ended with";
 
 pub(super) fn ending_of(status: &ContainerStatus, program: Option<&str>) -> Ending {
-    let explained = |what: &str| match one_line(&status.diagnostics) {
+    // What the cluster did is said before anything about the command.
+    let reason = status.diagnostics.split(COMMANDS_END).next().unwrap_or_default();
+    let explained = |what: &str| match one_line(reason) {
         diagnostics if diagnostics.is_empty() => what.to_owned(),
         diagnostics => format!("{what}: {diagnostics}"),
     };
@@ -29,6 +33,10 @@ pub(super) fn ending_of(status: &ContainerStatus, program: Option<&str>) -> Endi
         ExitStatus(code @ 1..) => Ending::Failed {
             why: exit_code(code, program),
             last_words: last_words(&status.diagnostics),
+        },
+        ExitStatus::EXCEEDED_PHYSICAL_MEMORY => Ending::Failed {
+            why: "out of memory (status -104)".to_owned(),
+            last_words: one_line(status.diagnostics.lines().next().unwrap_or_default()),
         },
         ExitStatus::INVALID => Ending::Lost { why: explained("did not start") },
         ExitStatus::PREEMPTED | ExitStatus::KILLED_BY_NODE_SCHEDULER => {

@@ -1,6 +1,6 @@
-//! Ironwool's own protocol for why an application waits.
+//! Ironwool's own protocol for why an application waits, and why a container has ended.
 
-use ironwool_model::{ApplicationId, Explanation};
+use ironwool_model::{ApplicationId, ContainerId, ContainerReport, Explanation};
 
 use crate::pb;
 
@@ -13,5 +13,11 @@ ironwool_hadoop_rpc::protocol! {
         /// Says what an application waits for, or how it ended.
         explain = "explainApplication"(ApplicationId as pb::ExplainRequest)
             -> Explanation as pb::Explanation, idempotent;
+        /// Reports a container, also one that has lately ended.
+        explain_container = "explainContainer"(ContainerId as pb::AboutContainer)
+            -> ContainerReport as pb::ContainerReply, idempotent;
+        /// Reports an application's latest containers that have failed.
+        failed_containers = "getFailedContainers"(ApplicationId as pb::ExplainRequest)
+            -> Vec<ContainerReport> as pb::ContainersReply, idempotent;
     }
 }
