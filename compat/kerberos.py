@@ -89,8 +89,8 @@ class KerberosCluster(Cluster):
     """Kerberos on RPC, and on HTTP unless `spnego` is off, with ACLs.
 
     Clients have the tickets of `user`: one of USERS, or None. It is "alice" once the cluster is up, and "admin" is the
-    administrator. Daemons have their keytabs alone. The services rm, nm and HTTP exist; `realm.add` makes more. Settings
-    that are passed in win over these. To mix it with another kind of cluster, name this class first.
+    administrator. Daemons have their keytabs alone. The services rm, nm and HTTP exist; `realm.add` makes more.
+    Settings that are passed in win over these. To mix it with another kind of cluster, name this class first.
     """
 
     def __init__(self, *kinds: str, protection: str = "authentication", spnego: bool = True, **options: Any) -> None:

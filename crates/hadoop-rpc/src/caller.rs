@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 /// The peer on whose behalf a handler runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
-    /// The effective user, as claimed (SIMPLE) or as the token's verifier named it. Never empty for SIMPLE.
+    /// The effective user's short name: as claimed, as the token's verifier gave it, or from the principal.
     pub user: String,
     /// The user who acts on behalf of `user`, if there is one.
     pub real_user: Option<String>,
@@ -26,14 +26,27 @@ pub enum Authentication {
         /// The token's identifier, which is no secret.
         identifier: Vec<u8>,
     },
+    /// It showed a Kerberos ticket.
+    Kerberos {
+        /// The ticket's full principal. Where there is a real user, it is that one's.
+        principal: String,
+    },
 }
 
 impl Caller {
     /// The identifier of the token that opened the connection, if one did.
     pub fn token_identifier(&self) -> Option<&[u8]> {
         match &self.authentication {
-            Authentication::Simple => None,
+            Authentication::Simple | Authentication::Kerberos { .. } => None,
             Authentication::Token { identifier } => Some(identifier),
+        }
+    }
+
+    /// The principal whose ticket opened the connection, if one did.
+    pub fn principal(&self) -> Option<&str> {
+        match &self.authentication {
+            Authentication::Simple | Authentication::Token { .. } => None,
+            Authentication::Kerberos { principal } => Some(principal),
         }
     }
 }

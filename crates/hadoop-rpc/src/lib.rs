@@ -53,13 +53,15 @@
 //! | Keep protobuf out of signatures | `as` in [`protocol!`] |
 //! | Require tokens | [`ServerBuilder::allow_tokens`], [`TokenVerifier`], [`token_password`] |
 //! | Present a token | [`ClientBuilder::token`], [`Credentials`] |
+//! | Require Kerberos | [`ServerBuilder::allow_kerberos`] |
+//! | Present a ticket | [`ClientBuilder::security`], [`ClientBuilder::server_principal`] |
+//! | Sign or encrypt calls | [`ServerBuilder::protection`], [`ClientSecurity::protection`] |
 //! | Ride out restarts and failovers | [`ClientBuilder::retry`], [`CallError`] |
 //! | Decide who may call what | [`Guard`] |
 //! | Bound what peers may cost | [`Limits`] |
 //! | Speak to `WritableRpcEngine` | [`writable_protocol!`] |
 //!
-//! Authentication is SIMPLE, or TOKEN over DIGEST-MD5 with the protection `auth`. A peer that insists on Kerberos,
-//! `auth-int` or `auth-conf` gets an error that says so.
+//! Authentication is SIMPLE, TOKEN over DIGEST-MD5, or KERBEROS over GSSAPI.
 
 #![warn(missing_docs)]
 
@@ -72,6 +74,7 @@ mod headers;
 mod protobuf;
 mod protocol;
 mod sasl;
+mod security;
 mod server;
 mod token;
 pub mod writable;
@@ -80,7 +83,9 @@ pub use caller::{Authentication, Caller};
 pub use client::{CallError, Client, ClientBuilder, Retry, RetryPolicy};
 pub use credentials::Credentials;
 pub use exception::{RemoteException, class};
+pub use ironwool_kerberos::{Acceptor, Login, NameRules, Protection};
 pub use protocol::Protocol;
+pub use security::{ClientSecurity, Kerberos, ServerPrincipal};
 pub use server::{Check, Guard, Limits, MethodName, Served, Server, ServerBuilder};
 pub use token::{Token, TokenOwner, TokenVerifier, secrets_match, token_password};
 pub use writable::DecodeError;

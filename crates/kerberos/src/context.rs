@@ -65,7 +65,7 @@ impl fmt::Display for Protection {
 pub struct Peers {
     /// Who initiated.
     pub client: String,
-    /// Who accepted.
+    /// Who accepted. A client that left the realm to the KDC does not learn it.
     pub service: String,
 }
 

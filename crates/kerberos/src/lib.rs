@@ -40,5 +40,5 @@ pub use context::{Context, Mechanism, Peers, Protection, Target, Unwrapped};
 pub use error::Error;
 pub use hosts::{canonical_host, local_host, realm_of_host};
 pub use login::Login;
-pub use principal::{Principal, names_any_host, with_host};
+pub use principal::{Principal, fits_glob, names_any_host, with_host};
 pub use rules::{NameRules, RuleMechanism};

@@ -52,6 +52,37 @@ pub fn with_host(principal: &str, host: &str) -> String {
     }
 }
 
+/// Whether a principal fits one of Hadoop's globs, which know `*`, `?`, `[a-z]`, `[!a]` and `{a,b}`.
+pub fn fits_glob(glob: &str, principal: &str) -> Result<bool, Error> {
+    let (mut expression, mut characters) = (String::new(), glob.chars());
+    let (mut in_class, mut open_braces) = (false, 0);
+    while let Some(character) = characters.next() {
+        let plain = |character: char| regex_lite::escape(character.encode_utf8(&mut [0; 4]));
+        match character {
+            '\\' => expression.push_str(&plain(characters.next().unwrap_or(character))),
+            '!' if in_class && expression.ends_with('[') => expression.push('^'),
+            other if in_class || other == '[' => {
+                in_class = other != ']';
+                expression.push(other);
+            }
+            '*' => expression.push_str(".*"),
+            '?' => expression.push('.'),
+            '{' => {
+                open_braces += 1;
+                expression.push_str("(?:");
+            }
+            ',' if open_braces > 0 => expression.push('|'),
+            '}' if open_braces > 0 => {
+                open_braces -= 1;
+                expression.push(')');
+            }
+            other => expression.push_str(&plain(other)),
+        }
+    }
+    let whole = regex_lite::Regex::new(&format!(r"\A(?:{expression})\z"));
+    Ok(whole.map_err(|_| Error::new(format!("{glob:?} is not a glob")))?.is_match(principal))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -63,6 +94,18 @@ mod tests {
         for fixed in ["_HOST@R", "rm/x_HOST@R", "rm/two@R"] {
             assert_eq!(with_host(fixed, "one"), fixed);
         }
+    }
+
+    #[test]
+    fn a_glob_fits_the_whole_principal() {
+        let fits = |glob| fits_glob(glob, "rm/a1.example@R");
+        for glob in ["*", "rm/*@R", "{nm,rm}/a?.example@R", "rm/[a-c][!a].*"] {
+            assert_eq!(fits(glob), Ok(true), "{glob}");
+        }
+        for glob in ["rm/*@", "m/*", "rm/a..example@R", "nm/*|*", r"\*", "rm/[!a]*"] {
+            assert_eq!(fits(glob), Ok(false), "{glob}");
+        }
+        assert!(fits("{rm").is_err());
     }
 
     #[test]

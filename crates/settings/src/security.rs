@@ -9,6 +9,9 @@ use crate::Site;
 use crate::keys::kerberos as keys;
 use crate::kinds::{Kind, OneOf};
 
+/// The rules of a site without Kerberos, for clients that come from one with it.
+const FIRST_COMPONENT: &str = "RULE:[1:$1] RULE:[2:$1]";
+
 /// How daemons and clients prove who they are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SecuritySettings {
@@ -45,17 +48,16 @@ impl SecuritySettings {
             let principal = if kerberos { site.optional(&principal)? } else { None };
             Ok::<_, Error>(KerberosAccount { principal, keytab: PathBuf::from(site.get(&keytab)?) })
         };
-        let rules = |text: Value| {
-            NameRules::parse(text.text(), site.get(&keys::RULE_MECHANISM)?)
-                .map_err(|error| text.error(error.to_string()))
+        let mechanism = site.get(&keys::RULE_MECHANISM)?;
+        let rules = match site.stated(&keys::NAME_RULES)? {
+            None if !kerberos => site.get(&keys::NAME_RULES)?.with_text(FIRST_COMPONENT),
+            _ => site.get(&keys::NAME_RULES)?,
         };
         Ok(Self {
             kerberos,
             protection: site.get(&keys::PROTECTION)?,
-            rules: match kerberos {
-                true => rules(site.get(&keys::NAME_RULES)?)?,
-                false => NameRules::default(),
-            },
+            rules: NameRules::parse(rules.text(), mechanism)
+                .map_err(|error| rules.error(error.to_string()))?,
             fallback_to_simple: site.get(&keys::FALLBACK_TO_SIMPLE)?,
             resource_manager: account(keys::RM_PRINCIPAL, keys::RM_KEYTAB)?,
             resource_manager_pattern: site.optional(&keys::RM_PATTERN)?,

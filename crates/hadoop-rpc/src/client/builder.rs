@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Client, Retry, RetryPolicy};
-use crate::Token;
 use crate::frame::DEFAULT_MAX_FRAME_BYTES;
+use crate::{ClientSecurity, ServerPrincipal, Token};
 
 type OnRetry = dyn Fn(&Retry<'_>) + Send + Sync;
 
@@ -14,6 +14,8 @@ pub(super) struct Settings {
     pub(super) addresses: Vec<String>,
     pub(super) user: String,
     pub(super) real_user: Option<String>,
+    pub(super) security: ClientSecurity,
+    pub(super) server_principal: ServerPrincipal,
     pub(super) connect_timeout: Duration,
     pub(super) upkeep: Upkeep,
     pub(super) on_retry: Option<Box<OnRetry>>,
@@ -53,6 +55,8 @@ impl ClientBuilder {
                 addresses,
                 user,
                 real_user: None,
+                security: ClientSecurity::default(),
+                server_principal: ServerPrincipal::default(),
                 connect_timeout,
                 upkeep,
                 on_retry: None,
@@ -63,15 +67,28 @@ impl ClientBuilder {
         }
     }
 
-    /// Names the user who acts on behalf of the client's user.
+    /// Names the user who acts on behalf of the client's user. Under Kerberos that is always the login's.
     pub fn real_user(mut self, name: impl Into<String>) -> Self {
         self.settings.real_user = Some(name.into());
         self
     }
 
-    /// Authenticates with a token. A server that takes no tokens is told the user's name.
+    /// Authenticates with a token. A server that takes no tokens gets a ticket, or the user's name.
     pub fn token(mut self, token: Token) -> Self {
         self.token = Some(token);
+        self
+    }
+
+    /// Follows a site's rules for Kerberos and protection. With a ticket the client is the login's user, unless
+    /// [`Self::real_user`] makes it a proxy.
+    pub fn security(mut self, security: ClientSecurity) -> Self {
+        self.settings.security = security;
+        self
+    }
+
+    /// Who the server must be. Without this, no server gets a ticket.
+    pub fn server_principal(mut self, principal: ServerPrincipal) -> Self {
+        self.settings.server_principal = principal;
         self
     }
 

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
-use std::mem;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -65,7 +64,8 @@ struct Waiting {
 
 impl Connection {
     pub(super) fn start(mut link: Link, client_id: Bytes, upkeep: Upkeep) -> Lease {
-        let queue = mem::take(&mut link.outbox);
+        let mut queue = Outbox::default();
+        queue.swap_frames(&mut link.outbox);
         let queued_bytes = queue.len() as u64;
         let state = State {
             queue,
@@ -229,7 +229,7 @@ impl Driver {
                     Err(_) => writable = false,
                 },
                 () = self.exchange.queued.notified(), if may_take => {
-                    mem::swap(outbox, &mut self.exchange.state().queue);
+                    outbox.swap_frames(&mut self.exchange.state().queue);
                 }
                 () = &mut timer => timer.set(sleep(self.keep_up(last_written)?)),
             }
@@ -249,7 +249,7 @@ impl Driver {
                 Err(_) if inbox.take_array() == Some(HTTP_OPENING) => {
                     return Err(spoiled("the server speaks HTTP, not Hadoop RPC".to_owned()));
                 }
-                Err(too_long) => return Err(spoiled(too_long.to_string())),
+                Err(bad) => return Err(spoiled(bad.to_string())),
             };
             let header: ResponseHeader =
                 take_message(&mut frame).map_err(|error| spoiled(error.to_string()))?;

@@ -11,12 +11,14 @@ use tokio::time::timeout;
 use super::builder::Settings;
 use super::error::Failure;
 use crate::Token;
-use crate::frame::{Inbox, MAX_HANDSHAKE_FRAME_BYTES, Outbox, take_message};
+use crate::frame::{Inbox, MAX_HANDSHAKE_FRAME_BYTES, Outbox, protect, take_message};
 use crate::headers::{
     AUTHENTICATION_NONE, AUTHENTICATION_SASL, ConnectionContext, MAGIC, RequestHeader,
     ResponseHeader, SaslMessage, Status, Users, VERSION, call_id,
 };
-use crate::sasl::client::{Negotiation, Step};
+use crate::sasl::SaslError;
+use crate::sasl::client::{Means, Method, Negotiation, Step};
+use crate::security::Dialled;
 
 /// A connected socket. The end of the handshake waits in the outbox, to leave together with the first call.
 pub(super) struct Link {
@@ -37,28 +39,42 @@ impl Introduction<'_> {
     pub(super) async fn connect(self, address: &str) -> Result<Link, Failure> {
         let stream = dial(address, self.settings.connect_timeout).await.map_err(not_sent)?;
         let mut link = Link { stream, inbox: Inbox::default(), outbox: Outbox::default() };
-        let authentication =
-            if self.token.is_some() { AUTHENTICATION_SASL } else { AUTHENTICATION_NONE };
+        let Settings { security, server_principal, .. } = self.settings;
+        let negotiates = self.token.is_some() || security.kerberos.is_on();
+        let authentication = if negotiates { AUTHENTICATION_SASL } else { AUTHENTICATION_NONE };
         let service_class = 0;
         link.outbox.push_bytes(&MAGIC);
         link.outbox.push_bytes(&[VERSION, service_class, authentication]);
-        let token_accepted = match &self.token {
-            Some(token) => link.negotiate(token).await?,
-            None => false,
-        };
-        let users = Users {
-            effective: Some(self.settings.user.clone()),
-            real: self.settings.real_user.clone(),
+        let method = if negotiates {
+            let host = address.rsplit_once(':').map_or(address, |(host, _port)| host);
+            let address = link.stream.peer_addr().map_err(not_sent)?.ip().to_canonical();
+            let (token, dialled) = (self.token.as_ref(), Dialled { host, address });
+            link.negotiate(Means { token, security, server_principal, dialled }).await?
+        } else {
+            Method::Simple
         };
         let context = ConnectionContext {
-            users: (!token_accepted).then_some(users),
-            protocol: self.protocol.map(str::to_owned),
+            users: self.users(method),
+            protocol: self.protocol.map(Into::into),
         };
         link.outbox.push_message(
             &RequestHeader::control(call_id::CONTEXT, self.client_id.clone()),
             &context,
         );
         Ok(link)
+    }
+
+    /// What the server does not know already.
+    fn users(&self, method: Method) -> Option<Users> {
+        let Settings { user, real_user, security, .. } = self.settings;
+        let (effective, real) = match (method, real_user) {
+            (Method::Token, _) => return None,
+            (Method::Simple, _) => (user.as_str(), real_user.clone()),
+            (Method::Kerberos, Some(_)) => (user.as_str(), None),
+            // Apache takes any other name for a proxy user's, even the principal's short one.
+            (Method::Kerberos, None) => (security.kerberos.login()?.principal(), None),
+        };
+        Some(Users { effective: Some(effective.to_owned()), real })
     }
 }
 
@@ -85,22 +101,26 @@ async fn dial(address: &str, allowed: Duration) -> io::Result<TcpStream> {
 }
 
 impl Link {
-    /// Tells whether the server took the token, or would rather have a name.
-    async fn negotiate(&mut self, token: &Token) -> Result<bool, Failure> {
+    async fn negotiate(&mut self, means: Means<'_>) -> Result<Method, Failure> {
         let header = RequestHeader::control(call_id::SASL, Bytes::new());
-        let (mut negotiation, mut message) = Negotiation::start(token);
+        let (mut negotiation, mut message) = Negotiation::start(means);
         loop {
             self.outbox.push_message(&header, &message);
             self.outbox.flush(&mut self.stream).await.map_err(not_sent)?;
-            let step = negotiation.step(self.read_sasl_message().await?);
-            match step.map_err(|error| Failure::not_sent(ErrorKind::Unsupported, error))? {
+            let reply = self.read_sasl_message().await?;
+            match negotiation.step(reply).await.map_err(not_authenticated)? {
                 Step::Continue(next) => message = next,
-                Step::Authenticated => return Ok(true),
+                Step::Authenticated(method, layer) => {
+                    if let Some(layer) = layer {
+                        protect(&mut self.inbox, &mut self.outbox, layer);
+                    }
+                    return Ok(method);
+                }
                 Step::Simple(choice) => {
                     if let Some(choice) = choice {
                         self.outbox.push_message(&header, &choice);
                     }
-                    return Ok(false);
+                    return Ok(Method::Simple);
                 }
             }
         }
@@ -131,6 +151,12 @@ impl Link {
 
 fn not_sent(error: io::Error) -> Failure {
     Failure::NotSent(error.into())
+}
+
+/// The kind tells the retry policy whether waiting can help.
+fn not_authenticated(error: SaslError) -> Failure {
+    let kind = if error.is_transient { ErrorKind::HostUnreachable } else { ErrorKind::Unsupported };
+    Failure::not_sent(kind, error)
 }
 
 fn not_rpc(cause: impl std::fmt::Display) -> Failure {

@@ -10,7 +10,7 @@ use crate::{CallError, class};
 ///
 /// | Failure | Next attempt |
 /// |---|---|
-/// | Not sent, or `StandbyException` | The next address |
+/// | Not sent, no KDC, or `StandbyException` | The next address |
 /// | Outcome unknown | The next address, if the method is idempotent |
 /// | `RetriableException` | The same address, after `interval` |
 /// | Any other, or no way to authenticate | None |

@@ -2,17 +2,17 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use ironwool_kerberos::Protection;
 use md5::{Digest, Md5};
 
-use super::SaslError;
+use super::digest_layer::{self, CIPHER};
 use super::directives::{Directives, quote};
-use crate::exception::quoted;
+use super::layer::{Layer, PIECE_BYTES, Side};
+use super::{ALL_PROTECTIONS, SaslError, agree};
 use crate::{Token, secrets_match};
 
 /// Hadoop's realm, which is also its server name.
 pub(super) const REALM: &str = "default";
-/// The quality of protection: the peers are authenticated, and their frames travel as they are.
-const PROTECTION: &str = "auth";
 /// A nonce serves one authentication.
 const NONCE_COUNT: &str = "00000001";
 
@@ -24,6 +24,9 @@ struct Exchange {
     client_nonce: String,
     uri: String,
     authorization_id: Option<String>,
+    protection: Protection,
+    /// The longest wrapped piece that the other side takes. It is in no proof.
+    peers_piece_bytes: u32,
 }
 
 impl Exchange {
@@ -36,18 +39,60 @@ impl Exchange {
     }
 
     fn proof(&self, password: &str, verb: &str) -> String {
-        let Self { user, realm, nonce, client_nonce, uri, authorization_id } = self;
+        let Self { nonce, client_nonce, uri, protection, .. } = self;
+        let no_body = match protection {
+            Protection::Authentication => "",
+            Protection::Integrity | Protection::Privacy => ":00000000000000000000000000000000",
+        };
+        let session = hex(&self.session_key(password));
+        let (target, qop) = (hex(&Md5::digest(format!("{verb}:{uri}{no_body}"))), qop(*protection));
+        hex(&Md5::digest(format!("{session}:{nonce}:{NONCE_COUNT}:{client_nonce}:{qop}:{target}")))
+    }
+
+    /// The RFC's H(A1).
+    fn session_key(&self, password: &str) -> [u8; 16] {
+        let Self { user, realm, nonce, client_nonce, authorization_id, .. } = self;
         let mut session = Md5::new_with_prefix(Md5::digest(format!("{user}:{realm}:{password}")));
         session.update(format!(":{nonce}:{client_nonce}"));
         if let Some(id) = authorization_id {
             session.update(format!(":{id}"));
         }
-        let (session, target) =
-            (hex(&session.finalize()), hex(&Md5::digest(format!("{verb}:{uri}"))));
-        hex(&Md5::digest(format!(
-            "{session}:{nonce}:{NONCE_COUNT}:{client_nonce}:{PROTECTION}:{target}"
-        )))
+        session.finalize().into()
     }
+
+    fn layer(&self, password: &str, side: Side) -> Option<Layer> {
+        let session = self.session_key(password);
+        digest_layer::layer(&session, self.protection, side, self.peers_piece_bytes)
+    }
+}
+
+/// The RFC's name for a quality of protection.
+fn qop(protection: Protection) -> &'static str {
+    match protection {
+        Protection::Authentication => "auth",
+        Protection::Integrity => "auth-int",
+        Protection::Privacy => "auth-conf",
+    }
+}
+
+/// The protections that a message lists. Privacy counts only together with our cipher.
+fn protections_in(message: &Directives) -> Vec<Protection> {
+    let lists = |list: &str, word: &str| list.split(',').any(|listed| listed.trim() == word);
+    let listed = message.get("qop").unwrap_or(qop(Protection::Authentication));
+    let has_cipher = lists(message.get("cipher").unwrap_or_default(), CIPHER);
+    let is_usable = |it: &Protection| *it != Protection::Privacy || has_cipher;
+    ALL_PROTECTIONS.into_iter().filter(|it| lists(listed, qop(*it))).filter(is_usable).collect()
+}
+
+fn cipher_for(protections: &[Protection]) -> String {
+    match protections.contains(&Protection::Privacy) {
+        true => format!(",cipher={}", quote(CIPHER)),
+        false => String::new(),
+    }
+}
+
+fn piece_bytes_in(message: &Directives) -> u32 {
+    message.get("maxbuf").and_then(|bytes| bytes.parse().ok()).unwrap_or(PIECE_BYTES)
 }
 
 /// The server's opening move.
@@ -60,22 +105,23 @@ impl Challenge {
         Ok(Self { nonce: fresh_nonce()? })
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
+    pub(super) fn to_bytes(&self, allowed: &[Protection]) -> Vec<u8> {
         format!(
-            r#"realm="{REALM}",nonce="{}",qop="{PROTECTION}",charset=utf-8,algorithm=md5-sess"#,
-            self.nonce
+            r#"realm="{REALM}",nonce="{}",qop="{}",charset=utf-8{},algorithm=md5-sess"#,
+            self.nonce,
+            Vec::from_iter(allowed.iter().copied().map(qop)).join(","),
+            cipher_for(allowed),
         )
         .into()
     }
 
-    pub(super) fn read_response(self, response: &[u8]) -> Result<Claim, SaslError> {
+    pub(super) fn read_response(
+        self,
+        response: &[u8],
+        allowed: &[Protection],
+    ) -> Result<Claim, SaslError> {
         let response = Directives::parse(response)?;
-        if let Some(other) = response.get("qop").filter(|protection| *protection != PROTECTION) {
-            return Err(SaslError::new(format!(
-                "the protection {} is not supported, only auth",
-                quoted(other)
-            )));
-        }
+        let protection = agree(&protections_in(&response), allowed)?;
         if response.require("nonce")? != self.nonce || response.require("nc")? != NONCE_COUNT {
             return Err(SaslError::new("the DIGEST-MD5 response belongs to another challenge"));
         }
@@ -95,6 +141,8 @@ impl Challenge {
                 client_nonce: response.require("cnonce")?.to_owned(),
                 uri: response.require("digest-uri")?.to_owned(),
                 authorization_id: response.get("authzid").map(str::to_owned),
+                protection,
+                peers_piece_bytes: piece_bytes_in(&response),
             },
         })
     }
@@ -108,30 +156,31 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    /// Checks the client's proof, and gives the server's own.
-    pub(super) fn check(&self, password: &[u8]) -> Result<Vec<u8>, SaslError> {
+    /// Checks the client's proof, and gives the server's own with its layer.
+    pub(super) fn check(&self, password: &[u8]) -> Result<(Vec<u8>, Option<Layer>), SaslError> {
         let password = BASE64.encode(password);
         if !secrets_match(self.proof.as_bytes(), self.exchange.client_proof(&password).as_bytes()) {
             return Err(SaslError::new(
                 "DIGEST-MD5 authentication failed: the token's password is wrong",
             ));
         }
-        Ok(format!("rspauth={}", self.exchange.server_proof(&password)).into())
+        let proof = format!("rspauth={}", self.exchange.server_proof(&password));
+        Ok((proof.into(), self.exchange.layer(&password, Side::Server)))
     }
 }
 
-/// What a server that knows the password will say.
-pub(super) struct ExpectedProof(String);
+/// What a server that knows the password will say, and the layer that follows if it does.
+pub(super) struct ExpectedProof {
+    proof: String,
+    layer: Option<Layer>,
+}
 
 impl ExpectedProof {
-    pub(super) fn check(&self, message: &[u8]) -> Result<(), SaslError> {
-        if secrets_match(
-            Directives::parse(message)?.require("rspauth")?.as_bytes(),
-            self.0.as_bytes(),
-        ) {
-            Ok(())
-        } else {
-            Err(SaslError::new("the server does not know the token's password"))
+    pub(super) fn check(self, message: &[u8]) -> Result<Option<Layer>, SaslError> {
+        let message = Directives::parse(message)?;
+        match secrets_match(message.require("rspauth")?.as_bytes(), self.proof.as_bytes()) {
+            true => Ok(self.layer),
+            false => Err(SaslError::new("the server does not know the token's password")),
         }
     }
 }
@@ -141,16 +190,10 @@ pub(super) fn respond(
     token: &Token,
     uri: String,
     challenge: &[u8],
+    wanted: &[Protection],
 ) -> Result<(Vec<u8>, ExpectedProof), SaslError> {
     let challenge = Directives::parse(challenge)?;
-    let offered = challenge.get("qop").unwrap_or(PROTECTION);
-    if !offered.split(',').any(|protection| protection.trim() == PROTECTION) {
-        let problem = format!(
-            "the server demands the protection {}, and only auth is supported",
-            quoted(offered)
-        );
-        return Err(SaslError::new(problem));
-    }
+    let protection = agree(wanted, &protections_in(&challenge))?;
     let exchange = Exchange {
         user: BASE64.encode(&token.identifier),
         realm: challenge.get("realm").unwrap_or(REALM).to_owned(),
@@ -158,19 +201,25 @@ pub(super) fn respond(
         client_nonce: fresh_nonce()?,
         uri,
         authorization_id: None,
+        protection,
+        peers_piece_bytes: piece_bytes_in(&challenge),
     };
     let password = BASE64.encode(&token.password);
     let response = format!(
         "charset=utf-8,username={},realm={},nonce={},nc={NONCE_COUNT},cnonce={},\
-         digest-uri={},response={},qop={PROTECTION}",
+         digest-uri={},response={},qop={}{}",
         quote(&exchange.user),
         quote(&exchange.realm),
         quote(&exchange.nonce),
         quote(&exchange.client_nonce),
         quote(&exchange.uri),
         exchange.client_proof(&password),
+        qop(protection),
+        cipher_for(&[protection]),
     );
-    Ok((response.into(), ExpectedProof(exchange.server_proof(&password))))
+    let (proof, layer) =
+        (exchange.server_proof(&password), exchange.layer(&password, Side::Client));
+    Ok((response.into(), ExpectedProof { proof, layer }))
 }
 
 fn fresh_nonce() -> Result<String, SaslError> {
@@ -185,86 +234,4 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    fn token() -> Token {
-        Token { identifier: b"who".to_vec(), password: b"secret".to_vec(), ..Token::default() }
-    }
-
-    fn seeded() -> ProptestConfig {
-        ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..Default::default()
-        }
-    }
-
-    fn answer(challenge: &Challenge) -> (Vec<u8>, ExpectedProof) {
-        respond(&token(), "/default".into(), &challenge.to_bytes()).unwrap()
-    }
-
-    #[test]
-    fn proofs_are_those_of_the_example_in_rfc_2831() {
-        let exchange = Exchange {
-            user: "chris".into(),
-            realm: "elwood.innosoft.com".into(),
-            nonce: "OA6MG9tEQGm2hh".into(),
-            client_nonce: "OA6MHXh6VqTrRk".into(),
-            uri: "imap/elwood.innosoft.com".into(),
-            authorization_id: None,
-        };
-        assert_eq!(exchange.client_proof("secret"), "d388dad90d4bbd760a152321f2143af7");
-        assert_eq!(exchange.server_proof("secret"), "ea40f60335c427b5527b84dbabcdfffd");
-    }
-
-    #[test]
-    fn a_response_is_no_good_for_another_challenge() {
-        let (response, _) = answer(&Challenge::new().unwrap());
-        let refusal = Challenge::new().unwrap().read_response(&response).err().unwrap();
-        assert!(refusal.0.contains("another challenge"), "{refusal}");
-    }
-
-    #[test]
-    fn the_client_accepts_only_the_proof_of_a_server_that_knows_the_password() {
-        let challenge = Challenge::new().unwrap();
-        let (response, expected) = answer(&challenge);
-        let claim = challenge.read_response(&response).unwrap();
-        assert_eq!(expected.check(&claim.check(b"secret").unwrap()), Ok(()));
-        assert!(
-            expected
-                .check(format!("rspauth={}", claim.exchange.server_proof("guess")).as_bytes())
-                .is_err()
-        );
-        assert!(expected.check(b"").is_err());
-    }
-
-    #[test]
-    fn stronger_protection_is_refused_by_name_on_both_sides() {
-        let by_client =
-            respond(&token(), String::new(), br#"nonce="n",qop="auth-conf""#).err().unwrap();
-        let by_server = Challenge::new().unwrap().read_response(b"qop=auth-conf").err().unwrap();
-        assert!(by_client.0.contains("auth-conf") && by_server.0.contains("auth-conf"));
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn a_damaged_message_panics_neither_side_nor_passes_with_a_wrong_password(
-            changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..4),
-        ) {
-            let challenge = Challenge { nonce: "n".into() };
-            let (mut response, expected) = answer(&challenge);
-            for (place, byte) in changes {
-                *place.get_mut(&mut response) = byte;
-            }
-            let _ = respond(&token(), String::new(), &response);
-            prop_assert!(expected.check(&response).is_err());
-            prop_assert!(challenge.read_response(&response).and_then(|claim| claim.check(b"other")).is_err());
-        }
-    }
-}
+mod tests;

@@ -9,12 +9,12 @@ use super::Port;
 use super::connection::Connection;
 use super::refusal::{End, Refusal};
 use crate::exception::quoted;
-use crate::frame::{MAX_HANDSHAKE_FRAME_BYTES, take_message};
+use crate::frame::{MAX_HANDSHAKE_FRAME_BYTES, protect, take_message};
 use crate::headers::{
     AUTHENTICATION_NONE, AUTHENTICATION_SASL, ConnectionContext, MAGIC, RequestHeader,
     ResponseHeader, Users, VERSION, call_id,
 };
-use crate::sasl::server::{Identity, Negotiation, Step};
+use crate::sasl::server::{Identity, Methods, Negotiation, Step};
 use crate::{Authentication, Caller, RemoteException};
 
 const HTTP_OPENINGS: [&[u8; 4]; 10] =
@@ -36,8 +36,9 @@ pub(super) async fn accept(connection: &mut Connection, port: &Port) -> Result<G
     };
     let context: ConnectionContext =
         read_message(connection, port, call_id::CONTEXT, "the connection context").await?;
-    let caller = identify(identity, context.users.unwrap_or_default(), connection.peer)
-        .map_err(End::unauthorized)?;
+    let caller =
+        identify(&port.methods, identity, context.users.unwrap_or_default(), connection.peer)
+            .map_err(End::unauthorized)?;
     let protocol = context.protocol.unwrap_or_default();
     Ok(Greeting { caller: Arc::new(caller), protocol })
 }
@@ -70,9 +71,12 @@ async fn negotiate(connection: &mut Connection, port: &Port) -> Result<Identity,
         let message = read_message(connection, port, call_id::SASL, "a SASL message").await?;
         match negotiation.step(message).await.map_err(End::unauthorized)? {
             Step::Continue(reply) => connection.outbox.push_message(&header, &reply),
-            Step::Done(identity, reply) => {
+            Step::Done(identity, reply, layer) => {
                 if let Some(reply) = reply {
                     connection.outbox.push_message(&header, &reply);
+                }
+                if let Some(layer) = layer {
+                    protect(&mut connection.inbox, &mut connection.outbox, layer);
                 }
                 return Ok(identity);
             }
@@ -81,19 +85,29 @@ async fn negotiate(connection: &mut Connection, port: &Port) -> Result<Identity,
 }
 
 fn identify(
+    methods: &Methods,
     identity: Identity,
     claimed: Users,
     address: SocketAddr,
 ) -> Result<Caller, RemoteException> {
     let claimed_user = claimed.effective.filter(|name| !name.is_empty());
+    let caller = |user, real_user: Option<String>, authentication| {
+        let real_user = real_user.map(|name| methods.short_name(name)).transpose()?;
+        Ok(Caller { user: methods.short_name(user)?, real_user, address, authentication })
+    };
     match identity {
-        Identity::Unproven => Ok(Caller {
-            user: claimed_user
-                .ok_or_else(|| RemoteException::access_control("the client states no user name"))?,
-            real_user: claimed.real.filter(|name| !name.is_empty()),
-            address,
-            authentication: Authentication::Simple,
-        }),
+        Identity::Unproven => {
+            let nameless = || RemoteException::access_control("the client states no user name");
+            let real_user = claimed.real.filter(|name| !name.is_empty());
+            caller(claimed_user.ok_or_else(nameless)?, real_user, Authentication::Simple)
+        }
+        Identity::Kerberos { principal } => {
+            let authentication = Authentication::Kerberos { principal: principal.clone() };
+            match claimed_user.filter(|other| *other != principal) {
+                Some(other) => caller(other, Some(principal), authentication),
+                None => caller(principal, None, authentication),
+            }
+        }
         Identity::Token { identifier, user, real_user } => match claimed_user {
             Some(other) if other != user => Err(RemoteException::access_control(format!(
                 "the token belongs to {}, but the client claims to be {}",
@@ -118,8 +132,8 @@ async fn read_message<M: Message + Default>(
 ) -> Result<M, End> {
     let max_bytes = port.limits.max_frame_bytes.min(MAX_HANDSHAKE_FRAME_BYTES);
     loop {
-        let too_long = |error| End::unreadable(what, error);
-        let Some(mut frame) = connection.inbox.take_frame(max_bytes).map_err(too_long)? else {
+        let bad = |error| End::unreadable(what, error);
+        let Some(mut frame) = connection.inbox.take_frame(max_bytes).map_err(bad)? else {
             exchange(connection).await?;
             continue;
         };

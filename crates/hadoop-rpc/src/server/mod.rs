@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::guard::{Check, Guard, MethodName, Served};
 use crate::frame::DEFAULT_MAX_FRAME_BYTES;
 use crate::sasl::server::Methods;
-use crate::{Protocol, TokenVerifier};
+use crate::{Acceptor, NameRules, Protection, Protocol, TokenVerifier};
 
 /// What peers may cost a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +89,26 @@ impl ServerBuilder {
         self
     }
 
+    /// Admits clients with a ticket for the acceptor's principal, which must be one and name a host.
+    pub fn allow_kerberos(mut self, acceptor: Acceptor) -> Self {
+        self.port.methods.kerberos = Some(acceptor);
+        self.port.methods.rules.get_or_insert_default();
+        self
+    }
+
+    /// Makes users' names of principals, and of stated names that look like them. With Kerberos the default is the
+    /// rule `DEFAULT`.
+    pub fn name_rules(mut self, rules: NameRules) -> Self {
+        self.port.methods.rules = Some(rules);
+        self
+    }
+
+    /// What clients with a ticket or a token may choose from: `hadoop.rpc.protection`. By default nothing is signed.
+    pub fn protection(mut self, allowed: &[Protection]) -> Self {
+        self.port.methods.protection = allowed.to_vec();
+        self
+    }
+
     /// Lets `guard` refuse connections and calls.
     pub fn guard(mut self, guard: impl Guard) -> Self {
         self.port.guard = Some(Box::new(guard));
@@ -128,11 +148,8 @@ impl ServerBuilder {
 
     /// Starts to serve on a socket that listens already. Call it inside a tokio runtime.
     pub fn serve(self, listener: TcpListener) -> io::Result<Server> {
-        if self.port.methods.names().is_empty() {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidInput,
-                "the server allows no way to authenticate",
-            ));
+        if let Some(fault) = self.port.methods.fault() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, fault));
         }
         if let Some(guard) = &self.port.guard
             && let Some(name) = self.methods().find(|name| !guard.covers(*name))

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use crate::frame::{FrameTooLong, Outbox};
+use crate::frame::{BadFrame, Outbox};
 use crate::headers::{ErrorCode, ResponseHeader, Status, VERSION, call_id};
 use crate::{RemoteException, class};
 
@@ -69,9 +69,12 @@ impl From<io::Error> for End {
     }
 }
 
-impl From<FrameTooLong> for End {
-    fn from(error: FrameTooLong) -> Self {
-        Self::invalid(format!("{error} (ipc.maximum.data.length)"))
+impl From<BadFrame> for End {
+    fn from(error: BadFrame) -> Self {
+        match error {
+            BadFrame::TooLong { .. } => Self::invalid(format!("{error} (ipc.maximum.data.length)")),
+            BadFrame::Unprotected(error) => Self::fatal(ErrorCode::InvalidHeader, error.into()),
+        }
     }
 }
 

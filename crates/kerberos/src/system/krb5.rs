@@ -170,6 +170,8 @@ pub(crate) struct MemoryCache {
 
 // SAFETY: the library's handles may move between threads, so long as one uses them at a time.
 unsafe impl Send for MemoryCache {}
+// SAFETY: a shared reference reaches the name alone.
+unsafe impl Sync for MemoryCache {}
 
 impl MemoryCache {
     fn new() -> Result<Self, Error> {

@@ -12,7 +12,8 @@ keys! {
     /// Whether calls are signed (`integrity`), or encrypted too (`privacy`), after a ticket or a
     /// token has opened their connection. A client takes the first of its list that the server has.
     const PROTECTION: Protections = Protections, "hadoop.rpc.protection" => "authentication";
-    /// From principals to users' names.
+    /// From principals to users' names. Without Kerberos the default is any principal's first
+    /// component.
     const NAME_RULES: Written = Written("RULE:[n:format](filter)s/from/to/ … DEFAULT"),
         "hadoop.security.auth_to_local" => "DEFAULT";
     /// With `hadoop`, a principal that the rules leave with a `/` or an `@` is refused.

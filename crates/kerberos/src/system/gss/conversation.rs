@@ -128,7 +128,8 @@ impl Conversation {
         if !matches!(mechanism, Some(KERBEROS | MICROSOFT_KERBEROS)) {
             return Err(Error::new("the peer's mechanism is not Kerberos 5"));
         }
-        let peers = Peers { client: client.text()?, service: service.text()? };
+        let service = service.text()?.trim_end_matches('@').to_owned();
+        let peers = Peers { client: client.text()?, service };
         if flags & ANONYMOUS != 0 || peers.client.starts_with("WELLKNOWN/ANONYMOUS@") {
             return Err(Error::new("the ticket is anonymous"));
         }
