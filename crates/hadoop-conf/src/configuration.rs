@@ -71,6 +71,11 @@ impl Configuration {
         self.stated.insert(self.current_name(key).to_owned(), value);
     }
 
+    /// Forgets every key that begins so, whoever set it.
+    pub fn remove_all(&mut self, prefix: &str) {
+        self.stated.retain(|key, _| !key.starts_with(prefix));
+    }
+
     /// The value of a key, stated or default, with its references expanded.
     pub fn get(&self, key: &str) -> Result<Option<Value>, Error> {
         let key = self.current_name(key);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::names::named_enum;
-use crate::{ApplicationReport, QueueAccess, QueueDefinition, Resource};
+use crate::{ApplicationReport, QueueAccess, QueueDefinition, Resource, ResourceRequest};
 
 named_enum! {
     /// Whether a queue takes applications.
@@ -93,6 +93,8 @@ pub struct QueueDetail {
     pub definition: QueueDefinition,
     /// What it has in each partition.
     pub used: BTreeMap<String, Resource>,
+    /// The same, with what it waits for there.
+    pub partitions: Vec<PartitionUse>,
     /// Its largest container.
     pub maximum_allocation: Resource,
     /// What its masters have.
@@ -113,6 +115,28 @@ pub struct QueueDetail {
     pub users: Vec<QueueUser>,
     /// The queues right below it.
     pub children: Vec<QueueDetail>,
+}
+
+/// What a queue or an application has and wants in one partition.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PartitionUse {
+    /// Empty for the default partition.
+    pub label: String,
+    /// The size of its guaranteed containers.
+    pub used: Resource,
+    /// The size of those that it asks for.
+    pub pending: Resource,
+    /// The size of its masters.
+    pub masters: Resource,
+}
+
+/// What a live application has, and still asks for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Demand {
+    /// The rows of its table that are not met.
+    pub requests: Vec<ResourceRequest>,
+    /// The default partition first.
+    pub partitions: Vec<PartitionUse>,
 }
 
 /// A user of a leaf queue.

@@ -39,7 +39,7 @@ mod warrant;
 #[cfg(test)]
 mod tests;
 
-pub use application::{ApplicationView, AttemptView, Page};
+pub use application::{ApplicationView, AttemptView, Hit, Matches, Page, Search, SortBy, Status};
 pub use bookings::Booking;
 pub use chronicle::{ContainerLife, MemoryUse};
 pub use cluster::{Cluster, Core};

@@ -28,6 +28,8 @@ pub enum Record {
     Marking(crate::Marking),
     Reservation(Box<ReservationRecord>),
     ReservationForgotten(ReservationId),
+    /// What stands in for the queue file, once it has been changed through the REST API.
+    QueueSettings(ironwool_model::QueueSettings),
     Keys(KeyKind, KeyRing),
     DelegationKeys(Vec<DelegationKey>),
     DelegationToken(DelegationRecord),

@@ -92,7 +92,7 @@ impl Visit {
         let limit = filter.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
         let (filter, mut found, mut after) = (Arc::new(filter), Vec::new(), None);
         loop {
-            let filter = filter.clone();
+            let (_page, filter) = (self.core.turn_for_page().await, filter.clone());
             let page =
                 self.call(move |cluster, user| Ok(cluster.applications(user, &filter, after)));
             let page = page.await?;

@@ -1,10 +1,12 @@
 //! Reading the queue file again: when an administrator asks, and when `fair-scheduler.xml` changes.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::{Refusal, RefusalKind};
-use ironwool_settings::FileStamp;
+use ironwool_rm_core::Snapshot;
+use ironwool_settings::{FileStamp, RmSettings};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +23,11 @@ static TURN: Mutex<()> = Mutex::const_new(());
 pub(crate) async fn refresh(desk: Desk) -> Result<(), Refusal> {
     let _turn = TURN.lock().await;
     let refuse = |why| RefusalKind::General.because(format!("The queues stay as they were: {why}"));
+    if desk.settings.queue_source.store().is_some() {
+        let why = "The queues are changed through scheduler-conf, and not by their file: see \
+                   yarn.scheduler.configuration.store.class";
+        return Err(RefusalKind::General.because(why));
+    }
     let settings = desk.settings.clone();
     let read = tokio::task::spawn_blocking(move || settings.with_fresh_queues());
     let fresh = read.await.map_err(|_| stopping())?.map_err(refuse)?;
@@ -32,6 +39,26 @@ pub(crate) async fn refresh(desk: Desk) -> Result<(), Refusal> {
     fresh.findings.iter().for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
     tracing::info!(target: "settings", "the queues were refreshed");
     Ok(())
+}
+
+/// The settings for a term: the site's, with the queues that earlier terms have stored.
+pub(crate) fn restored(
+    settings: Arc<RmSettings>,
+    stored: &Snapshot,
+) -> Result<Arc<RmSettings>, String> {
+    let Some(changed) = stored.queue_settings() else { return Ok(settings) };
+    let version = changed.version;
+    if !settings.queue_source.store().is_some_and(|store| store.is_durable) {
+        tracing::warn!(
+            target: "settings",
+            "the stored queue settings (version {version}) are ignored: see \
+             yarn.scheduler.configuration.store.class"
+        );
+        return Ok(settings);
+    }
+    tracing::info!(target: "settings", "the queues are the stored ones (version {version}), not the file's");
+    let unfit = |why| format!("the stored queue settings do not fit the site's files: {why}");
+    settings.with_queue_settings(changed).map(Arc::new).map_err(unfit)
 }
 
 /// Refreshes the queues whenever the fair scheduler's file changes, until `stop`.

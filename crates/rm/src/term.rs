@@ -82,6 +82,7 @@ impl Term {
         ServicePorts([client, scheduler, tracker]): ServicePorts,
         web: &Address,
     ) -> Result<Self, Error> {
+        let settings = crate::queues::restored(settings, &stored).map_err(Error::Halted)?;
         let stop = CancellationToken::new();
         let (desk, halt) = start_core(settings, seat, (store, stored), web, stop.clone());
         let (stop, address) = (stop.drop_guard(), client.advertised.clone());

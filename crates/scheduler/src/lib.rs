@@ -54,6 +54,7 @@ mod asks;
 mod capacities;
 mod cluster;
 mod constraints;
+mod demand;
 mod errors;
 mod fair_shares;
 mod gangs;

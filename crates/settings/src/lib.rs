@@ -62,7 +62,7 @@ pub use logs::{AggregationSettings, ArchiveSettings};
 pub use monitoring::{MonitoringSettings, ShownKey};
 pub use nodemanager::{NmSettings, NodeRecoverySettings};
 pub use own_marks::OwnMarks;
-pub use queues::{FileStamp, QueueSource};
+pub use queues::{FileStamp, QueueSource, QueueStore};
 pub use racks::RackScript;
 pub use recovery::{RecoverySettings, StatePlace};
 pub use resourcemanager::{DelegationSettings, RmSettings};

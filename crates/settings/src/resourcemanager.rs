@@ -114,7 +114,7 @@ pub struct RmSettings {
     pub staging: StagingSettings,
     /// What the site asks for in vain.
     pub findings: Vec<Finding>,
-    site: Arc<Site>,
+    pub(crate) site: Arc<Site>,
 }
 
 /// The lives of the ResourceManager's delegation tokens.

@@ -5,6 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use ironwool_hadoop_conf::{Configuration, Error, Origin, Value, Variables};
+use ironwool_model::CAPACITY_PREFIX;
 
 use crate::findings::Daemon;
 use crate::keys::{self, Key, addresses, capacity, client, nodemanager, unhonoured};
@@ -118,6 +119,20 @@ impl Site {
     pub fn with(mut self, key: &str, value: impl ToString) -> Self {
         self.set(key, value);
         self
+    }
+
+    /// The capacity scheduler's keys, with their values as they were written.
+    pub(crate) fn queue_values(&self) -> BTreeMap<String, String> {
+        let own = self.stated_keys().filter(|(key, _)| key.starts_with(CAPACITY_PREFIX));
+        own.map(|(key, value)| (key.to_owned(), value.text().to_owned())).collect()
+    }
+
+    /// This site with those keys replaced.
+    pub(crate) fn with_queue_values(&self, values: &BTreeMap<String, String>) -> Self {
+        let mut site = self.clone();
+        site.configuration.remove_all(CAPACITY_PREFIX);
+        values.iter().for_each(|(key, value)| site.configuration.set(key, value));
+        site
     }
 
     /// The folder that the files came from, as an absolute path.

@@ -87,6 +87,11 @@ impl Document {
         Self { root: Some((root, true)), ..Self::json::<T>() }
     }
 
+    /// `{"root": {"key": T}}`.
+    pub fn nested<T: JsonSchema>(root: &'static str, key: &'static str) -> Self {
+        Self { key: Some((key, false)), ..Self::rooted::<T>(root) }
+    }
+
     /// `{"root": {"item": [T]}}`.
     pub fn listed<T: JsonSchema>(root: &'static str, item: &'static str) -> Self {
         Self { key: Some((item, true)), ..Self::rooted::<T>(root) }

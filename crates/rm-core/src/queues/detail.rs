@@ -1,6 +1,8 @@
-//! The whole tree of queues, with all that the REST API says of each.
+//! The whole tree of queues, and what applications ask of it, as the REST API reports them.
 
-use ironwool_model::{QueueDetail, QueueUser};
+use ironwool_model::{
+    ApplicationId, Demand, PartitionUse, QueueDetail, QueueUser, SchedulingRules,
+};
 use ironwool_scheduler::QueueKey;
 
 use crate::Cluster;
@@ -11,10 +13,26 @@ impl Cluster {
         self.queue_detail(self.scheduler.root_queue())
     }
 
+    /// The scheduler's rules as they are now, and the highest priority of applications.
+    pub fn scheduling_limits(&self) -> (&SchedulingRules, i32) {
+        (self.scheduler.rules(), self.config.max_priority)
+    }
+
+    /// `None` once the application has ended. Whether a caller may view it is not checked.
+    pub fn demand(&self, id: ApplicationId, max_rows: usize) -> Option<Demand> {
+        let live = self.applications.live(id).filter(|live| live.history.record.outcome.is_none());
+        Some(self.scheduler.demand(live?.key, max_rows))
+    }
+
     fn queue_detail(&self, queue: QueueKey) -> QueueDetail {
         let scheduler = &self.scheduler;
         let (info, usage) = (self.describe_queue(queue, 0), scheduler.queue_usage(queue, ""));
         let used = |label: &String| (label.clone(), scheduler.queue_usage(queue, label).used);
+        let in_partition = |label: &String| {
+            let usage = scheduler.queue_usage(queue, label);
+            let (used, pending, masters) = (usage.used, usage.pending, usage.masters);
+            PartitionUse { label: label.clone(), used, pending, masters }
+        };
         let applications = scheduler.queue_applications(queue);
         let users = scheduler.queue_users(queue, "").into_iter().map(|user| QueueUser {
             name: user.name,
@@ -28,6 +46,7 @@ impl Cluster {
         });
         QueueDetail {
             used: info.capacities.keys().map(used).collect(),
+            partitions: info.capacities.keys().map(in_partition).collect(),
             info,
             definition: scheduler.queue_definition(queue).clone(),
             maximum_allocation: scheduler.maximum_allocation(queue),

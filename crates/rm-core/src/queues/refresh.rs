@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ironwool_model::{QueueDefinition, SchedulerKind, SchedulingRules};
+use ironwool_model::{QueueDefinition, QueueSettings, SchedulerKind, SchedulingRules};
 use ironwool_scheduler::RefreshError;
 
-use crate::Cluster;
+use crate::{Cluster, Record};
 
 impl Cluster {
     /// Replaces the queues and the rules. Nothing that runs is disturbed.
@@ -14,14 +14,46 @@ impl Cluster {
         rules: SchedulingRules,
         root: QueueDefinition,
     ) -> Result<(), RefreshError> {
-        let mut with_undeclared = root.clone();
-        self.keep_undeclared(&mut with_undeclared, &root.name);
-        self.keep_plans(&rules, &mut with_undeclared)?;
-        self.scheduler.refresh(rules.clone(), with_undeclared)?;
+        self.scheduler.refresh(rules.clone(), self.whole_tree(&rules, &root)?)?;
         (self.config.scheduling, self.config.queues) = (rules, root);
         self.review_idle_queues();
         self.review_plans();
         Ok(())
+    }
+
+    /// The same, and stores the settings that say so. Nobody hears of the queues before that.
+    pub fn change_queues(
+        &mut self,
+        rules: SchedulingRules,
+        root: QueueDefinition,
+        kept: Option<QueueSettings>,
+    ) -> Result<(), RefreshError> {
+        self.refresh_queues(rules, root)?;
+        if let Some(settings) = kept {
+            self.journal.write_first(Record::QueueSettings(settings));
+        }
+        Ok(())
+    }
+
+    /// Whether [`Self::refresh_queues`] would succeed.
+    pub fn check_queues(
+        &self,
+        rules: &SchedulingRules,
+        root: &QueueDefinition,
+    ) -> Result<(), RefreshError> {
+        self.scheduler.check_refresh(rules, &self.whole_tree(rules, root)?)
+    }
+
+    /// The declared queues, with those that no file declares.
+    fn whole_tree(
+        &self,
+        rules: &SchedulingRules,
+        root: &QueueDefinition,
+    ) -> Result<QueueDefinition, RefreshError> {
+        let mut whole = root.clone();
+        self.keep_undeclared(&mut whole, &root.name);
+        self.keep_plans(rules, &mut whole)?;
+        Ok(whole)
     }
 
     /// Adds the queues that were made on demand, as the new templates describe them. To the fair

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ironwool_model::{ApplicationId, ContainerId, NodeId, ReservationId, Submission};
+use ironwool_model::{
+    ApplicationId, ContainerId, NodeId, QueueSettings, ReservationId, Submission,
+};
 
 use crate::{
     ApplicationRecord, AttemptRecord, ContainerRecord, DelegationKey, DelegationRecord, KeyKind,
@@ -18,6 +20,7 @@ pub struct Snapshot {
     pub(crate) nodes: BTreeMap<NodeId, NodeRecord>,
     pub(crate) reservations: BTreeMap<ReservationId, ReservationRecord>,
     pub(crate) marks: crate::node::Marks,
+    queue_settings: Option<QueueSettings>,
     pub(crate) keys: BTreeMap<KeyKind, KeyRing>,
     pub(crate) delegation_keys: Vec<DelegationKey>,
     pub(crate) delegation_tokens: BTreeMap<i32, DelegationRecord>,
@@ -70,6 +73,7 @@ impl Snapshot {
             }
             Record::ReservationForgotten(id) => drop(self.reservations.remove(&id)),
             Record::Marking(marking) => self.marks.apply(marking),
+            Record::QueueSettings(settings) => self.queue_settings = Some(settings),
             Record::Keys(kind, ring) => drop(self.keys.insert(kind, ring)),
             Record::DelegationKeys(keys) => self.delegation_keys = keys,
             Record::DelegationToken(token) => {
@@ -79,6 +83,11 @@ impl Snapshot {
                 drop(self.delegation_tokens.remove(&number))
             }
         }
+    }
+
+    /// The driver reads these into the core's [`crate::Config`].
+    pub fn queue_settings(&self) -> Option<&QueueSettings> {
+        self.queue_settings.as_ref()
     }
 
     /// The run before this one. An application knows of it if its own record is lost or outdated.

@@ -5,6 +5,7 @@
 //!
 //! No turn begins while another ResourceManager might be active, however long this one was paused.
 
+mod changes;
 mod lanes;
 mod pace;
 mod waiters;
@@ -17,10 +18,12 @@ use ironwool_rm_core::{
     Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Standing, Topic,
 };
 use ironwool_store::{Store, StoreError};
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio::sync::{Mutex, MutexGuard, OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
 
+pub(crate) use self::changes::Change;
+use self::changes::Listener;
 use self::lanes::{Lane, Lanes};
 use self::pace::Pause;
 use self::waiters::Waiters;
@@ -44,6 +47,8 @@ pub(crate) struct CoreHandle {
     lanes: Arc<Lanes>,
     /// Nodes, administrators and the daemon itself need none.
     lane: Option<Arc<Lane>>,
+    /// The one page of a listing that is being made.
+    page: Arc<Mutex<()>>,
 }
 
 pub(crate) struct EventLoop {
@@ -56,6 +61,7 @@ pub(crate) struct EventLoop {
     pause: Option<Pause>,
     held: Vec<(Batch, Box<dyn FnOnce() + Send>)>,
     waiters: Waiters,
+    listener: Listener,
     timings: Timings,
 }
 
@@ -66,12 +72,24 @@ impl CoreHandle {
             calls: self.calls.clone(),
             lanes: self.lanes.clone(),
             lane: Some(self.lanes.of(name)),
+            page: self.page.clone(),
         }
     }
 
     /// Waits until this caller may begin a long listing, which lasts until the permit is dropped.
     pub(crate) async fn turn_to_list(&self) -> Option<OwnedSemaphorePermit> {
         self.lane.as_ref()?.listings.clone().acquire_owned().await.ok()
+    }
+
+    /// Waits until no other page of a listing is being made. So another call finds at most one
+    /// before it, however many callers list.
+    pub(crate) async fn turn_for_page(&self) -> MutexGuard<'_, ()> {
+        self.page.lock().await
+    }
+
+    /// How many calls the loop has yet to take.
+    pub(crate) fn waiting_calls(&self) -> usize {
+        self.calls.max_capacity() - self.calls.capacity()
     }
 
     /// Runs the call on the core, and gives its answer once that is safe to disclose.
@@ -172,9 +190,13 @@ impl EventLoop {
             pause: None,
             held: Vec::new(),
             waiters: Waiters::default(),
+            listener: Listener::default(),
             timings,
         };
-        (event_loop, CoreHandle { calls: sender, lanes: Arc::default(), lane: None })
+        (
+            event_loop,
+            CoreHandle { calls: sender, lanes: Arc::default(), lane: None, page: Arc::default() },
+        )
     }
 
     /// Runs until every handle is gone. If the store fails, nothing that relied on it is answered.
@@ -255,6 +277,7 @@ impl EventLoop {
 
     fn carry_out_effects(&mut self, launch: &mut impl FnMut(MasterLaunch)) {
         while let Some(effect) = self.core.poll_effect() {
+            self.listener.note(&effect);
             match effect {
                 Effect::LaunchMaster(master) => launch(*master),
                 Effect::Wake(topic) => self.waiters.wake(&topic),

@@ -1,11 +1,12 @@
 //! The resources that report applications.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use axum::extract::Path;
 use axum::response::IntoResponse;
 use ironwool_model::{
-    ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState, ResourceUsage, Timestamp,
+    ApplicationId, ApplicationReport, ApplicationState, ResourceUsage, Timestamp,
 };
 use ironwool_rm_core::{ApplicationView, MasterPlace};
 use ironwool_web::html::url_part;
@@ -16,40 +17,25 @@ use ironwool_wire::rest::{
 };
 
 use super::State;
-use super::cluster::{find_queue, no_queue};
-use super::filter::{Listing, states};
+use super::filter::{Fields, states};
+use super::own::count_by_state;
 use crate::desk::Visit;
 
-pub(super) async fn list(
-    desk: State,
-    visit: Visit,
-    query: Query,
-) -> Result<impl IntoResponse, WebError> {
-    let listing = Listing::new(&query, desk.settings.lowercase_tags)?;
-    let queue = listing.filter.queues.first().cloned();
-    let facts = desk.core.ask(|cluster| {
-        (cluster.timestamp(), queue.filter(|name| find_queue(cluster, name).is_none()))
-    });
-    let cluster_id = match facts.await? {
-        (_, Some(unknown)) => return Err(WebError::bad_request(no_queue(&unknown))),
-        (cluster_id, None) => cluster_id,
-    };
-    let mut views = visit.applications(listing.filter.clone()).await?;
-    views.retain(|view| listing.final_status.is_none_or(|end| end == view.report.final_status));
-    views.truncate(listing.limit);
-    let infos = views.into_iter().map(|view| listing.trim(app_info(view, cluster_id)));
-    Ok(JsonReply(listed("apps", "app", infos.collect())))
-}
+/// How many of an application's unmet requests are shown.
+const MAX_REQUESTS: usize = 1000;
 
 pub(super) async fn one(
     visit: Visit,
+    query: Query,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
-    let id = parse(&id)?;
-    let found = visit
-        .call(move |cluster, user| Ok((cluster.application_view(user, id)?, cluster.timestamp())));
-    let (view, cluster_id) = found.await?;
-    Ok(JsonReply(rooted("app", app_info(view, cluster_id))))
+    let (id, fields) = (parse(&id)?, Fields::new(&query)?);
+    let found = visit.call(move |cluster, user| {
+        let view = cluster.application_view(user, id)?;
+        Ok((fields.demand(cluster, &view, MAX_REQUESTS), view, cluster.timestamp()))
+    });
+    let (demand, view, cluster_id) = found.await?;
+    Ok(JsonReply(rooted("app", fields.apply(app_info(view, cluster_id), demand))))
 }
 
 pub(super) async fn why(
@@ -61,7 +47,7 @@ pub(super) async fn why(
     Ok(JsonReply(rooted("why", ExplanationInfo::from(explanation))))
 }
 
-fn app_info(view: ApplicationView, cluster_id: i64) -> AppInfo {
+pub(super) fn app_info(view: ApplicationView, cluster_id: i64) -> AppInfo {
     let ApplicationView { report, may_view, master, .. } = view;
     let master = master.filter(|_| may_view).map(|at| master_location(at, &report.user));
     let report = if may_view { report } else { for_strangers(report) };
@@ -149,22 +135,25 @@ pub(super) fn expect_lifetime(kind: &str) -> Result<(), WebError> {
 }
 
 /// Counts the applications of one type, or of all, in each state.
-pub(super) async fn statistics(visit: Visit, query: Query) -> Result<impl IntoResponse, WebError> {
-    let types = query.items("applicationTypes").map(str::to_lowercase).collect();
-    let mut filter = ApplicationFilter { types, ..ApplicationFilter::default() };
-    if filter.types.len() > 1 {
+pub(super) async fn statistics(
+    desk: State,
+    visit: Visit,
+    query: Query,
+) -> Result<impl IntoResponse, WebError> {
+    let mut types = BTreeSet::from_iter(query.items("applicationTypes").map(str::to_lowercase));
+    if types.len() > 1 {
         return Err(WebError::bad_request("At most one of applicationTypes may be given"));
     }
-    filter.types.remove("*");
-    filter.states = states(query.items("states"))?;
-    if filter.states.is_empty() {
-        filter.states.extend(ApplicationState::ALL);
+    let application_type = types.pop_first().filter(|kind| kind != "*");
+    let mut states = states(query.items("states"))?;
+    if states.is_empty() {
+        states.extend(ApplicationState::ALL);
     }
-    let views = visit.applications(filter.clone()).await?;
-    let items = filter.states.iter().map(|&state| StatisticsItem {
+    let counts = count_by_state(&desk, &visit, application_type.clone()).await?;
+    let items = states.into_iter().map(|state| StatisticsItem {
         state: Text(state),
-        application_type: filter.types.first().map_or("*", String::as_str).to_owned(),
-        count: views.iter().filter(|view| view.report.state == state).count(),
+        application_type: application_type.as_deref().unwrap_or("*").to_owned(),
+        count: counts.get(&state).copied().unwrap_or(0),
     });
     Ok(JsonReply(listed("appStatInfo", "statItem", items.collect())))
 }

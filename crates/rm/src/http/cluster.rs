@@ -1,16 +1,18 @@
 //! The resources for the cluster as a whole, its nodes and its queues.
 
 use axum::extract::Path;
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use ironwool_access::own_user_name;
 use ironwool_model::{
-    NodeId, NodeState, QueueAccess, QueueInfo, QueueQuery, Resource, Timestamp, User,
+    NodeId, NodeSize, NodeState, QueueAccess, QueueInfo, QueueQuery, Resource, Timestamp, User,
 };
 use ironwool_rm_core::{Cluster, NodeView};
 use ironwool_settings::StatePlace;
-use ironwool_web::{Caller, JsonReply, Query, WebError};
+use ironwool_web::{Caller, JsonBody, JsonReply, Query, WebError};
 use ironwool_wire::rest::{
-    ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, QueueAccessInfo, SchedulerInfo, Text,
-    listed, rooted,
+    ClusterFigures, ClusterInfo, MetricsInfo, NodeInfo, NodeSizeBody, QueueAccessInfo,
+    ResourceInfo, SchedulerInfo, SchedulerOverview, Text, UserInfo, listed, rooted,
 };
 
 use super::State;
@@ -36,7 +38,9 @@ pub(super) async fn is_active(desk: State) -> Result<impl IntoResponse, WebError
 }
 
 pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> {
-    let figures = desk.core.ask(|cluster| ClusterFigures {
+    let waiting_calls = desk.core.waiting_calls();
+    let figures = desk.core.ask(move |cluster| ClusterFigures {
+        waiting_calls,
         root: find_queue(cluster, "root").unwrap_or_default().statistics,
         nodes: cluster.cluster_metrics(),
         total: cluster.capacity(),
@@ -51,6 +55,28 @@ pub(super) async fn scheduler(desk: State) -> Result<impl IntoResponse, WebError
         desk.core.ask(|cluster| (cluster.queue_details(), cluster.capacity())).await?;
     Ok(JsonReply(rooted("scheduler", rooted("schedulerInfo", SchedulerInfo::new(&root, &total))))
         .with_subclasses())
+}
+
+pub(super) async fn overview(desk: State) -> Result<impl IntoResponse, WebError> {
+    let waiting_calls = desk.core.waiting_calls();
+    let overview = desk.core.ask(move |cluster| {
+        let (rules, max_priority) = cluster.scheduling_limits();
+        let sizes = (&rules.minimum_allocation, &rules.maximum_allocation);
+        SchedulerOverview::new(rules.kind, sizes, max_priority, waiting_calls)
+    });
+    Ok(JsonReply(overview.await?).in_xml("scheduler"))
+}
+
+/// These resources trace Apache's scheduler through a node's heartbeat. Ours has no such pass.
+pub(super) async fn no_activities() -> WebError {
+    let why = "The scheduler's activities are not recorded. /ironwool/v1/waiting and \
+               /ironwool/v1/applications/ID/why say why applications wait";
+    WebError::with_status(StatusCode::NOT_IMPLEMENTED, why)
+}
+
+pub(super) async fn user(caller: Caller) -> impl IntoResponse {
+    let info = UserInfo { rm_login_user: own_user_name(), requested_user: caller.user };
+    JsonReply(info).in_xml("clusterUserInfo")
 }
 
 fn utilized(nodes: &[NodeView]) -> Resource {
@@ -74,6 +100,26 @@ pub(super) async fn node(
     let node = desk.core.ask(move |cluster| cluster.node(&id)).await?;
     let node = node.ok_or_else(|| WebError::not_found(format!("There is no node {text}")))?;
     Ok(JsonReply(rooted("node", node_info(node))))
+}
+
+pub(super) async fn resize(
+    desk: State,
+    visit: Visit,
+    Path(text): Path<String>,
+    body: JsonBody<NodeSizeBody>,
+) -> Result<impl IntoResponse, WebError> {
+    let id: NodeId = text.parse().map_err(WebError::illegal_argument)?;
+    if let Some(field) = body.ignored.iter().find(|field| !field.contains("resourceInformation.")) {
+        return Err(WebError::bad_request(format!("Bad body: {field:?} is not known")));
+    }
+    let size = NodeSize::try_from(body.value).map_err(WebError::bad_request)?;
+    let known = id.clone();
+    let known = desk.core.ask(move |cluster| cluster.node(&known)).await?;
+    known.ok_or_else(|| WebError::not_found(format!("There is no node {text}")))?;
+    let (info, sizes) = (ResourceInfo::from(&size.capacity), [(id, size)].into());
+    let audit = visit.audit("updateNodeResource").target("AdminService");
+    visit.change(audit, move |cluster, _| cluster.resize_nodes(sizes)).await?;
+    Ok(JsonReply(rooted("resourceInfo", info)))
 }
 
 fn node_info(node: NodeView) -> NodeInfo {

@@ -3,11 +3,29 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use ironwool_model::{ApplicationFilter, ApplicationState, FinalStatus, Timestamp};
+use ironwool_model::{ApplicationFilter, ApplicationState, Demand, FinalStatus, Timestamp};
+use ironwool_rm_core::{ApplicationView, Cluster};
 use ironwool_web::{Query, WebError, parse};
-use ironwool_wire::rest::AppInfo;
+use ironwool_wire::rest::{AppInfo, ResourcesInfo};
 
-/// The fields that `deSelects` may name. The first two are never given.
+pub(super) const DESELECTS: (&str, &str) = ("deSelects", "Optional fields to leave out");
+
+pub(super) const PARAMETERS: &[(&str, &str)] = &[
+    ("states", "Only those in these states"),
+    ("finalStatus", "Only those with this final status"),
+    ("user", "Only this user's"),
+    ("queue", "Only those in this queue"),
+    ("name", "Only those with this name"),
+    ("applicationTypes", "Only those of these types"),
+    ("applicationTags", "Only those with one of these tags"),
+    ("startedTimeBegin", "Only those started since then, in milliseconds since 1970"),
+    ("startedTimeEnd", "Only those started until then"),
+    ("finishedTimeBegin", "Only those finished since then"),
+    ("finishedTimeEnd", "Only those finished until then"),
+    ("limit", "How many to give at most"),
+    DESELECTS,
+];
+
 const OPTIONAL_FIELDS: [&str; 5] = [
     "resourceRequests",
     "resourceInfo",
@@ -16,12 +34,22 @@ const OPTIONAL_FIELDS: [&str; 5] = [
     "amNodeLabelExpression",
 ];
 
+/// Which of an application's optional fields a caller wants.
+#[derive(Clone, Copy)]
+pub(super) struct Fields {
+    requests: bool,
+    partitions: bool,
+    timeouts: bool,
+    label: bool,
+    master_label: bool,
+}
+
 /// Which applications a caller wants, and how much of each.
 pub(super) struct Listing {
     pub(super) filter: ApplicationFilter,
     pub(super) final_status: Option<FinalStatus>,
     pub(super) limit: usize,
-    left_out: BTreeSet<&'static str>,
+    pub(super) fields: Fields,
 }
 
 impl Listing {
@@ -42,20 +70,42 @@ impl Listing {
             name: query.get("name").map(str::to_owned),
             started: Some(span(query, "startedTimeBegin", "startedTimeEnd")?),
             finished: Some(span(query, "finishedTimeBegin", "finishedTimeEnd")?),
-            // The core cannot filter by final status, so then it must not stop early.
-            limit: limit.filter(|_| final_status.is_none()),
             ..ApplicationFilter::default()
         };
         let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        Ok(Self { filter, final_status, limit, left_out: left_out(query)? })
+        Ok(Self { filter, final_status, limit, fields: Fields::new(query)? })
+    }
+}
+
+impl Fields {
+    pub(super) fn new(query: &Query) -> Result<Self, WebError> {
+        let left_out = left_out(query)?;
+        let [requests, partitions, timeouts, label, master_label] =
+            OPTIONAL_FIELDS.map(|field| !left_out.contains(field));
+        Ok(Self { requests, partitions, timeouts, label, master_label })
     }
 
-    /// Drops the fields that the caller does not want.
-    pub(super) fn trim(&self, mut info: AppInfo) -> AppInfo {
-        info.timeouts.take_if(|_| self.left_out.contains("timeouts"));
-        info.app_node_label_expression
-            .take_if(|_| self.left_out.contains("appNodeLabelExpression"));
-        info.am_node_label_expression.take_if(|_| self.left_out.contains("amNodeLabelExpression"));
+    /// What the application has and asks for, if the caller wants that and may see it.
+    pub(super) fn demand(
+        self,
+        cluster: &Cluster,
+        view: &ApplicationView,
+        max_requests: usize,
+    ) -> Option<Demand> {
+        let is_due = view.may_view && (self.requests || self.partitions);
+        is_due
+            .then(|| cluster.demand(view.report.id, if self.requests { max_requests } else { 0 }))?
+    }
+
+    pub(super) fn apply(self, mut info: AppInfo, demand: Option<Demand>) -> AppInfo {
+        info.timeouts.take_if(|_| !self.timeouts);
+        info.app_node_label_expression.take_if(|_| !self.label);
+        info.am_node_label_expression.take_if(|_| !self.master_label);
+        if let Some(Demand { requests, partitions }) = demand {
+            info.resource_requests = requests.into_iter().map(Into::into).collect();
+            info.resource_info =
+                self.partitions.then(|| ResourcesInfo::of_application(&partitions));
+        }
         info
     }
 }

@@ -6,9 +6,10 @@ use axum::extract::Path;
 use axum::response::IntoResponse;
 use ironwool_model::{LabelChange, NodeId, NodeLabel, Refusal, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{Caller, JsonBody, JsonReply, Query, Table, WebError};
+use ironwool_web::{About, Caller, Document, JsonBody, JsonReply, Query, Table, WebError};
 use ironwool_wire::rest::{
-    LabelChangeBody, LabelInfo, LabelsInfo, NodesOfLabelInfo, Text, entries_or_null, rooted,
+    Entries, LabelChangeBody, LabelInfo, LabelsInfo, NodesOfLabelInfo, Text, entries_or_null,
+    rooted,
 };
 
 use super::State;
@@ -16,16 +17,36 @@ use crate::audit::Audit;
 use crate::desk::{Desk, audited};
 
 pub(super) fn routes() -> Table<Desk> {
+    let known = Document::bare::<LabelsInfo>("nodeLabelsInfo");
+    let of_nodes =
+        Document::field::<Option<Entries<String, LabelsInfo>>>("nodeToLabelsInfo", "nodeToLabels");
+    let of_labels = Document::field::<Option<Entries<LabelInfo, NodesOfLabelInfo>>>(
+        "labelsToNodesInfo",
+        "labelsToNodes",
+    );
+    let named = &[("labels", "The names of labels")];
     Table::new()
         .get("/get-node-labels", Rule::Read, labels)
+        .about(About::new("The labels").gives(known))
         .get("/get-rm-node-labels", Rule::Read, partitions)
+        .about(About::new("The partitions, with the default one").gives(known))
         .get("/get-node-to-labels", Rule::Read, by_node)
+        .about(About::new("The labels of each node").gives(of_nodes))
         .get("/label-mappings", Rule::Read, by_label)
+        .about(About::new("The nodes of each label").query(named).gives(of_labels))
         .get("/nodes/{node}/get-labels", Rule::Read, of_node)
+        .about(About::new("A node's labels").gives(known))
         .post("/add-node-labels", Rule::Administer, add)
+        .about(About::new("Adds labels").takes(known))
         .post("/remove-node-labels", Rule::Administer, remove)
+        .about(About::new("Removes labels").query(named))
         .post("/replace-node-to-labels", Rule::Administer, replace_several)
+        .about(
+            About::new("Labels several nodes")
+                .takes(Document::bare::<LabelChangeBody>("nodeToLabelsName")),
+        )
         .post("/nodes/{node}/replace-labels", Rule::Administer, replace)
+        .about(About::new("Labels a node").query(named))
 }
 
 async fn labels(desk: State) -> Result<impl IntoResponse, WebError> {

@@ -7,9 +7,13 @@ mod changes;
 mod cluster;
 mod filter;
 mod labels;
+mod listing;
+mod own;
 mod pages;
 mod proxy;
+mod queue_changes;
 mod reservations;
+mod resources;
 mod staging;
 mod standby;
 
@@ -68,46 +72,18 @@ impl Pages {
             .with_state(desk.clone())
             .merge(self.lasting.clone())
             .merge(pages::routes(desk.clone()))
-            .merge(proxy::routes(desk));
+            .merge(own::routes(&desk))
+            .merge(proxy::routes(desk))
+            .with_openapi("Ironwool's ResourceManager");
         self.shown.replace(table);
     }
 }
 
 fn routes() -> Table<Desk> {
-    Table::new()
-        .get("/", Rule::Read, cluster::info)
-        .get("/info", Rule::Read, cluster::info)
+    resources::routes()
         .merge(labels::routes())
-        .get("/metrics", Rule::Read, cluster::metrics)
-        .get("/scheduler", Rule::Read, cluster::scheduler)
-        .get("/nodes", Rule::Read, cluster::nodes)
-        .get("/nodes/{node}", Rule::Read, cluster::node)
-        .get("/queues/{queue}/access", Rule::Read, cluster::queue_access)
-        .post("/containers/{id}/signal/{signal}", Rule::Modify, changes::signal)
+        .merge(queue_changes::routes())
         .nest("/reservation", reservations::routes())
-        .get("/appstatistics", Rule::Read, applications::statistics)
-        .get("/apps", Rule::Read, applications::list)
-        .post("/apps", Rule::Submit, changes::submit)
-        .post("/apps/new-application", Rule::Submit, changes::new_application)
-        .get("/apps/{id}", Rule::Read, applications::one)
-        .get("/apps/{id}/why", Rule::View, applications::why)
-        .get("/apps/{id}/state", Rule::Read, applications::state)
-        .put("/apps/{id}/state", Rule::Modify, changes::state)
-        .get("/apps/{id}/queue", Rule::Read, applications::queue)
-        .put("/apps/{id}/queue", Rule::Modify, changes::queue)
-        .get("/apps/{id}/priority", Rule::Read, applications::priority)
-        .put("/apps/{id}/priority", Rule::Modify, changes::priority)
-        .get("/apps/{id}/timeouts", Rule::Read, applications::timeouts)
-        .get("/apps/{id}/timeouts/{type}", Rule::Read, applications::timeout)
-        .put("/apps/{id}/timeout", Rule::Modify, changes::timeout)
-        .get("/apps/{id}/appattempts", Rule::View, attempts::list)
-        .get("/apps/{id}/appattempts/{attempt}", Rule::View, attempts::one)
-        .get("/apps/{id}/appattempts/{attempt}/containers", Rule::View, attempts::containers)
-        .get(
-            "/apps/{id}/appattempts/{attempt}/containers/{container}",
-            Rule::View,
-            attempts::container,
-        )
 }
 
 impl FromRequestParts<Desk> for Visit {

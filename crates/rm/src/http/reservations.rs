@@ -1,27 +1,56 @@
 //! The resources under `/ws/v1/cluster/reservation`.
 
-use std::collections::BTreeMap;
-
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use ironwool_model::{Refusal, RefusalKind, Rule};
 use ironwool_rm_core::Cluster;
-use ironwool_web::{JsonBody, JsonReply, Query, Table, WebError};
-use ironwool_wire::rest::{ReservationBody, ReservationListInfo, Text, rooted};
+use ironwool_web::{About, Document, JsonBody, JsonReply, Query, Table, WebError};
+use ironwool_wire::rest::{Empty, ReservationBody, ReservationListInfo, Text, rooted};
 use ironwool_wire::{RedefineRequest, ReservationsRequest, ReserveRequest};
 
 use super::State;
 use crate::desk::{Desk, Visit};
 
-const NOTHING: JsonReply<BTreeMap<String, ()>> = JsonReply(BTreeMap::new());
+const NOTHING: JsonReply<Empty> = JsonReply(Empty {});
+
+const LISTING: &[(&str, &str)] = &[
+    ("queue", "The reservable queue"),
+    ("reservation-id", "Only this one"),
+    ("start-time", "Only those that end after this, in milliseconds since 1970"),
+    ("end-time", "Only those that begin before this"),
+    ("include-resource-allocations", "With true, the room that each has over time"),
+];
 
 pub(super) fn routes() -> Table<Desk> {
+    let (body, nothing) = (Document::bare::<ReservationBody>, Document::bare::<Empty>);
     Table::new()
         .post("/new-reservation", Rule::Submit, new)
+        .about(
+            About::new("Gives an id to reserve with")
+                .gives(Document::field::<String>("new-reservation", "reservation-id")),
+        )
         .post("/submit", Rule::Submit, submit)
+        .about(
+            About::new("Reserves room").takes(body("reservation-submission-context")).status(202),
+        )
         .post("/update", Rule::Modify, update)
+        .about(
+            About::new("Changes a reservation")
+                .takes(body("reservation-update-context"))
+                .gives(nothing("reservation-update-response")),
+        )
         .post("/delete", Rule::Modify, delete)
+        .about(
+            About::new("Gives up a reservation")
+                .takes(body("reservation-delete-context"))
+                .gives(nothing("reservation-delete-response")),
+        )
         .get("/list", Rule::Read, list)
+        .about(About::new("A queue's reservations").query(LISTING).gives(Document::bare::<
+            ReservationListInfo,
+        >(
+            "reservationListInfo"
+        )))
 }
 
 async fn new(desk: State) -> Result<impl IntoResponse, WebError> {

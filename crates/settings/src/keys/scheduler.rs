@@ -7,12 +7,31 @@ use crate::kinds::{AtLeast, Flag, List, OneOf, OrMinusOne, Text};
 const CAPACITY: &str =
     "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler";
 const FAIR: &str = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
+const ADMINISTRATORS: &str =
+    "org.apache.hadoop.yarn.server.resourcemanager.scheduler.DefaultConfigurationMutationACLPolicy";
+const QUEUE_ADMINISTRATORS: &str = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.\
+    capacity.conf.QueueAdminConfigurationMutationACLPolicy";
+/// Each with whether changes are taken, and then whether they are kept.
+const STORES: &[(&str, Option<bool>)] = &[
+    ("file", None),
+    ("memory", Some(false)),
+    ("leveldb", Some(true)),
+    ("zk", Some(true)),
+    ("fs", Some(true)),
+];
 
 keys! {
     /// Whether the queues are in `capacity-scheduler.xml` or in `fair-scheduler.xml`.
     const CLASS: OneOf<SchedulerKind> =
         OneOf(&[(CAPACITY, SchedulerKind::Capacity), (FAIR, SchedulerKind::Fair)]),
         "yarn.resourcemanager.scheduler.class" => CAPACITY;
+    /// With any but `file`, the capacity scheduler's queues are changed through `scheduler-conf`.
+    /// `memory` forgets the changes at a restart. The others all keep them with the state.
+    const QUEUE_STORE: OneOf<Option<bool>> = OneOf(STORES),
+        "yarn.scheduler.configuration.store.class" => "file";
+    /// Whether those changes are for `yarn.admin.acl` alone, or for each queue's administrators too.
+    const CHANGE_POLICY: OneOf<bool> = OneOf(&[(ADMINISTRATORS, false), (QUEUE_ADMINISTRATORS, true)]),
+        "yarn.scheduler.configuration.mutation.acl-policy.class" => ADMINISTRATORS;
     /// A container's memory is rounded up to a multiple of this many MiB.
     const MINIMUM_MEMORY: AtLeast<i64> = AtLeast(1),
         "yarn.scheduler.minimum-allocation-mb" => "1024";

@@ -2,15 +2,18 @@
 
 mod capacity;
 mod fair;
+mod store;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 pub(crate) use capacity::Portions;
 use ironwool_hadoop_conf::{Error, Origin};
-use ironwool_model::{QueueDefinition, SchedulerKind, SchedulingRules};
+use ironwool_model::{QueueDefinition, QueueSettings, SchedulerKind, SchedulingRules};
 
+pub use self::store::QueueStore;
 use crate::{Finding, Site};
 
 const MAXIMUM_DEPTH: usize = 32;
@@ -26,6 +29,9 @@ pub struct QueueSource {
     is_watched: bool,
     /// By path, the line that says whether a queue has children, and which.
     lines: BTreeMap<String, Origin>,
+    store: Option<QueueStore>,
+    /// The settings that stand in for the file, if any do.
+    changed: Option<Arc<QueueSettings>>,
 }
 
 /// What tells one version of a file from the next.
@@ -48,6 +54,11 @@ impl QueueSource {
     /// The file that is read again whenever it changes, with the stamp that it had.
     pub fn watched(&self) -> Option<(&Path, FileStamp)> {
         self.file.as_ref().filter(|_| self.is_watched).map(|(path, stamp)| (&**path, *stamp))
+    }
+
+    /// `None` where the queues are in their file alone.
+    pub fn store(&self) -> Option<QueueStore> {
+        self.store
     }
 
     /// Without its file a site would fall back on queues that are open to all.
@@ -75,10 +86,11 @@ pub(crate) fn read(
     rules: &mut SchedulingRules,
     findings: &mut Vec<Finding>,
 ) -> Result<(QueueDefinition, QueueSource), Error> {
-    match rules.kind {
+    let (root, source) = match rules.kind {
         SchedulerKind::Capacity => capacity::read(site, rules, findings),
         SchedulerKind::Fair => fair::read(site, rules, findings),
-    }
+    }?;
+    Ok((root, QueueSource { store: QueueStore::read(site, rules.kind, findings)?, ..source }))
 }
 
 fn stamped(path: PathBuf) -> (PathBuf, FileStamp) {

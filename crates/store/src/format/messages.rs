@@ -8,7 +8,7 @@ use prost::{Message, Oneof};
 
 #[derive(Message)]
 pub(super) struct Entry {
-    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20")]
+    #[prost(oneof = "Content", tags = "1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25")]
     pub(super) content: Option<Content>,
 }
 
@@ -37,6 +37,8 @@ pub(super) enum Content {
     Container(Container),
     #[prost(message, tag = "20")]
     Reservation(super::reservations::StoredReservation),
+    #[prost(message, tag = "25")]
+    QueueSettings(super::queue_settings::StoredQueueSettings),
 }
 
 #[derive(Message)]

@@ -8,6 +8,7 @@ mod applications;
 mod markings;
 mod messages;
 mod nodes;
+mod queue_settings;
 mod reservations;
 
 use ironwool_model::{DelegationTokenIdentifier, MasterKey, Secret, Timestamp};
@@ -81,6 +82,9 @@ pub fn encode(record: Record) -> Change {
         ),
         Record::ReservationForgotten(id) => Change::Remove(format!("reservation/{id}")),
         Record::Marking(marking) => markings::encode(marking),
+        Record::QueueSettings(settings) => {
+            put("queue-settings".to_owned(), Content::QueueSettings(settings.into()))
+        }
         Record::Keys(kind, KeyRing { current, next, due }) => {
             let keys = [current].into_iter().chain(next).map(|key| encode_key(key, Timestamp(0)));
             let ring = messages::Keys {
@@ -126,6 +130,7 @@ pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
         Content::Node(stored) => Record::Node(stored.try_into()?),
         Content::Reservation(stored) => Record::Reservation(Box::new(stored.try_into()?)),
         Content::Marking(stored) => Record::Marking(markings::decode(stored)?),
+        Content::QueueSettings(stored) => Record::QueueSettings(stored.into()),
         Content::Keys(ring) => decode_keys(ring)?,
         Content::Token(token) => Record::DelegationToken(DelegationRecord {
             identifier: DelegationTokenIdentifier::from_bytes(&token.identifier)

@@ -8,9 +8,10 @@ use ironwool_model::{
     ContainerId, ContainerReport, ContainerState, ExitStatus, FinalStatus, Lifetime,
     LogAggregationStatus, MEMORY, NodeId, ResourceUsage, Timestamp, VCORES,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entries, OneOrMany, Text};
+use super::{Entries, OneOrMany, ResourceRequestInfo, ResourcesInfo, Text};
 
 /// The one type of timeout.
 pub const LIFETIME: &str = "LIFETIME";
@@ -35,7 +36,7 @@ fn elapsed_ms(started: Timestamp, finished: Option<Timestamp>, now: Timestamp) -
     if started.0 > 0 { finished.unwrap_or(now).since(started).as_millis() } else { 0 }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AppInfo {
     id: Text<ApplicationId>,
@@ -82,6 +83,10 @@ pub struct AppInfo {
     pub am_node_label_expression: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeouts: Option<TimeoutsInfo>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resource_requests: Vec<ResourceRequestInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_info: Option<ResourcesInfo>,
 }
 
 impl AppInfo {
@@ -126,6 +131,8 @@ impl AppInfo {
             app_node_label_expression: report.node_label.and_then(label_as_submitted),
             am_node_label_expression: report.master_node_label.and_then(label_as_submitted),
             timeouts: report.lifetime.map(Into::into),
+            resource_requests: Vec::new(),
+            resource_info: None,
         }
     }
 }
@@ -139,7 +146,7 @@ fn label_as_submitted(label: String) -> Option<String> {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct UsageInfo {
     running_containers: i32,
@@ -159,7 +166,7 @@ struct UsageInfo {
     preempted: PreemptionCounts,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct PreemptionCounts {
     preempted_resource_m_b: i64,
@@ -200,12 +207,12 @@ impl From<ResourceUsage> for UsageInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TimeoutsInfo {
     timeout: [TimeoutInfo; 1],
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TimeoutInfo {
     #[serde(rename = "type")]
@@ -227,7 +234,7 @@ impl From<Lifetime> for TimeoutsInfo {
 }
 
 /// An attempt, as an application's list of attempts shows it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AttemptInfo {
     id: i32,
@@ -272,7 +279,7 @@ impl AttemptInfo {
 }
 
 /// An attempt on its own. Apache gives it other fields than in the list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AttemptDetails {
     app_attempt_id: Text<AttemptId>,
@@ -305,13 +312,13 @@ impl From<AttemptReport> for AttemptDetails {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ContainersInfo {
     #[serde(skip_serializing_if = "OneOrMany::is_empty")]
     pub container: OneOrMany<ContainerInfo>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContainerInfo {
     container_id: Text<ContainerId>,
@@ -358,28 +365,28 @@ impl ContainerInfo {
 }
 
 /// The state that a caller wants an application to be in.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct StateChange {
     pub state: String,
     pub diagnostics: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct QueueChange {
     pub queue: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct PriorityChange {
     pub priority: Text<i32>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct TimeoutChange {
     pub timeout: NewTimeout,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewTimeout {
     #[serde(rename = "type")]

@@ -1,19 +1,20 @@
 //! What the ResourceManager says about itself, its cluster and its nodes.
 
 use ironwool_model::{
-    ApplicationId, ApplicationState, ClusterMetrics, HADOOP_VERSION, MEMORY, NodeAttribute, NodeId,
+    ApplicationId, ApplicationState, ClusterMetrics, HADOOP_VERSION, NodeAttribute, NodeId,
     NodeReport, NodeState, OpportunisticLoad, QueueStatistics, Resource, Timestamp, Utilization,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Text;
+use super::{ResourceInfo, Text};
 
 /// Stands where Apache gives its commit and its builder.
 pub(super) const BUILD_VERSION: &str = concat!("Ironwool ", env!("CARGO_PKG_VERSION"));
 /// A reproducible build has no date.
 pub(super) const BUILT_ON: &str = "Unknown";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterInfo {
     id: i64,
@@ -58,46 +59,15 @@ impl ClusterInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct ResourceInfo {
-    memory: i64,
-    v_cores: i64,
-    resource_informations: ResourceAmounts,
+pub struct UserInfo {
+    /// The user who runs the ResourceManager.
+    pub rm_login_user: String,
+    pub requested_user: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ResourceAmounts {
-    resource_information: Vec<ResourceAmount>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ResourceAmount {
-    name: String,
-    resource_type: &'static str,
-    units: &'static str,
-    value: i64,
-}
-
-impl From<&Resource> for ResourceInfo {
-    fn from(resource: &Resource) -> Self {
-        let amounts = resource.amounts().map(|(name, value)| ResourceAmount {
-            name: name.to_owned(),
-            resource_type: "COUNTABLE",
-            units: if name == MEMORY { "Mi" } else { "" },
-            value,
-        });
-        Self {
-            memory: resource.memory_mb,
-            v_cores: resource.vcores,
-            resource_informations: ResourceAmounts { resource_information: amounts.collect() },
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct NewApplicationInfo {
     pub application_id: Text<ApplicationId>,
@@ -115,9 +85,10 @@ pub struct ClusterFigures {
     /// What the machines of those nodes really use.
     pub utilized: Resource,
     pub grants_per_second: i64,
+    pub waiting_calls: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MetricsInfo {
     apps_submitted: i64,
@@ -162,11 +133,19 @@ pub struct MetricsInfo {
     total_used_resources_across_partition: ResourceInfo,
     total_reserved_resources_across_partition: ResourceInfo,
     total_allocated_containers_across_partition: i64,
+
+    /// The calls that wait for their turn.
+    rm_event_queue_size: usize,
+    /// Always 0: the scheduler has no queue of its own.
+    scheduler_event_queue_size: usize,
+    /// Always -1, which stands for not measured.
+    rm_scheduler_busy_percent: i32,
 }
 
 impl From<ClusterFigures> for MetricsInfo {
     fn from(figures: ClusterFigures) -> Self {
-        let ClusterFigures { root, nodes, total, utilized, grants_per_second } = figures;
+        let ClusterFigures { root, nodes, total, utilized, grants_per_second, waiting_calls } =
+            figures;
         let percent = |part: i64, whole| part.saturating_mul(100).checked_div(whole).unwrap_or(0);
         let present = [nodes.active, nodes.unhealthy, nodes.decommissioning];
         let gone = [nodes.decommissioned, nodes.lost, nodes.rebooted, nodes.shutdown];
@@ -208,12 +187,15 @@ impl From<ClusterFigures> for MetricsInfo {
             total_used_resources_across_partition: (&root.allocated).into(),
             total_reserved_resources_across_partition: (&root.reserved).into(),
             total_allocated_containers_across_partition: root.allocated_containers,
+            rm_event_queue_size: waiting_calls,
+            scheduler_event_queue_size: 0,
+            rm_scheduler_busy_percent: -1,
         }
     }
 }
 
 /// How many applications of one type are in one state.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StatisticsItem {
     pub state: Text<ApplicationState>,
     #[serde(rename = "type")]
@@ -222,14 +204,14 @@ pub struct StatisticsItem {
 }
 
 /// Whether a user may use a queue.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QueueAccessInfo {
     pub allowed: Text<bool>,
     pub user: String,
     pub diagnostics: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeInfo {
     id: Text<NodeId>,
@@ -265,28 +247,28 @@ pub struct NodeInfo {
     resource_utilization: UtilizationInfo,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct AllocationTags {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allocation_tag_info: Vec<TagInfo>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct TagInfo {
     allocation_tag: String,
     allocations_count: u32,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Attributes {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     node_attribute_info: Vec<AttributeInfo>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct AttributeInfo {
     prefix: String,
     name: String,
@@ -301,7 +283,7 @@ impl From<NodeAttribute> for AttributeInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct UtilizationInfo {
     node_physical_memory_m_b: i32,

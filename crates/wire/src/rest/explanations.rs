@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 
 use ironwool_model::{Explanation, Holder, Quantity, Reason, Resource, WaitingRequest};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 type Amounts = BTreeMap<String, i64>;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ExplanationInfo {
     id: String,
     queue: String,
@@ -19,7 +20,7 @@ pub struct ExplanationInfo {
     more_requests: u32,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct ReasonInfo {
     request: Option<RequestInfo>,
     cause: &'static str,
@@ -36,7 +37,7 @@ struct ReasonInfo {
     remedy: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct RequestInfo {
     master: bool,
     priority: i32,
@@ -46,14 +47,14 @@ struct RequestInfo {
     label: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 enum QuantityInfo {
     Resources(Amounts),
     Count(i64),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct HolderInfo {
     id: String,
     user: String,

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use ironwool_model::{NodeId, NodeLabel, Resource};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entries, OneOrMany, Text};
+use super::{Entries, OneOrMany, SizeInfo, Text};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelsInfo {
     #[serde(default, skip_serializing_if = "OneOrMany::is_empty")]
@@ -20,7 +21,7 @@ impl FromIterator<LabelInfo> for LabelsInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelInfo {
     name: String,
@@ -44,27 +45,19 @@ impl From<LabelInfo> for NodeLabel {
 }
 
 /// What the nodes of a label have, used or not.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PartitionInfo {
-    resource_available: PartitionSize,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct PartitionSize {
-    memory: Text<i64>,
-    v_cores: Text<i64>,
+    resource_available: SizeInfo,
 }
 
 impl From<&Resource> for PartitionInfo {
     fn from(size: &Resource) -> Self {
-        let (memory, v_cores) = (Text(size.memory_mb), Text(size.vcores));
-        Self { resource_available: PartitionSize { memory, v_cores } }
+        Self { resource_available: size.into() }
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodesOfLabelInfo {
     nodes: OneOrMany<Text<NodeId>>,
@@ -85,13 +78,13 @@ pub fn entries_or_null<K, V>(pairs: Vec<(K, V)>) -> Option<Entries<K, V>> {
     (!pairs.is_empty()).then(|| pairs.into_iter().collect())
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelChangeBody {
     pub node_to_labels: OneOrMany<LabelsOfNodeBody>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelsOfNodeBody {
     /// A host, with or without a port.

@@ -4,12 +4,13 @@ use ironwool_model::{
     ApplicationId, ContainerId, ContainerStatus, ExecutionType, HADOOP_VERSION, NodeHealth, NodeId,
     Resource, Timestamp,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::cluster::{BUILD_VERSION, BUILT_ON};
 use super::{OneOrMany, Text};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeManagerInfo {
     id: Text<NodeId>,
@@ -69,7 +70,7 @@ impl NodeManagerInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct NodeAppInfo {
     pub id: Text<ApplicationId>,
     pub state: &'static str,
@@ -78,7 +79,7 @@ pub struct NodeAppInfo {
     pub containers: Vec<Text<ContainerId>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeContainerInfo {
     id: Text<ContainerId>,
@@ -122,7 +123,7 @@ impl NodeContainerInfo {
 }
 
 /// The log files that a container has on its node.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContainerLogsInfo {
     container_id: Text<ContainerId>,
@@ -143,7 +144,7 @@ impl ContainerLogsInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LogFileInfo {
     pub file_name: String,

@@ -28,6 +28,10 @@ pub fn listed<T: Serialize>(
     rooted(root, BTreeMap::from_iter((!items.is_empty()).then_some((item, items))))
 }
 
+/// `{}`.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+pub struct Empty {}
+
 /// A value that is written as a string, and read from a string, a number or a boolean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Text<T>(pub T);

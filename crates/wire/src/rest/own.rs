@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use ironwool_model::{
     ApplicationId, ApplicationReport, ApplicationState, FinalStatus, NodeId, NodeState, Timestamp,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ExplanationInfo, Text};
@@ -13,7 +14,7 @@ use super::{ExplanationInfo, Text};
 const MAX_DIAGNOSTICS_CHARS: usize = 300;
 
 /// An application, as a line of a table. What the caller may not view is `null`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationRow {
     id: Text<ApplicationId>,
@@ -75,7 +76,7 @@ impl ApplicationRow {
 }
 
 /// One page of a search.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ApplicationPage {
     /// How many applications there are.
     pub total: usize,
@@ -88,20 +89,20 @@ pub struct ApplicationPage {
 }
 
 /// The applications that wait, the oldest first.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WaitingPage {
     pub matched: usize,
     pub applications: Vec<WaitingRow>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WaitingRow {
     pub application: ApplicationRow,
     pub why: Option<ExplanationInfo>,
 }
 
 /// The data of the event `application`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationEvent {
     pub id: Text<ApplicationId>,
@@ -115,7 +116,7 @@ pub struct ApplicationEvent {
 }
 
 /// The data of the event `node`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct NodeEvent {
     pub id: Text<NodeId>,
     pub state: Text<NodeState>,

@@ -1,17 +1,18 @@
 //! The bodies of the reservation resources. Apache writes all their numbers as strings.
 
 use ironwool_model::{
-    MEMORY, Reservation, ReservationDefinition, ReservationId, ReservationInterpreter,
-    ReservationRequest, ReservedRoom, Resource, Timestamp,
+    Reservation, ReservationDefinition, ReservationId, ReservationInterpreter, ReservationRequest,
+    ReservedRoom, Timestamp,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::submission::{ResourceBody, invalid, or};
-use super::{InvalidField, OneOrMany, Text};
+use super::{InvalidField, OneOrMany, SizeInfo, Text};
 use crate::ReserveRequest;
 
 /// What is sent to submit, to update and to delete. Each uses the fields that it needs.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct ReservationBody {
     reservation_id: Option<Text<ReservationId>>,
@@ -19,13 +20,13 @@ pub struct ReservationBody {
     reservation_definition: Option<Definition<ResourceBody>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ReservationListInfo {
     #[serde(skip_serializing_if = "OneOrMany::is_empty")]
     reservations: OneOrMany<ReservationInfo>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct ReservationInfo {
     acceptance_time: Text<i64>,
@@ -36,7 +37,7 @@ struct ReservationInfo {
     reservation_definition: Definition<SizeInfo>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct RoomInfo {
     resource: SizeInfo,
@@ -44,7 +45,7 @@ struct RoomInfo {
     end_time: Text<i64>,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct Definition<Size> {
     arrival: Option<Text<i64>>,
@@ -56,7 +57,7 @@ struct Definition<Size> {
     recurrence_expression: Option<Text<String>>,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct Requests<Size> {
     /// A place in [`ReservationInterpreter::ALL`].
@@ -64,36 +65,13 @@ struct Requests<Size> {
     reservation_request: OneOrMany<Request<Size>>,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct Request<Size> {
     capability: Size,
     min_concurrency: Text<i32>,
     num_containers: Text<i32>,
     duration: Text<i64>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct SizeInfo {
-    memory: Text<i64>,
-    v_cores: Text<i64>,
-    resource_informations: Amounts,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Amounts {
-    resource_information: Vec<Amount>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Amount {
-    name: String,
-    resource_type: &'static str,
-    units: &'static str,
-    value: Text<i64>,
 }
 
 impl TryFrom<ReservationBody> for ReserveRequest {
@@ -175,22 +153,6 @@ impl From<ReservationDefinition> for Definition<SizeInfo> {
             reservation_name: definition.name.map(Text),
             priority: Some(Text(definition.priority.unwrap_or(0))),
             recurrence_expression: Some(Text(definition.recurrence.unwrap_or_else(|| "0".into()))),
-        }
-    }
-}
-
-impl From<&Resource> for SizeInfo {
-    fn from(resource: &Resource) -> Self {
-        let amounts = resource.amounts().map(|(name, value)| Amount {
-            name: name.to_owned(),
-            resource_type: "COUNTABLE",
-            units: if name == MEMORY { "Mi" } else { "" },
-            value: Text(value),
-        });
-        Self {
-            memory: Text(resource.memory_mb),
-            v_cores: Text(resource.vcores),
-            resource_informations: Amounts { resource_information: amounts.collect() },
         }
     }
 }

@@ -12,6 +12,7 @@ use ironwool_model::{
     Visibility, unit_factor,
 };
 use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Entries, OneOrMany, Text};
@@ -38,7 +39,7 @@ pub(super) fn or<T>(value: Option<Text<T>>, default: T) -> T {
     value.map_or(default, |Text(value)| value)
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct SubmissionBody {
     application_id: Text<ApplicationId>,
@@ -63,7 +64,7 @@ pub struct SubmissionBody {
     log_aggregation_context: Option<LogAggregationBody>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Tags {
     tag: OneOrMany<Text<String>>,
@@ -106,7 +107,7 @@ impl TryFrom<SubmissionBody> for Submission {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ResourceBody {
     memory: Option<Text<i64>>,
@@ -114,13 +115,13 @@ pub(super) struct ResourceBody {
     resource_informations: Option<Amounts>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Amounts {
     resource_information: OneOrMany<Amount>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 struct Amount {
     name: String,
     value: Text<i64>,
@@ -144,7 +145,7 @@ impl TryFrom<ResourceBody> for Resource {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct LogAggregationBody {
     log_include_pattern: Option<String>,
@@ -168,7 +169,7 @@ impl From<LogAggregationBody> for LogAggregationContext {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 struct LaunchBody {
     commands: Option<Commands>,
@@ -179,7 +180,7 @@ struct LaunchBody {
     application_acls: Option<Entries<Text<ApplicationAccess>, String>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Commands {
     command: OneOrMany<Text<String>>,
@@ -205,7 +206,7 @@ impl TryFrom<LaunchBody> for LaunchContext {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 struct CredentialsBody {
     tokens: Map<String>,
     secrets: Map<Text<Base64>>,
@@ -243,7 +244,7 @@ impl FromStr for Base64 {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 struct LocalResourceBody {
     resource: Text<Uri>,
     #[serde(rename = "type")]

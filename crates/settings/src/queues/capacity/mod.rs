@@ -48,7 +48,7 @@ pub(super) fn read(
     let root = reader.declared("root", &Ancestor::cluster(rules))?;
     reader.report_unread_keys();
     let file = site.folder().map(|folder| stamped(folder.join("capacity-scheduler.xml")));
-    let source = QueueSource { file, is_watched: false, lines: reader.lines };
+    let source = QueueSource { file, lines: reader.lines, ..QueueSource::default() };
     rules.mapping = mappings::read(site, &root, findings)?;
     rules.workflow_priorities = priorities::workflows(site, findings)?;
     Ok((root, source))

@@ -54,7 +54,7 @@ pub(super) fn read(
     let (root, mut lines) = tree::read(site, &mut fields, rules, findings)?;
     fields.finish(findings);
     lines.entry("root".to_owned()).or_insert_with(|| file.origin.clone());
-    Ok((root, QueueSource { file: source, is_watched: true, lines }))
+    Ok((root, QueueSource { file: source, is_watched: true, lines, ..QueueSource::default() }))
 }
 
 fn read_site_keys(site: &Site, rules: &mut SchedulingRules) -> Result<(), Error> {

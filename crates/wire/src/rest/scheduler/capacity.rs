@@ -4,12 +4,13 @@ use ironwool_model::{
     Capacity, MEMORY, Portion, QueueCapacities, QueueDefinition, QueueDetail, QueueOrder,
     QueueState, QueueUser, Resource,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Children, shown_children};
-use crate::rest::{ResourceInfo, Text};
+use crate::rest::{Empty, ResourceInfo, ResourcesInfo, Text};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CapacityQueue {
     queue_name: String,
@@ -38,6 +39,7 @@ pub struct CapacityQueue {
 
     num_applications: u32,
     resources_used: ResourceInfo,
+    resources: ResourcesInfo,
     allocated_containers: i64,
     pending_containers: i64,
     reserved_containers: i64,
@@ -51,7 +53,7 @@ pub struct CapacityQueue {
 }
 
 /// Apache repeats the keys of a queue's templates here. A queue that has any leaves these out.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct NoTemplates {
     leaf_queue_template: Empty,
@@ -60,17 +62,14 @@ struct NoTemplates {
     auto_queue_parent_template_properties: Empty,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-struct Empty {}
-
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CapacityVector {
     configured_capacity_vector: String,
     capacity_vector_entries: Vec<VectorEntry>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct VectorEntry {
     resource_name: String,
@@ -78,7 +77,7 @@ struct VectorEntry {
 }
 
 /// In percent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Shares {
     capacity: f32,
@@ -91,13 +90,13 @@ struct Shares {
     normalized_weight: f32,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Partitions {
     queue_capacities_by_partition: Vec<Partition>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Partition {
     partition_name: String,
@@ -111,20 +110,20 @@ struct Partition {
     effective_max_resource: ResourceInfo,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct QueueAcls {
     queue_acl: [QueueAcl; 2],
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct QueueAcl {
     access_type: &'static str,
     access_control_list: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CapacityLeaf {
     #[serde(rename = "type")]
@@ -152,14 +151,15 @@ struct CapacityLeaf {
     max_application_lifetime: i64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct Users {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     user: Vec<UserInfo>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "QueueUserInfo")]
 struct UserInfo {
     username: String,
     user_weight: f64,
@@ -167,6 +167,7 @@ struct UserInfo {
     num_active_applications: u32,
     num_pending_applications: u32,
     resources_used: ResourceInfo,
+    resources: ResourcesInfo,
     #[serde(rename = "AMResourceUsed")]
     masters: ResourceInfo,
     user_resource_limit: ResourceInfo,
@@ -222,6 +223,7 @@ impl CapacityQueue {
             max_parallel_apps: info.maximum_parallel_applications,
             num_applications: queue.applications,
             resources_used: (&info.statistics.allocated).into(),
+            resources: ResourcesInfo::of_queue(queue, children.is_none()),
             allocated_containers: info.statistics.allocated_containers,
             pending_containers: info.statistics.wanted_containers,
             reserved_containers: info.statistics.reserved_containers,
@@ -352,6 +354,7 @@ impl From<&QueueUser> for UserInfo {
             num_active_applications: user.active_applications,
             num_pending_applications: user.applications.saturating_sub(user.active_applications),
             resources_used: (&user.used).into(),
+            resources: ResourcesInfo::of_user(user),
             masters: (&user.masters).into(),
             user_resource_limit: (&user.limit).into(),
         }

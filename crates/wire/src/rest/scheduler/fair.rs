@@ -1,12 +1,13 @@
 //! The fair scheduler's queues.
 
 use ironwool_model::{QueueDetail, QueueOrder, Resource};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Children, shown_children};
 use crate::rest::ResourceInfo;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FairQueue {
     queue_name: String,
@@ -36,7 +37,7 @@ pub struct FairQueue {
     child_queues: Option<Children<FairQueue>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct FairLeaf {
     #[serde(rename = "type")]

@@ -2,14 +2,17 @@
 
 mod capacity;
 mod fair;
+mod overview;
 
 use ironwool_model::{QueueDetail, Resource};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::capacity::CapacityQueue;
 use self::fair::FairQueue;
+pub use self::overview::SchedulerOverview;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type")]
 pub enum SchedulerInfo {
     #[serde(rename = "capacityScheduler")]
@@ -28,7 +31,7 @@ impl SchedulerInfo {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 struct Children<T> {
     queue: Vec<T>,
 }
