@@ -1,10 +1,10 @@
 //! The site's policy, and the verdicts that follow from it.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use ironwool_accounts::{Accounts, own_user_name};
+use ironwool_accounts::{Accounts, check_own_user, own_user_name};
 use ironwool_model::{Acl, Escaped, Refusal, RefusalKind, Rule, User};
 use ironwool_settings::{AccessSettings, ProxyRights, Service, ServiceRights};
 
@@ -71,6 +71,7 @@ pub struct Gate(Arc<Shared>);
 struct Shared {
     policy: RwLock<Arc<Policy>>,
     hosts: Hosts,
+    own_user_only: bool,
     audit: fn(Denial<'_>),
 }
 
@@ -113,7 +114,12 @@ impl Gate {
     /// A gate that tells `audit` of each denial.
     pub fn audited(settings: &AccessSettings, audit: fn(Denial<'_>)) -> Self {
         let policy = RwLock::new(Arc::new(Policy::new(settings)));
-        Self(Arc::new(Shared { policy, hosts: Hosts::default(), audit }))
+        Self(Arc::new(Shared {
+            policy,
+            hosts: Hosts::default(),
+            own_user_only: settings.own_user_only,
+            audit,
+        }))
     }
 
     /// Takes one part of the policy from `settings`.
@@ -153,6 +159,23 @@ impl Gate {
             Rule::Node => proof == Proof::Login,
             Rule::Administer => false,
         }
+    }
+
+    /// Whether [`Self::admit_socket`] may refuse anybody.
+    pub(crate) fn checks_sockets(&self) -> bool {
+        self.0.own_user_only
+    }
+
+    /// Where a cluster is one Unix user's, refuses a connection that another has opened.
+    pub async fn admit_socket(&self, local: SocketAddr, peer: SocketAddr) -> Result<(), Refusal> {
+        if !self.checks_sockets() {
+            return Ok(());
+        }
+        let checked = tokio::task::spawn_blocking(move || check_own_user(local, peer)).await;
+        checked.unwrap_or_else(|bug| Err(bug.to_string())).map_err(|reason| {
+            let visitor = Visitor { user: "UNKNOWN", address: peer.ip(), proof: Proof::Login };
+            self.deny(visitor, "connect", RefusalKind::AccessDenied.because(reason))
+        })
     }
 
     /// Refuses a visitor whom the rule rules out, whatever the call is about.

@@ -32,11 +32,17 @@ impl Guard for Gate {
         rule_of(method).is_some()
     }
 
-    fn admit_connection(&self, caller: &Arc<Caller>, _local: SocketAddr) -> Option<Check> {
+    fn admit_connection(&self, caller: &Arc<Caller>, local: SocketAddr) -> Option<Check> {
         // A token's real user was checked when the token was made.
-        let proxy = caller.real_user.clone().filter(|_| proof(caller) != Proof::Token)?;
+        let proxy = caller.real_user.clone().filter(|_| proof(caller) != Proof::Token);
+        if proxy.is_none() && !self.checks_sockets() {
+            return None;
+        }
         let (gate, caller) = (self.clone(), caller.clone());
         Some(Box::pin(async move {
+            let stranger = |denial: Refusal| RemoteException::access_control(denial.message);
+            gate.admit_socket(local, caller.address).await.map_err(stranger)?;
+            let Some(proxy) = proxy else { return Ok(()) };
             let proxy = Visitor { user: &proxy, ..visitor(&caller) };
             gate.admit_as_proxy(proxy, &caller.user).await.map_err(exception_of)
         }))

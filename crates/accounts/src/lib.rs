@@ -2,11 +2,15 @@
 //!
 //! A look-up may wait on a directory server, so it runs on a blocking thread and is remembered.
 
+mod sockets;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use ironwool_model::User;
+
+pub use self::sockets::check_own_user;
 
 const FRESH_FOR: Duration = Duration::from_secs(300);
 /// Without Kerberos a caller may claim any name, so the cache needs a bound.

@@ -18,6 +18,8 @@ pub struct AccessSettings {
     pub admin_acl: Acl,
     /// The groups of those users who are not looked up in the system.
     pub static_groups: BTreeMap<String, Vec<String>>,
+    /// Whether only the daemon's own Unix user is served, as the kernel tells it.
+    pub own_user_only: bool,
     /// The user of a web request that names none.
     pub static_web_user: String,
     /// How long a user's groups are remembered.
@@ -96,6 +98,7 @@ impl AccessSettings {
             acls_enabled: site.get(&keys::ACLS_ENABLED)?,
             admin_acl: site.get(&keys::ADMIN_ACL)?,
             static_groups: static_groups(&site.get(&keys::STATIC_GROUPS)?)?,
+            own_user_only: site.get(&keys::OWN_USER_ONLY)?,
             static_web_user: site.get(&keys::STATIC_WEB_USER)?,
             groups_fresh_for: site.get(&keys::GROUPS_FRESH_FOR)?,
             proxy_users: proxy_users(site)?,

@@ -11,6 +11,9 @@ keys! {
     /// Users whose groups are not looked up in the system.
     const STATIC_GROUPS: Written = Written("user=group,group;user=…"),
         "hadoop.user.group.static.mapping.overrides" => "dr.who=;";
+    /// The RPC and web ports serve only sockets that the daemon's own Unix user has opened on this
+    /// machine. `run` and `dev` turn it on.
+    const OWN_USER_ONLY: Flag = Flag, "ironwool.own-user-only" => "false";
     /// The user of a web request that names none.
     const STATIC_WEB_USER: Text = Text, "hadoop.http.staticuser.user" => "dr.who";
     /// How long a user's groups are remembered.
