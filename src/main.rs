@@ -42,6 +42,10 @@ enum Command {
     #[command(hide = true)]
     Launcher,
     #[command(hide = true)]
+    Usher,
+    #[command(hide = true)]
+    Caretaker,
+    #[command(hide = true)]
     Localizer,
     #[command(hide = true)]
     Uploader,
@@ -62,6 +66,8 @@ fn main() -> ExitCode {
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),
         Command::Launcher => Ok(nodemanager::launcher()),
+        Command::Usher => Ok(ironwool_launcher::serve_usher()),
+        Command::Caretaker => Ok(ironwool_nm::serve_caretaker()),
         Command::Localizer => Ok(nodemanager::localizer()),
         Command::Uploader => Ok(nodemanager::uploader()),
     };

@@ -17,8 +17,11 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     for finding in &settings.findings {
         tracing::warn!("{finding}");
     }
-    if rustix::process::geteuid().is_root() {
-        tracing::warn!("this NodeManager runs as root, and so will every container of every user");
+    if rustix::process::geteuid().is_root() && settings.executor.is_none() {
+        tracing::warn!(
+            "this NodeManager runs as root, and so will every container of every user: give it an \
+             account of its own, or select LinuxContainerExecutor"
+        );
     }
     let program = std::env::current_exe().context("cannot find this program's own file")?;
     let runtime = daemon::runtime()?;

@@ -4,16 +4,19 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rustix::fs::{Access, Mode, OFlags};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 use crate::cgroup::Entrance;
 use crate::mark::Mark;
-use crate::{Failure, Launch, Step, inheritance};
+use crate::privilege::UMASK;
+use crate::{Account, Charter, Failure, Launch, Place, Step, inheritance};
 
 /// Launch scripts name the shell by this path too.
 const SHELL: &str = "/bin/bash";
@@ -25,20 +28,28 @@ pub(crate) fn start(
     mark: Option<Mark>,
     entrance: Entrance,
 ) -> Result<Pid, Failure> {
-    process::chdir(&launch.work_folder)
-        .map_err(|error| Failure::new(Step::EnterWorkFolder, &launch.work_folder, error))?;
-    rustix::fs::access(&launch.script, Access::READ_OK)
-        .map_err(|error| Failure::new(Step::ReadScript, &launch.script, error))?;
-    let output =
-        |path| open_output(path).map_err(|error| Failure::new(Step::OpenOutput, path, error));
+    let becoming = |error| Failure::new(Step::BecomeUser, &launch.work_folder, error);
+    let rules = Charter::current().and_then(|charter| charter.rules.as_ref());
+    // The usher has given the reason for a refusal, when it was asked to prepare the folder.
+    let account = rules.map(|rules| rules.admit(&launch.user)).transpose();
+    let account = account.map_err(|_| becoming(io::Error::from(Errno::PERM)))?;
+    let (stdout, stderr) = match &account {
+        Some(account) => {
+            process::umask(Mode::from(UMASK));
+            account.visit(|| move_in(launch)).map_err(becoming)??
+        }
+        None => move_in(launch)?,
+    };
 
     let mut command = Command::new(SHELL);
     command.arg("--").arg(&launch.script);
     command.env_clear().envs(launch.environment.iter().map(|(name, value)| (name, value)));
-    command.stdin(Stdio::null()).stdout(output(&launch.stdout)?).stderr(output(&launch.stderr)?);
+    command.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
     let supervisor = process::getpid();
     // SAFETY: the supervisor has one thread, and the closure makes only system calls.
     unsafe { command.pre_exec(move || entrance.enter()) };
+    // SAFETY: likewise. This comes before `detach`, whose signal a change of user would cancel.
+    unsafe { command.pre_exec(move || account.as_ref().map_or(Ok(()), Account::assume)) };
     // SAFETY: likewise.
     unsafe { command.pre_exec(move || detach(supervisor, descriptor_limit, mark)) };
     let child =
@@ -46,10 +57,37 @@ pub(crate) fn start(
     Ok(Pid::from_child(&child))
 }
 
+/// Changes to the work folder, and opens stdout and stderr.
+fn move_in(launch: &Launch) -> Result<(File, File), Failure> {
+    let Launch { work_folder, script, stdout, stderr, .. } = launch;
+    let entered = match place(work_folder) {
+        Some(place) => place.open_folder().and_then(|folder| Ok(process::fchdir(folder)?)),
+        None => process::chdir(work_folder).map_err(io::Error::from),
+    };
+    entered.map_err(|error| Failure::new(Step::EnterWorkFolder, work_folder, error))?;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    open(script, flags).map_err(|error| Failure::new(Step::ReadScript, script, error))?;
+    let output =
+        |path| open_output(path).map_err(|error| Failure::new(Step::OpenOutput, path, error));
+    Ok((output(stdout)?, output(stderr)?))
+}
+
+/// With a charter, every path of a start has one.
+fn place(path: &Path) -> Option<Place> {
+    Charter::current()?.place(path)
+}
+
+fn open(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+    let (flags, mode) = (flags | OFlags::NOFOLLOW, Mode::from(0o666));
+    let Some(place) = place(path) else { return Ok(rustix::fs::open(path, flags, mode)?) };
+    let (folder, name) = place.open_parent()?;
+    Ok(rustix::fs::openat(folder, name, flags, mode)?)
+}
+
 fn open_output(path: &Path) -> io::Result<File> {
     // Without NONBLOCK, a FIFO in the file's place would hang the supervisor.
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let file = rustix::fs::open(path, flags | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::from(0o666))?;
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NONBLOCK;
+    let file = open(path, flags | OFlags::NOCTTY | OFlags::CLOEXEC)?;
     rustix::fs::fcntl_setfl(&file, OFlags::APPEND)?;
     Ok(file.into())
 }
@@ -61,7 +99,7 @@ fn detach(supervisor: Pid, descriptor_limit: Rlimit, mark: Option<Mark>) -> io::
     // For when the supervisor and the launcher are killed together.
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     if process::getppid() != Some(supervisor) {
-        return Err(rustix::io::Errno::SRCH.into());
+        return Err(Errno::SRCH.into());
     }
     process::setrlimit(Resource::Nofile, descriptor_limit)?;
     inheritance::unblock_signals()

@@ -25,6 +25,27 @@
 //!
 //! The launcher and its children block all signals that can be blocked. A SIGTERM sent to every
 //! process of a service thus leaves them to finish their work.
+//!
+//! # Trust
+//!
+//! Where containers run as their users, the NodeManager is started as root. It starts the launcher
+//! and the [`Usher`], hands each a [`Charter`], and gives up root before it opens a port. Those two
+//! and their children are then the node's only root. No socket of theirs is open to anybody but the
+//! NodeManager, and no binary is setuid.
+//!
+//! | Party | Is trusted with | Cannot |
+//! |---|---|---|
+//! | Root's site files and this binary | everything | |
+//! | The NodeManager | running anything as an account that the [`Rules`] admit, and reading such accounts' job folders | become root or another account, or have root write outside its own folders |
+//! | A container, or a helper that runs as its user | that account's files | read another account's job folders, or lead the node anywhere by a link |
+//!
+//! - A request names a submitter and never an account's number. Each start looks the name up again.
+//! - A start's id must be a container's, and each of its paths the one that the id and the user
+//!   lead to on the charter's disks. No link is followed below a disk: see [`Place`].
+//! - Root writes only in folders that the NodeManager owns, and there only exit records, their
+//!   sockets, and the empty folders `usercache/USER` and `APP`, which it gives to the user.
+//! - Inside those, all is opened, made and deleted with the user's rights. The usher starts the
+//!   helpers that do so: three subcommands of its own program, with the charter's environment.
 
 mod cgroup;
 mod channel;
@@ -39,6 +60,8 @@ mod launch;
 mod limits;
 mod mark;
 mod messages;
+mod place;
+mod privilege;
 mod record;
 mod server;
 mod socket;
@@ -51,6 +74,10 @@ pub use client::{Error, Events, Requests, spawn};
 pub use exit::{Cause, Consumer, Evidence, Excess, Exit, Status};
 pub use limits::{Allowance, Device, Limits, Usage};
 pub use messages::{Event, Failure, Launch, Past, Step};
+pub use place::{Place, enter, pinned};
+pub use privilege::{
+    Account, Charter, Errand, Helper, Leash, Principal, Rules, Usher, serve_usher,
+};
 pub use record::{RecordError, read_exit_record, reset_exit_record};
 pub use server::serve;
 pub use strays::{Strays, end_strays};

@@ -16,6 +16,8 @@ pub(crate) const MAX_CONTAINERS: usize = 16_384;
 pub struct Launch {
     /// Names the container in requests and events.
     pub id: String,
+    /// Who submitted it. The [`Charter`](crate::Charter) says which account it runs as.
+    pub user: String,
     /// Where the script runs.
     pub work_folder: PathBuf,
     /// What bash runs.
@@ -122,6 +124,10 @@ impl Failure {
 /// The steps of a container's life that can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Step {
+    /// Holding the request against the charter.
+    Accept,
+    /// Taking on the user's account. The path is the work folder.
+    BecomeUser,
     /// Making the supervisor. The path is the script.
     Supervise,
     /// Changing to the work folder.
@@ -145,6 +151,8 @@ pub enum Step {
 impl fmt::Display for Step {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
+            Self::Accept => "accept, for this container and user, the path",
+            Self::BecomeUser => "become the user of",
             Self::Supervise => "start a supervisor for",
             Self::EnterWorkFolder => "enter the work folder",
             Self::ReadScript => "read the script",

@@ -19,7 +19,7 @@ use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
 use crate::children::{Children, Look};
 use crate::messages::{MAX_CONTAINERS, Order, Request};
-use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
+use crate::{Cause, Charter, Event, Exit, Failure, Launch, Past, Status, Step};
 use crate::{cgroup, descendants, inheritance, socket, supervisor};
 
 /// Two events for each container, and one more: only a peer that ignores the limit gets here.
@@ -106,6 +106,7 @@ impl Launcher {
         if threads.count() != 1 {
             return Err(io::Error::other("the process has more than one thread"));
         }
+        Charter::inherit()?;
         inheritance::block_and_reset_signals()?;
         // Out of reach of the terminal, and of signals to the NodeManager's process group.
         process::setsid()?;
@@ -181,6 +182,10 @@ impl Launcher {
         if self.by_id.contains_key(&launch.id) {
             // An event would be taken as news of the container that runs.
             complain(&format_args!("ignored a second start of {:?}", launch.id));
+            return Ok(());
+        }
+        if let Some(Err(failure)) = Charter::current().map(|charter| charter.check(&launch)) {
+            self.outbox.push_back(Event::FailedToStart { id: launch.id, failure });
             return Ok(());
         }
         match self.fork_supervisor(&launch) {

@@ -3,8 +3,9 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -18,7 +19,7 @@ use crate::messages::Order;
 use crate::record::Record;
 use crate::socket::Listener;
 use crate::warden::Warden;
-use crate::{Cause, Event, Exit, Failure, Launch, Past, Status, Step};
+use crate::{Cause, Charter, Event, Exit, Failure, Launch, Past, Status, Step};
 use crate::{deputy, descendants, inheritance, launch};
 
 /// Keeps the arithmetic on deadlines in range.
@@ -70,8 +71,9 @@ fn attend(
     let children = take_office();
     let open = if launch.past == Past::None { Record::open_or_create } else { Record::open };
     // A file system without locks shows at the first try.
-    let record = match open(path).and_then(|record| record.try_lock().map(|_| record)) {
-        Ok(record) => record,
+    let opened = pin(path).and_then(|(path, folder)| Ok((open(&path)?, folder)));
+    let (record, _folder) = match opened.and_then(|it| it.0.try_lock().map(|_| it)) {
+        Ok(opened) => opened,
         Err(error) if launch.past == Past::None => {
             let failure = Failure::new(Step::WriteExitRecord, path, error);
             return Ok(Some(Event::FailedToStart { id, failure }));
@@ -96,6 +98,14 @@ fn attend(
             Event::FailedToStart { id, failure }
         }
     }))
+}
+
+/// Root must not be led out of the NodeManager's folders. Any other user can only harm itself.
+fn pin(record: &Path) -> io::Result<(PathBuf, Option<OwnedFd>)> {
+    match Charter::current().filter(|charter| charter.rules.is_some()) {
+        Some(charter) => charter.pin_record(record).map(|(path, folder)| (path, Some(folder))),
+        None => Ok((record.to_owned(), None)),
+    }
 }
 
 fn take_office() -> io::Result<Children> {

@@ -3,18 +3,26 @@
 //! A child reads one line of JSON and answers with another. Before that it may write empty lines,
 //! to show that it is getting on.
 
+use std::fs::File;
 use std::io::{self, BufRead, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net;
 use std::path::{Path, PathBuf};
-use std::process::{self, ExitCode, Stdio};
+use std::process::{self, ExitCode};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use ironwool_launcher::{Helper, Leash, Principal, Status};
 use ironwool_model::Secret;
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
 use tokio::process::Command;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::layout::{Layout, PRIVATE, at, make_folder};
@@ -29,41 +37,94 @@ const KILL_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug)]
 pub(crate) struct Program {
     path: PathBuf,
-    subcommand: &'static str,
+    helper: Helper,
 }
 
 /// A running child. It is killed when dropped.
 pub(crate) struct Child {
-    process: tokio::process::Child,
+    process: Process,
+    /// Its stdin and stdout.
+    stream: UnixStream,
     name: &'static str,
-    _tokens: Option<NamedTempFile>,
+}
+
+enum Process {
+    Own {
+        child: tokio::process::Child,
+        _tokens: Option<NamedTempFile>,
+    },
+    /// It runs as another account, so only the usher can kill it.
+    Ushered(Arc<Leash>),
 }
 
 impl Program {
-    pub(crate) fn new(path: &Path, subcommand: &'static str) -> Self {
+    pub(crate) fn new(path: &Path, helper: Helper) -> Self {
         // This name stays good when an upgrade replaces or deletes the running binary.
         let is_own = std::env::current_exe().is_ok_and(|own| own == path);
-        Self {
-            path: if is_own { Path::new("/proc/self/exe") } else { path }.to_owned(),
-            subcommand,
-        }
+        Self { path: if is_own { Path::new("/proc/self/exe") } else { path }.to_owned(), helper }
     }
 
-    /// Starts a child that has these tokens and no others. It blocks.
-    pub(crate) fn start(&self, layout: &Layout, tokens: &Secret) -> io::Result<Child> {
-        let name = self.subcommand;
+    /// Starts a child that has these tokens and no others, with the rights of `principal`, or else
+    /// the daemon's. It blocks.
+    pub(crate) fn start(
+        &self,
+        layout: &Layout,
+        principal: Option<Principal>,
+        tokens: &Secret,
+    ) -> io::Result<Child> {
+        let tokens = Some(tokens).filter(|tokens| !tokens.0.is_empty());
+        let mut ushered = None;
+        if let Some(principal) = principal.filter(|_| layout.users.are_separate()) {
+            let tokens = tokens.map(tokens_in_memory).transpose()?;
+            ushered =
+                layout.users.start(self.helper, principal, tokens.as_ref().map(File::as_fd))?;
+        }
+        let (stream, process) = match ushered {
+            Some((stream, leash)) => (stream, Process::Ushered(leash.into())),
+            None => self.start_own(tokens.map(|it| token_file(layout, it)).transpose()?)?,
+        };
+        stream.set_nonblocking(true)?;
+        Ok(Child { process, stream: UnixStream::from_std(stream)?, name: self.helper.subcommand() })
+    }
+
+    fn start_own(&self, tokens: Option<NamedTempFile>) -> io::Result<(net::UnixStream, Process)> {
+        let (name, (ours, theirs)) = (self.helper.subcommand(), net::UnixStream::pair()?);
         let mut command = Command::new(&self.path);
         // A group of its own keeps a terminal's Ctrl-C, which is for the daemon, away from it.
         command.arg0("ironwool").arg(name).process_group(0).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let tokens = (!tokens.0.is_empty()).then(|| token_file(layout, tokens)).transpose()?;
+        command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
         match &tokens {
             Some(tokens) => command.env(TOKENS_VARIABLE, tokens.path()),
             None => command.env_remove(TOKENS_VARIABLE),
         };
-        let process =
+        let child =
             command.spawn().map_err(|cause| io::Error::other(format!("no {name}: {cause}")))?;
-        Ok(Child { process, name, _tokens: tokens })
+        Ok((ours, Process::Own { child, _tokens: tokens }))
+    }
+}
+
+impl Process {
+    /// How it has ended, or `None` if it has not within `patience`.
+    async fn wait(&mut self, patience: Duration) -> Option<String> {
+        match self {
+            Self::Own { child, .. } => {
+                Some(timeout(patience, child.wait()).await.ok()?.ok()?.to_string())
+            }
+            Self::Ushered(leash) => {
+                let leash = leash.clone();
+                Some(match spawn_blocking(move || leash.wait(patience)).await.ok()?.ok()? {
+                    Status::Code(code) => format!("exit status: {code}"),
+                    Status::Signal(signal) => format!("signal: {signal}"),
+                })
+            }
+        }
+    }
+
+    fn kill(&mut self) {
+        match self {
+            Self::Own { child, .. } => drop(child.start_kill()),
+            Self::Ushered(leash) => leash.kill(),
+        }
     }
 }
 
@@ -74,36 +135,35 @@ impl Child {
         request: &impl Serialize,
         patience: Duration,
     ) -> io::Result<Option<A>> {
-        let (Some(mut input), Some(mut output)) =
-            (self.process.stdin.take(), self.process.stdout.take())
-        else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
         let request = serde_json::to_string(request)? + "\n";
         // If the child is already dead, its status says more than this error would.
-        let Ok(_) = timeout(patience, input.write_all(request.as_bytes())).await else {
+        let Ok(_) = timeout(patience, self.stream.write_all(request.as_bytes())).await else {
             return Ok(None);
         };
         let mut answer = Vec::new();
         while answer.len() < MAX_ANSWER_BYTES {
-            let Ok(count) = timeout(patience, output.read_buf(&mut answer)).await else {
+            let Ok(count) = timeout(patience, self.stream.read_buf(&mut answer)).await else {
                 return Ok(None);
             };
-            if count? == 0 {
+            // A child that dies with its request unread resets the stream.
+            if count.unwrap_or(0) == 0 {
                 break;
             }
             answer.drain(..answer.len() - answer.trim_ascii_start().len());
         }
-        drop(output);
-        let Ok(status) = timeout(patience, self.process.wait()).await else { return Ok(None) };
-        let (name, status) = (self.name, status?);
+        if answer.len() >= MAX_ANSWER_BYTES {
+            self.process.kill();
+        }
+        let Some(status) = self.process.wait(KILL_PATIENCE).await else { return Ok(None) };
+        let name = self.name;
         let unanswered =
             |_| io::Error::other(format!("the {name} ended without an answer ({status})"));
         serde_json::from_slice(&answer).map(Some).map_err(unanswered)
     }
 
     pub(crate) async fn kill(mut self) {
-        let _ = timeout(KILL_PATIENCE, self.process.kill()).await;
+        self.process.kill();
+        self.process.wait(KILL_PATIENCE).await;
     }
 }
 
@@ -116,6 +176,12 @@ fn token_file(layout: &Layout, tokens: &Secret) -> io::Result<NamedTempFile> {
         file.write_all(&tokens.0).map(|()| file)
     };
     write().map_err(|cause| at(&folder, "write the job's tokens in", &cause))
+}
+
+/// A job's credentials, in a file that has no name.
+fn tokens_in_memory(tokens: &Secret) -> io::Result<File> {
+    let mut file = File::from(memfd_create("tokens", MemfdFlags::CLOEXEC)?);
+    file.write_all(&tokens.0).map(|()| file)
 }
 
 /// The whole body of a child.

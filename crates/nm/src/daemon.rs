@@ -52,7 +52,8 @@ pub struct NodeManager {
 impl NodeManager {
     /// Takes over the folders and the last run's containers, starts the launcher and listens. Registration goes on behind it.
     ///
-    /// `program` is the binary that has the subcommands `launcher`, `localizer` and `uploader`.
+    /// `program` is the binary that has the [hidden subcommands](crate). With
+    /// `LinuxContainerExecutor`, this whole process gives up root here.
     pub async fn start(settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
         let settings = Arc::new(settings);
         let (core, inbox) = Core::new();
@@ -156,6 +157,7 @@ impl Parts {
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             error = self.tracker.run() => Err(error),
+            () = self.layout.users.lost() => Err(Error::UsherEnded),
             _ = &mut self.driver => Err(Error::Crashed),
             end = &mut self.launcher => Err(match end {
                 Ok(Err(error)) => error.into(),
@@ -177,7 +179,9 @@ impl Parts {
     /// A failure of the daemon itself counts as a crash, which must cost no container.
     fn leaves_containers(&self, outcome: &Result<(), Error>) -> bool {
         self.settings.recovery.as_ref().is_some_and(|recovery| match outcome {
-            Err(Error::Launcher(_) | Error::LauncherEnded | Error::Crashed) => true,
+            Err(Error::Launcher(_) | Error::LauncherEnded | Error::UsherEnded | Error::Crashed) => {
+                true
+            }
             Err(Error::Dismissed(_)) => false,
             Ok(()) | Err(_) => recovery.is_supervised,
         })

@@ -2,9 +2,11 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use ironwool_model::ApplicationId;
+use ironwool_launcher::pinned;
+use ironwool_model::{ApplicationId, Escaped};
 use ironwool_settings::NmSettings;
 use rustix::fs::Access;
 
@@ -53,19 +55,21 @@ pub(crate) fn claim(settings: &NmSettings) -> Result<(Layout, Claim), Error> {
 impl Claim {
     pub(crate) fn clear_local(
         &mut self,
+        layout: &Layout,
         disk: &Path,
         leftovers: Vec<PathBuf>,
     ) -> Result<(), Error> {
-        self.discard(disk, leftovers).map_err(|cause| unusable(LOCAL_KEY, disk, cause))
+        self.discard(layout, disk, leftovers).map_err(|cause| unusable(LOCAL_KEY, disk, cause))
     }
 
     pub(crate) fn clear_logs(
         &mut self,
+        layout: &Layout,
         is_kept: impl Fn(ApplicationId) -> bool,
     ) -> Result<(), Error> {
         for (disk, found) in std::mem::take(&mut self.found_logs) {
             let leftovers = found.into_iter().filter(|id| !is_kept(*id));
-            self.discard(&disk, leftovers.map(|id| disk.join(id.to_string())).collect())
+            self.discard(layout, &disk, leftovers.map(|id| disk.join(id.to_string())).collect())
                 .map_err(|cause| unusable(LOGS_KEY, &disk, cause))?;
         }
         Ok(())
@@ -123,21 +127,35 @@ impl Claim {
         Ok(applications)
     }
 
-    fn discard(&mut self, disk: &Path, leftovers: Vec<PathBuf>) -> io::Result<()> {
+    fn discard(&mut self, layout: &Layout, disk: &Path, leftovers: Vec<PathBuf>) -> io::Result<()> {
         if leftovers.is_empty() {
             return Ok(());
         }
-        let trash = make_trash(disk)?;
-        for (number, leftover) in leftovers.iter().enumerate() {
+        let (trash, mut stuck) = (make_trash(disk)?, Vec::new());
+        for (number, leftover) in leftovers.into_iter().enumerate() {
             let name = leftover.file_name().unwrap_or_default();
             let new = trash.join(name).with_added_extension(number.to_string());
-            // A folder that is read-only cannot be moved.
-            fs::rename(leftover, new)
-                .or_else(|_| ironwool_hadoop_fs::remove_tree(leftover))
-                .map_err(|cause| layout::at(leftover, "clear away", &cause))?;
+            let place = layout.place(&leftover)?;
+            let moved = (place.open_parent())
+                .and_then(|(folder, name)| fs::rename(pinned(&folder).join(name), new));
+            // A folder that is read-only or another user's can only be renamed where it is.
+            if moved.is_err() && place.names().count() == 1 {
+                let own_trash = make_trash(disk)?;
+                stuck.extend(fs::rename(&leftover, &own_trash).err().map(|_| leftover));
+                self.trash.push(own_trash);
+            } else if moved.is_err() {
+                stuck.push(leftover);
+            }
         }
         self.trash.push(trash);
-        Ok(())
+        match layout.remove(&stuck) {
+            // What one user has made undeletable must not keep the node from all others.
+            Err(error) if layout.users.are_separate() => {
+                tracing::warn!("{}", Escaped(&error.to_string()));
+                Ok(())
+            }
+            removed => removed,
+        }
     }
 }
 
@@ -151,7 +169,11 @@ fn make_trash(disk: &Path) -> io::Result<PathBuf> {
         let trash = disk.join(format!("{TRASH_PREFIX}{number}"));
         match fs::create_dir(&trash) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            created => return created.map(|()| trash),
+            created => {
+                // Users must pass through it to delete what is theirs.
+                let mode = fs::Permissions::from_mode(layout::SHARED_MODE);
+                return created.and_then(|()| fs::set_permissions(&trash, mode)).map(|()| trash);
+            }
         }
     }
 }

@@ -27,6 +27,8 @@ pub enum Error {
     NewerContainer(Arc<ironwool_launcher::RecordError>),
     #[error("the launcher was told to end by someone else")]
     LauncherEnded,
+    #[error("the usher, which starts the node's helpers as their users, has died")]
+    UsherEnded,
     #[error("gave up on the ResourceManager after {} s: {cause}", waited.as_secs())]
     Unreachable { waited: Duration, cause: CallError },
     #[error("the ResourceManager refused the registration: {0}")]

@@ -1,7 +1,7 @@
 //! A thread that deletes files, one tree after another, so that nothing else waits for it.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use ironwool_model::Escaped;
@@ -24,9 +24,9 @@ enum Chore {
 
 impl Janitor {
     /// The thread ends with the last clone.
-    pub(crate) fn start() -> Result<Self, Error> {
+    pub(crate) fn start(layout: Arc<Layout>) -> Result<Self, Error> {
         let (sender, chores) = mpsc::channel();
-        let work = move || chores.into_iter().for_each(carry_out);
+        let work = move || chores.into_iter().for_each(|chore| carry_out(&layout, chore));
         thread::Builder::new().name("janitor".to_owned()).spawn(work).map_err(Error::thread)?;
         Ok(Self(sender))
     }
@@ -53,13 +53,11 @@ impl Janitor {
     }
 }
 
-fn carry_out(chore: Chore) {
+fn carry_out(layout: &Layout, chore: Chore) {
     match chore {
         Chore::Remove(paths) => {
-            for path in paths {
-                if let Err(error) = ironwool_hadoop_fs::remove_tree(&path) {
-                    tracing::warn!("cannot delete {path:?}: {}", Escaped(&error.to_string()));
-                }
+            if let Err(error) = layout.remove(&paths) {
+                tracing::warn!("{}", Escaped(&error.to_string()));
             }
         }
         Chore::RemoveIfEmpty(folders) => {

@@ -18,8 +18,11 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use ironwool_launcher::{Place, Principal};
 use ironwool_model::{ApplicationId, ContainerId};
 use ironwool_nm_core::{FileId, FileScope, Removal};
+
+use crate::users::{NewFolder, Users};
 
 pub(crate) const FILE_CACHE: &str = "filecache";
 pub(crate) const USER_CACHE: &str = "usercache";
@@ -41,6 +44,8 @@ pub(crate) struct Layout {
     pub(crate) local_disks: Vec<PathBuf>,
     pub(crate) log_disks: Vec<PathBuf>,
     pub(crate) log_folder_mode: u32,
+    /// Who owns the folders of jobs.
+    pub(crate) users: Users,
     /// The disks of adopted containers, which began when the list may have been another.
     homes: BTreeMap<ContainerId, PathBuf>,
 }
@@ -51,7 +56,13 @@ impl Layout {
         log_disks: Vec<PathBuf>,
         log_folder_mode: u32,
     ) -> Self {
-        Self { local_disks, log_disks, log_folder_mode, homes: BTreeMap::new() }
+        Self {
+            local_disks,
+            log_disks,
+            log_folder_mode,
+            users: Users::default(),
+            homes: BTreeMap::new(),
+        }
     }
 
     /// Notes that a container of an earlier run is on this disk.
@@ -127,26 +138,54 @@ impl Layout {
         }
     }
 
-    /// Makes a container's work and log folders on every disk.
-    pub(crate) fn make_container_folders(&self, user: &str, id: ContainerId) -> io::Result<()> {
-        let work_modes = [JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE];
-        for disk in &self.local_disks {
-            make_folder(&work_folder(disk, user, id), &work_modes)?;
-        }
-        make_folder(&self.home_of(id).join(PRIVATE), &[PRIVATE_MODE])?;
-        self.log_folders(id).try_for_each(|folder| make_folder(&folder, &[self.log_folder_mode; 2]))
+    /// The path as one in which no link is followed below its disk.
+    pub(crate) fn place(&self, path: &Path) -> io::Result<Place> {
+        Place::find(self.local_disks.iter().chain(&self.log_disks), path)
+            .ok_or_else(|| io::Error::other(format!("{path:?} is on none of the node's disks")))
     }
 
-    /// Makes the cache that a file's folder goes into.
-    pub(crate) fn make_cache(&self, scope: &FileScope, file: FileId) -> io::Result<()> {
-        let modes: &[u32] = match scope {
-            FileScope::Public => &[SHARED_MODE],
-            FileScope::User(_) => &[JOB_MODE, USER_MODE],
-            FileScope::Application(..) => &[JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE],
+    /// A container's work and log folders on every disk, and whose rights it takes to make them.
+    pub(crate) fn container_folders(
+        &self,
+        user: &str,
+        id: ContainerId,
+    ) -> io::Result<(Principal, Vec<NewFolder>)> {
+        let (mut folders, mut homes) = (Vec::new(), Vec::new());
+        for disk in &self.local_disks {
+            let modes = [JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE];
+            folders.push(self.users_folder(&work_folder(disk, user, id), &modes)?);
+            homes.push(user_folder(disk, user));
+        }
+        for folder in self.log_folders(id) {
+            folders.push(self.users_folder(&folder, &[self.log_folder_mode; 2])?);
+            homes.extend(folder.parent().map(Path::to_owned));
+        }
+        Ok((Principal::Submitter { user: user.to_owned(), homes }, folders))
+    }
+
+    /// The cache that holds a file's `folder`, and whose rights it takes, if not the daemon's.
+    pub(crate) fn cache_of(
+        &self,
+        scope: &FileScope,
+        folder: &Path,
+    ) -> io::Result<(Option<Principal>, NewFolder)> {
+        let cache = folder.parent().unwrap_or(folder);
+        let (user, modes): (_, &[u32]) = match scope {
+            FileScope::Public => {
+                return Ok((None, NewFolder { place: self.place(cache)?, modes: Vec::new() }));
+            }
+            FileScope::User(user) => (user, &[JOB_MODE, USER_MODE]),
+            FileScope::Application(user, _) => (user, &[JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE]),
         };
-        let mut cache = self.file_folder(scope, file);
-        cache.pop();
-        make_folder(&cache, modes)
+        let cache = self.users_folder(cache, modes)?;
+        let homes = vec![user_folder(&cache.place.cut(0).path(), user)];
+        Ok((Some(Principal::Submitter { user: user.to_string(), homes }), cache))
+    }
+
+    /// Where the user is another account, the daemon reads through the folders' group.
+    fn users_folder(&self, path: &Path, modes: &[u32]) -> io::Result<NewFolder> {
+        let mode = |own: &u32| if self.users.are_separate() { USER_MODE } else { *own };
+        Ok(NewFolder { place: self.place(path)?, modes: modes.iter().map(mode).collect() })
     }
 }
 
@@ -185,6 +224,7 @@ fn pick(disks: &[PathBuf], turn: u64) -> &Path {
 }
 
 /// Makes `path` and any parents that it lacks. `modes` are for it, its parent, and so on upwards.
+/// It follows links, so a job's folder is made as a [`NewFolder`].
 pub(crate) fn make_folder(path: &Path, modes: &[u32]) -> io::Result<()> {
     let (&mode, above) = modes.split_first().unwrap_or((&SHARED_MODE, &[]));
     let create = || DirBuilder::new().mode(mode).create(path);

@@ -6,9 +6,16 @@
 //! The one thing that it does itself is to append the core's records to the journal, which is never
 //! synced. It does so before it acts on them or answers anybody.
 //!
-//! The program that starts a [`NodeManager`] must have three hidden subcommands, which the daemon
-//! runs as children: `launcher`, whose body is [`ironwool_launcher::serve`], `localizer`, whose
-//! body is [`serve_localizer`], and `uploader`, whose body is [`serve_uploader`].
+//! The program that starts a [`NodeManager`] must have these hidden subcommands, which the daemon
+//! runs as children:
+//!
+//! | Subcommand | Body |
+//! |---|---|
+//! | `launcher` | [`ironwool_launcher::serve`] |
+//! | `usher` | [`ironwool_launcher::serve_usher`] |
+//! | `localizer` | [`serve_localizer`] |
+//! | `uploader` | [`serve_uploader`] |
+//! | `caretaker` | [`serve_caretaker`] |
 
 #![warn(missing_docs)]
 
@@ -33,8 +40,10 @@ mod service;
 mod services;
 mod startup;
 mod tracker;
+mod users;
 
 pub use aggregation::serve_uploader;
 pub use daemon::NodeManager;
 pub use error::Error;
 pub use localizer::serve_localizer;
+pub use users::serve_caretaker;

@@ -1,7 +1,8 @@
 //! Finding and opening log files, in folders that containers can write to.
 //!
 //! Below a log disk no link is followed, and nothing but a regular file is listed or read. So a
-//! container cannot have the node serve or upload another file, or wait on a pipe.
+//! container cannot have the node serve or upload another file, or wait on a pipe. Against hard
+//! links, a file must also have its folder's owner.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -105,7 +106,9 @@ impl LogDisks {
         for folder in self.container_folders(id)? {
             if describe(&folder, name)?.is_some()
                 && let Some(file) = if_present(openat(&folder, name, flags, Mode::empty()))?
-                && let Some(opened_as) = LogFile::if_regular(name, &fstat(&file)?)
+                && let status = fstat(&file)?
+                && status.st_uid == fstat(&folder)?.st_uid
+                && let Some(opened_as) = LogFile::if_regular(name, &status)
             {
                 return Ok(Some(OpenLog { file: Arc::new(file.into()), opened_as }));
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use ironwool_model::{ContainerId, NodeId};
@@ -21,6 +22,7 @@ use crate::localizer::Localizer;
 use crate::processes::{LauncherEnd, Processes};
 use crate::recovery::{Inheritance, leftovers, supervisors};
 use crate::services::Services;
+use crate::users;
 
 pub(crate) const RPC_KEY: &str = "yarn.nodemanager.address";
 pub(crate) const WEB_KEY: &str = "yarn.nodemanager.webapp.address";
@@ -43,7 +45,11 @@ pub(crate) fn get_ready(
     settings: &NmSettings,
     core: &Core,
 ) -> Result<Ready, Error> {
+    let mut launcher = Command::new(program);
+    launcher.arg("launcher");
+    let (users, launcher) = users::take_office(program, settings, launcher)?;
     let (mut layout, mut claim) = disks::claim(settings)?;
+    layout.users = users;
     let Inheritance { snapshot, continuity, mut ports, lost_records, store } =
         Inheritance::read(settings.recovery.as_ref(), &layout)?;
     let (rpc, rpc_port) = ports.listen(RPC_KEY, &settings.rpc_listener.bind)?;
@@ -70,7 +76,7 @@ pub(crate) fn get_ready(
     clear_disks(&mut claim, &layout, &node, is_resumed, &running)?;
 
     let layout = Arc::new(layout);
-    let janitor = Janitor::start()?;
+    let janitor = Janitor::start(layout.clone())?;
     if settings.delete_delay.is_some() {
         janitor.remove(std::mem::take(&mut claim.trash));
     }
@@ -91,7 +97,7 @@ pub(crate) fn get_ready(
 
     let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
     let preparer = Arc::new(Preparer { layout, environment });
-    let (processes, launcher) = Processes::start(program, settings, &preparer, core)?;
+    let (processes, launcher) = Processes::start(launcher, settings, &preparer, core)?;
     let news = Arc::new(Notify::new());
     let workers = Workers { preparer, localizer, uploader, processes, janitor, news };
     let driver = Driver::new(node, clock, keeper, core.clone(), workers);
@@ -108,13 +114,14 @@ fn clear_disks(
 ) -> Result<(), Error> {
     for disk in &layout.local_disks {
         let leftovers = match is_resumed || !running.is_empty() {
-            true => leftovers::unknown_on(disk, node, running),
+            true => [leftovers::unknown_on(disk, node, running), layout.users.outdated_on(disk)]
+                .concat(),
             false => leftovers::all_on(disk),
         };
-        claim.clear_local(disk, leftovers)?;
+        claim.clear_local(layout, disk, leftovers)?;
     }
     let noted = BTreeSet::from_iter(Note::applications(&layout.log_disks));
-    claim.clear_logs(|id| noted.contains(&id) || node.application(id).is_some())
+    claim.clear_logs(layout, |id| noted.contains(&id) || node.application(id).is_some())
 }
 
 fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {

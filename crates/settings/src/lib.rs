@@ -18,6 +18,7 @@
 mod access;
 mod address;
 mod client;
+mod executor;
 mod failover;
 mod findings;
 mod gpus;
@@ -52,6 +53,7 @@ mod zookeeper;
 pub use access::{AccessSettings, ProxyRights, Service, ServiceRights};
 pub use address::{Address, Listener};
 pub use client::{ClientSettings, Failover, RmAddresses};
+pub use executor::ExecutorSettings;
 pub use failover::FailoverSettings;
 pub use findings::Finding;
 pub use gpus::Gpu;

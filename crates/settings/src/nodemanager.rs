@@ -102,6 +102,8 @@ pub struct NmSettings {
     pub stderr_pattern: String,
     /// How much of such a file goes there.
     pub stderr_tail_bytes: u64,
+    /// `None` where containers run as the node's own user.
+    pub executor: Option<crate::ExecutorSettings>,
     /// How the node outlives a restart. `None` where the site has recovery off.
     pub recovery: Option<NodeRecoverySettings>,
     /// What the site asks for in vain.
@@ -170,6 +172,7 @@ impl NmSettings {
             diagnostics_limit_chars: site.get(&keys::DIAGNOSTICS_LIMIT)?,
             stderr_pattern: site.get(&keys::STDERR_PATTERN)?,
             stderr_tail_bytes: site.get(&keys::STDERR_TAIL)?,
+            executor: crate::ExecutorSettings::read(site, &mut findings)?,
             recovery: recovery(site)?,
             findings,
         })

@@ -17,10 +17,9 @@ use crate::request::Request;
 pub struct Job {
     /// The job's application.
     pub application: ApplicationId,
-    /// Who submitted it, and so the name of its folder in `usercache`.
+    /// Who submitted it, and so the name of its folder in `usercache`. Only files that have the
+    /// owner of that folder are served.
     pub user: Arc<str>,
-    /// The account that its tasks run as. A file of any other is not served.
-    pub owner_uid: u32,
 }
 
 /// Why a job cannot be served.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ironwool_model::ApplicationId;
-use rustix::fs::{Mode, OFlags, open, openat};
+use rustix::fs::{Mode, OFlags, fstat, open, openat};
 use rustix::io::Errno;
 
 use crate::Job;
@@ -89,8 +89,12 @@ fn open_output(disk: &Path, job: &Job, map: &str, name: &str) -> io::Result<(Fil
         other => other.into(),
     };
     let passing = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let mut folder = open(disk.join("usercache"), passing, Mode::empty())?;
-    for step in [&*job.user, "appcache", &job.application.to_string(), "output", map] {
+    let users = open(disk.join("usercache"), passing, Mode::empty())?;
+    let mut folder =
+        openat(users, &*job.user, passing | OFlags::NOFOLLOW, Mode::empty()).map_err(explain)?;
+    // The node has made this folder for the account that the job's tasks run as.
+    let owner_uid = fstat(&folder)?.st_uid;
+    for step in ["appcache", &job.application.to_string(), "output", map] {
         folder =
             openat(folder, step, passing | OFlags::NOFOLLOW, Mode::empty()).map_err(explain)?;
     }
@@ -101,8 +105,8 @@ fn open_output(disk: &Path, job: &Job, map: &str, name: &str) -> io::Result<(Fil
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    if metadata.uid() != job.owner_uid {
-        let why = format!("its owner is user {}, not {}", metadata.uid(), job.owner_uid);
+    if metadata.uid() != owner_uid {
+        let why = format!("its owner is user {}, not {owner_uid}", metadata.uid());
         return Err(io::Error::other(why));
     }
     Ok((file, metadata.len()))

@@ -79,6 +79,7 @@ impl Job {
         fs::write(path("script"), format!("exec 9>fifo; say() {{ echo \"$@\" >&9; }}\n{script}"))
             .unwrap();
         let launch = Launch {
+            user: "alice".to_owned(),
             id: folder.path().display().to_string(),
             work_folder: folder.path().to_owned(),
             script: path("script"),

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use ironwool_accounts::{Accounts, own_user_name};
 use ironwool_hadoop_fs::tfile::Compression;
 use ironwool_hadoop_fs::{Access, FileUrl, Proof};
+use ironwool_launcher::{Helper, Principal};
 use ironwool_model::{ApplicationId, ContainerId, Escaped, NodeId, Secret};
 use ironwool_nm_core::{AggregationConfig, LogOwner, Removal, Upload, UploadOutcome};
 use ironwool_settings::{AggregationSettings, NmSettings};
@@ -85,7 +86,7 @@ impl Uploader {
             return Err(unusable(format!("logs can go to file and hdfs only, not to {root}")));
         }
         Ok(Some(Arc::new(Self {
-            program: Program::new(program, "uploader"),
+            program: Program::new(program, Helper::Uploader),
             layout: layout.clone(),
             node: node.clone(),
             destination: Destination { access, root, suffix: settings.archive.suffix.clone() },
@@ -195,6 +196,7 @@ impl Uploader {
             marks,
             is_last: true,
             remove_uploaded: false,
+            is_private: self.layout.users.are_separate(),
         }
     }
 
@@ -234,7 +236,14 @@ impl Uploader {
         tokens: Secret,
     ) -> Result<Vec<Mark>, Trouble> {
         let (program, layout) = (self.program.clone(), self.layout.clone());
-        let started = spawn_blocking(move || program.start(&layout, &tokens)).await;
+        let principal = match request {
+            Request::Upload(round) => {
+                let user = round.note.ownership.user.clone();
+                Some(Principal::Submitter { user, homes: Vec::new() })
+            }
+            Request::MakeRoot { .. } => None,
+        };
+        let started = spawn_blocking(move || program.start(&layout, principal, &tokens)).await;
         let mut child = started.map_err(io::Error::from)??;
         let patience = self.settings.stall_timeout;
         let Some(answer) = child.ask::<Answer>(request, patience).await? else {

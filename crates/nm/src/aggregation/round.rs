@@ -4,8 +4,10 @@
 //! to it. Here such a file stays, and the next round takes only its new bytes.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::DirBuilder;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use ironwool_hadoop_fs::FileSystem;
@@ -37,6 +39,8 @@ pub(super) struct Round {
     pub(super) marks: Vec<Mark>,
     pub(super) is_last: bool,
     pub(super) remove_uploaded: bool,
+    /// Whether this process runs as an account that other users do not share.
+    pub(super) is_private: bool,
 }
 
 /// A file that the patterns admit.
@@ -113,6 +117,9 @@ impl Round {
             suffix: suffix.clone(),
             older_suffixes: Vec::new(),
         };
+        if root.is_local() {
+            guard(&layout.root, &layout.folder(&ownership.user, *application), self.is_private)?;
+        }
         let mut upload =
             Upload::begin(&files, &layout, *application, node, ownership, self.compression)?;
         for logs in logs.chunk_by_mut(|left, right| left.container == right.container) {
@@ -129,6 +136,23 @@ impl Round {
         }
         Ok(())
     }
+}
+
+/// Every container can write to a root on this host, and may have put its own things in the way.
+/// The root is sticky, so nobody else can change a folder there that is this account's alone.
+fn guard(root: &Path, folder: &Path, is_private: bool) -> io::Result<()> {
+    let steps = Vec::from_iter(folder.ancestors().take_while(|step| *step != root));
+    if let Some(top) = steps.last().filter(|_| is_private) {
+        // One that exists is judged below. Any other failure shows in the upload.
+        let _ = DirBuilder::new().mode(0o700).create(top);
+    }
+    for step in steps.into_iter().rev() {
+        let Ok(status) = step.symlink_metadata() else { break };
+        if !status.is_dir() || (is_private && status.uid() != rustix::process::geteuid().as_raw()) {
+            return Err(io::Error::other(format!("{step:?} is not a folder of this account's")));
+        }
+    }
+    Ok(())
 }
 
 impl Log {

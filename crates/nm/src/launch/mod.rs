@@ -1,21 +1,25 @@
 //! Makes a container's folder ready to run. All of it blocks on the disk.
 
 mod environment;
+mod preparation;
 mod script;
 mod variables;
 mod work_folder;
 
-use std::io::{self, ErrorKind};
+use std::collections::HashSet;
 use std::sync::Arc;
+use std::{io, iter};
 
 use ironwool_hadoop_rpc::Credentials;
+use ironwool_launcher::Principal;
 use ironwool_model::ContainerId;
-use ironwool_nm_core::{LaunchPlan, Link, PreparationError, SCRIPT_FILE, TOKENS_FILE};
+use ironwool_nm_core::{LaunchPlan, Link, PreparationError};
 
 pub(crate) use environment::NodeEnvironment;
-use work_folder::{Existing, WorkFolder};
+use preparation::Prepared;
+pub(crate) use preparation::{Linking, Preparation};
 
-use crate::layout::{Layout, at};
+use crate::layout::{Layout, PRIVATE_MODE, at, make_folder};
 
 #[derive(Debug)]
 pub(crate) struct Preparer {
@@ -26,14 +30,17 @@ pub(crate) struct Preparer {
 impl Preparer {
     /// Safe to repeat in a folder that an earlier run of the container has had its way with.
     pub(crate) fn prepare(&self, plan: &LaunchPlan) -> Result<(), PreparationError> {
-        let is_gone = |link: &&Link| {
-            link.target.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
-        };
-        let gone: Vec<_> = plan.links.iter().filter(is_gone).map(|link| link.file).collect();
-        if !gone.is_empty() {
-            return Err(PreparationError::FilesGone(gone));
+        let failed = |error: io::Error| PreparationError::Failed(error.to_string());
+        match self.fill_folders(plan).map_err(failed)? {
+            Prepared::Ready => self.reset_record(plan.container).map_err(failed),
+            Prepared::Failed(why) => Err(PreparationError::Failed(why)),
+            Prepared::FilesGone(numbers) => {
+                // Its user can make a caretaker say anything, and can speak only for these files.
+                let gone = HashSet::<u64>::from_iter(numbers);
+                let files = plan.links.iter().map(|link| link.file);
+                Err(PreparationError::FilesGone(files.filter(|it| gone.contains(&it.0)).collect()))
+            }
         }
-        self.fill_folder(plan).map_err(|error| PreparationError::Failed(error.to_string()))
     }
 
     /// Adds links to a running container's folder, and gives the outcome for each name.
@@ -43,35 +50,40 @@ impl Preparer {
         container: ContainerId,
         links: Vec<Link>,
     ) -> Vec<(String, Result<(), String>)> {
-        let folder = WorkFolder::open(self.layout.work_folder(user, container));
-        let add = |link: Link| {
-            let outcome = folder.as_ref().map_err(ToString::to_string).and_then(|folder| {
-                folder.link(&link, Existing::Keep).map_err(|error| error.to_string())
-            });
-            (link.name, outcome)
+        let layout = &self.layout;
+        let outcomes = layout.place(&layout.work_folder(user, container)).and_then(|work| {
+            let principal = Principal::Submitter { user: user.to_owned(), homes: Vec::new() };
+            let links = links.iter().map(Into::into).collect();
+            layout.users.have_done(principal, Linking { work, links })
+        });
+        let (outcomes, why) = match outcomes {
+            Ok(outcomes) => (outcomes, "the caretaker has left it out".to_owned()),
+            Err(error) => (Vec::new(), error.to_string()),
         };
-        links.into_iter().map(add).collect()
+        let outcomes = outcomes.into_iter().chain(iter::repeat(Err(why)));
+        links.into_iter().map(|link| link.name).zip(outcomes).collect()
     }
 
-    fn fill_folder(&self, plan: &LaunchPlan) -> io::Result<()> {
-        let path = self.layout.work_folder(&plan.user, plan.container);
-        let existing =
-            if path.exists() { Existing::ReplaceUnlessFolder } else { Existing::Replace };
-        self.layout.make_container_folders(&plan.user, plan.container)?;
-        let folder = WorkFolder::open(path)?;
-        for link in &plan.links {
-            folder.link(link, existing)?;
-        }
-        folder.make_temporary_folder()?;
-        if plan.tokens.0.is_empty() {
-            // Hadoop's clients fail on a token file of no bytes.
-            folder.write(TOKENS_FILE, 0o600, &Credentials::default().to_bytes())?;
-        } else {
-            folder.write(TOKENS_FILE, 0o600, &plan.tokens.0)?;
-        }
-        let script = script::write(plan, &self.layout, &self.environment);
-        folder.write(SCRIPT_FILE, 0o700, script.as_bytes())?;
-        let record = self.layout.exit_record(plan.container);
+    fn fill_folders(&self, plan: &LaunchPlan) -> io::Result<Prepared> {
+        let layout = &self.layout;
+        let (principal, folders) = layout.container_folders(&plan.user, plan.container)?;
+        let preparation = Preparation {
+            folders,
+            work: layout.place(&layout.work_folder(&plan.user, plan.container))?,
+            links: plan.links.iter().map(Into::into).collect(),
+            tokens: match plan.tokens.0.is_empty() {
+                // Hadoop's clients fail on a token file of no bytes.
+                true => Credentials::default().to_bytes().to_vec(),
+                false => plan.tokens.0.to_vec(),
+            },
+            script: script::write(plan, layout, &self.environment),
+        };
+        layout.users.have_done(principal, preparation)
+    }
+
+    fn reset_record(&self, id: ContainerId) -> io::Result<()> {
+        let record = self.layout.exit_record(id);
+        record.parent().map_or(Ok(()), |folder| make_folder(folder, &[PRIVATE_MODE]))?;
         ironwool_launcher::reset_exit_record(&record).map_err(|cause| at(&record, "create", &cause))
     }
 }

@@ -7,8 +7,9 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
+use ironwool_launcher::Place;
 use ironwool_nm_core::Link;
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, mkdirat, openat, symlinkat, unlinkat};
+use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, symlinkat, unlinkat};
 use rustix::io::Errno;
 
 use crate::layout::{JOB_MODE, at};
@@ -28,10 +29,11 @@ pub(super) struct WorkFolder {
 }
 
 impl WorkFolder {
-    pub(super) fn open(path: PathBuf) -> io::Result<Self> {
-        match open_folder(CWD, path.as_os_str()) {
+    pub(super) fn open(place: &Place) -> io::Result<Self> {
+        let path = place.path();
+        match place.open_folder() {
             Ok(handle) => Ok(Self { path, handle }),
-            Err(cause) => Err(at(&path, "open", &cause.into())),
+            Err(cause) => Err(at(&path, "open", &cause)),
         }
     }
 
@@ -129,7 +131,8 @@ mod tests {
 
     fn folders() -> (WorkFolder, TempDir, TempDir) {
         let (work, other) = (tempdir().unwrap(), tempdir().unwrap());
-        (WorkFolder::open(work.path().to_owned()).unwrap(), work, other)
+        let place = Place::find([&work.path().to_owned()], work.path()).unwrap();
+        (WorkFolder::open(&place).unwrap(), work, other)
     }
 
     fn link(name: &str, target: &Path) -> Link {

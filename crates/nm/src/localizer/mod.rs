@@ -10,16 +10,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_fs::{
-    Access, Fetch, FileUrl, Limits, Proof, Treatment, remove_tree, temporary_folder,
-};
+use ironwool_hadoop_fs::{Access, Fetch, FileUrl, Limits, Proof, Treatment, temporary_folder};
+use ironwool_launcher::Helper;
 use ironwool_model::{Escaped, ResourceKind, Secret, Url, Visibility};
 use ironwool_nm_core::{Download, Downloaded, FileScope};
 use ironwool_settings::NmSettings;
 use tokio_util::sync::CancellationToken;
 
-use child::Answer;
 pub use child::serve_localizer;
+use child::{Answer, Request};
 
 use crate::children::Program;
 use crate::layout::Layout;
@@ -35,7 +34,7 @@ pub(crate) struct Localizer {
 
 impl Localizer {
     pub(crate) fn new(program: &Path, settings: &NmSettings, layout: Arc<Layout>) -> Self {
-        let program = Program::new(program, "localizer");
+        let program = Program::new(program, Helper::Localizer);
         let limits =
             Limits { bytes: settings.max_unpacked_bytes, entries: settings.max_unpacked_entries };
         let own_access = Access {
@@ -59,13 +58,17 @@ impl Localizer {
         });
         if answer.is_err() {
             // Not left to the janitor: another application's try would use the same folders.
-            let folders = [temporary_folder(&fetch.destination), fetch.destination];
-            let clear = move || folders.iter().try_for_each(|folder| remove_tree(folder));
+            let folders = [temporary_folder(&fetch.destination), fetch.destination.clone()];
+            let layout = self.layout.clone();
+            let clear = move || layout.remove(&folders);
             if let Ok(Err(error)) = tokio::task::spawn_blocking(clear).await {
                 tracing::warn!("after a failed download: {}", Escaped(&error.to_string()));
             }
         }
-        answer.map(|fetched| Downloaded { path: fetched.path.into(), bytes: fetched.bytes })
+        answer.map(|copy| {
+            let path = fetch.destination.join(copy.name.file_name().unwrap_or_default());
+            Downloaded { path: path.into(), bytes: copy.bytes }
+        })
     }
 
     fn request(&self, Download { file, scope, source, user, .. }: &Download) -> Fetch {
@@ -91,15 +94,16 @@ impl Localizer {
 
     async fn run(
         &self,
-        Download { file, scope, tokens, fresh_tokens, .. }: Download,
+        Download { scope, tokens, fresh_tokens, .. }: Download,
         fetch: &Fetch,
         cancel: CancellationToken,
     ) -> io::Result<Answer> {
         let (program, layout) = (self.program.clone(), self.layout.clone());
         let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
         let tokens = if scope == FileScope::Public { Secret::default() } else { tokens };
-        let start =
-            move || layout.make_cache(&scope, file).and_then(|()| program.start(&layout, &tokens));
+        let (principal, cache) = layout.cache_of(&scope, &fetch.destination)?;
+        let request = Request { cache, fetch: fetch.clone() };
+        let start = move || program.start(&layout, principal, &tokens);
         let mut child = tokio::task::spawn_blocking(start).await??;
         let overdue = || {
             let key = "ironwool.nodemanager.localizer.timeout-ms";
@@ -107,7 +111,7 @@ impl Localizer {
         };
         let interruption = tokio::select! {
             () = cancel.cancelled() => "no container needs it any more".to_owned(),
-            answer = child.ask(fetch, self.timeout) => match answer? {
+            answer = child.ask(&request, self.timeout) => match answer? {
                 Some(answer) => return Ok(answer),
                 None => overdue(),
             },

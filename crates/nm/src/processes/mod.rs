@@ -2,13 +2,11 @@
 
 mod tails;
 
-use std::path::Path;
-use std::process::Command;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use ironwool_launcher::{Cause, Event, Events, Exit, Launch, Past, Requests, Status};
+use ironwool_launcher::{Cause, Event, Events, Exit, Launch, Past, Requests, Status, pinned};
 use ironwool_model::{ContainerId, Signal};
 use ironwool_nm_core::{ProcessEnd, ProcessEndCause, SCRIPT_FILE};
 use ironwool_settings::NmSettings;
@@ -38,16 +36,13 @@ pub(crate) type LauncherEnd = oneshot::Receiver<Result<(), ironwool_launcher::Er
 
 impl Processes {
     pub(crate) fn start(
-        program: &Path,
+        (requests, events): (Requests, Events),
         settings: &NmSettings,
         preparer: &Arc<Preparer>,
         core: &Core,
     ) -> Result<(Self, LauncherEnd), Error> {
         let limit_bytes = settings.stderr_tail_bytes.min(settings.diagnostics_limit_chars as u64);
         let tails = Tails::new(&settings.stderr_pattern, limit_bytes)?;
-        let mut command = Command::new(program);
-        command.arg("launcher");
-        let (requests, events) = ironwool_launcher::spawn(command)?;
 
         let (ended, end) = oneshot::channel();
         let listener = Listener { layout: preparer.layout.clone(), tails, core: core.clone() };
@@ -104,6 +99,7 @@ impl Speaker {
         let (work_folder, logs) = (layout.work_folder(user, id), layout.log_folder(id));
         let launch = Launch {
             id: id.to_string(),
+            user: user.to_owned(),
             script: work_folder.join(SCRIPT_FILE),
             work_folder,
             stdout: logs.join(PRELAUNCH_OUT),
@@ -152,7 +148,11 @@ impl Listener {
     }
 
     fn describe(&self, id: ContainerId, exit: &Exit) -> ProcessEnd {
-        let tails = || self.tails.read(&self.layout.log_folder(id));
+        let tails = || {
+            let folder =
+                self.layout.place(&self.layout.log_folder(id)).and_then(|it| it.open_folder());
+            folder.map(|folder| self.tails.read(&pinned(&folder))).unwrap_or_default()
+        };
         let (cause, details) = match (exit.cause, exit.status) {
             (Cause::Finished, Status::Code(0)) => (ProcessEndCause::Finished, String::new()),
             (Cause::Finished, Status::Code(_)) => (ProcessEndCause::Finished, tails()),

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ironwool_model::Escaped;
@@ -55,13 +56,14 @@ impl Tails {
     }
 }
 
-/// The container chose what lies at `path`: a link could name any file, and a FIFO would block.
+/// The container chose what lies at `path`: a link of either kind could name any file, and a FIFO
+/// would block.
 fn tail(path: &Path, limit_bytes: u64) -> io::Result<String> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
     let mut file = File::from(rustix::fs::open(path, flags | OFlags::CLOEXEC, Mode::empty())?);
     let status = file.metadata()?;
     let mut bytes = Vec::new();
-    if status.is_file() {
+    if status.is_file() && status.uid() == path.parent().unwrap_or(path).metadata()?.uid() {
         file.seek(SeekFrom::Start(status.len().saturating_sub(limit_bytes)))?;
         file.take(limit_bytes).read_to_end(&mut bytes)?;
     }

@@ -39,13 +39,13 @@ pub(crate) fn take_stock(
             strays.push(path);
         }
     }
-    let surviving = end(strays);
+    let surviving = end(layout, strays);
     Ok(adopted.into_iter().chain(surviving.iter().filter_map(|path| owner_of(path))).collect())
 }
 
 /// Kills what a dead launcher and its dead supervisors have left.
 pub(crate) fn end_all(layout: &Layout) {
-    end(records(layout).into_iter().map(|(.., path)| path).collect());
+    end(layout, records(layout).into_iter().map(|(.., path)| path).collect());
 }
 
 /// The container that a record or a socket belongs to.
@@ -65,8 +65,8 @@ fn records(layout: &Layout) -> Vec<(ContainerId, PathBuf, PathBuf)> {
     records
 }
 
-fn end(records: Vec<PathBuf>) -> Vec<PathBuf> {
-    let Strays { killed, surviving } = ironwool_launcher::end_strays(records, KILL_PATIENCE);
+fn end(layout: &Layout, records: Vec<PathBuf>) -> Vec<PathBuf> {
+    let Strays { killed, surviving } = layout.users.end_strays(records, KILL_PATIENCE);
     for id in killed.iter().filter_map(|path| owner_of(path)) {
         tracing::warn!("killed {id}, which was left without a node");
     }

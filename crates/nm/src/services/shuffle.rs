@@ -50,9 +50,7 @@ impl NativeShuffle {
     pub(super) fn tell(&self, notice: &Notice) {
         match notice {
             Notice::ServiceData { service, application, user, data } => {
-                // Containers run as the node's own user.
-                let owner_uid = rustix::process::geteuid().as_raw();
-                let job = Job { application: *application, user: user.clone(), owner_uid };
+                let job = Job { application: *application, user: user.clone() };
                 if self.names.contains(service)
                     && let Err(why) = self.service.add_job(job, &data.0)
                 {

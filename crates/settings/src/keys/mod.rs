@@ -61,6 +61,7 @@ pub(crate) mod scheduler;
 pub(crate) mod services;
 pub(crate) mod staging;
 pub(crate) mod unhonoured;
+pub(crate) mod users;
 
 /// The rows of each area, under its heading in the reference page.
 pub(crate) const AREAS: &[(&str, &[Row])] = &[
@@ -77,6 +78,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Reservations", reservations::ROWS),
     ("NodeManager", nodemanager::ROWS),
     ("Limits and GPUs", limits::ROWS),
+    ("Users", users::ROWS),
     ("Auxiliary services", services::ROWS),
     ("Log aggregation", logs::ROWS),
     ("Clients", client::ROWS),

@@ -61,9 +61,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     NM "yarn.nodemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
     RM "yarn.authorization-provider" ["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]
         => "only the ACLs in the site files are checked";
-    NM "yarn.nodemanager.container-executor.class"
-        ["org.apache.hadoop.yarn.server.nodemanager.DefaultContainerExecutor"]
-        => "containers run as the node's own user";
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
 };
 

@@ -1,9 +1,8 @@
 //! What tasks may leave in their output folders.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{chown, symlink};
 
-use ironwool_shuffle::Job;
 use rustix::fs::{CWD, Mode, mkfifoat};
 
 use crate::rig::*;
@@ -76,7 +75,8 @@ fn a_named_pipe_is_refused_without_a_wait() {
 #[test]
 fn a_file_of_another_account_is_not_served() {
     let rig = Rig::new();
-    let job = Job { owner_uid: job().owner_uid ^ 1, ..job() };
-    rig.shuffle.add_job(job, &service_data(SECRET)).unwrap();
+    if chown(rig.path(0, "m", "file.out"), Some(54_321), None).is_err() {
+        return eprintln!("left out: only root can give a file away");
+    }
     rig.fetch("m", 0).assert_refused(500, "its owner is");
 }

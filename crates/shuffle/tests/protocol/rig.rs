@@ -20,8 +20,7 @@ pub(crate) const APPLICATION: ApplicationId = ApplicationId { cluster_timestamp:
 pub(crate) const SECRET: &[u8] = b"secret";
 
 pub(crate) fn job() -> Job {
-    let owner_uid = rustix::process::geteuid().as_raw();
-    Job { application: APPLICATION, user: "alice".into(), owner_uid }
+    Job { application: APPLICATION, user: "alice".into() }
 }
 
 /// With the zeros after it that a Java master sends.
