@@ -12,9 +12,11 @@ use crate::containers::GrantRate;
 use crate::delegation::Delegation;
 use crate::journal::Journal;
 use crate::keys::Keys;
+use crate::milestones::Publication;
 use crate::node::Nodes;
 use crate::queues::Tally;
 use crate::recovery::Recovery;
+use crate::renewal::Renewals;
 use crate::reservations::Reservations;
 use crate::timers::{Timer, Timers};
 use crate::{Batch, Config, Effect, Held, Record, Run, SecretSource, Snapshot};
@@ -37,6 +39,8 @@ pub struct Cluster {
     pub(crate) chronicle: Chronicle,
     pub(crate) keys: Keys,
     pub(crate) delegation: Delegation,
+    pub(crate) renewals: Renewals,
+    pub(crate) publication: Publication,
     pub(crate) journal: Journal,
     pub(crate) timers: Timers,
     /// Effects that wait for nothing.
@@ -67,6 +71,8 @@ impl Core {
             chronicle: Chronicle::default(),
             keys: Keys::new(secrets),
             delegation: Delegation::default(),
+            renewals: Renewals::default(),
+            publication: Publication::default(),
             journal: Journal::default(),
             timers: Timers::default(),
             effects: VecDeque::new(),
@@ -84,6 +90,7 @@ impl Core {
         let value = call(&mut self.0);
         self.0.follow_plans();
         self.0.schedule();
+        self.0.publish_containers();
         self.0.journal.hold(value)
     }
 
@@ -112,7 +119,9 @@ impl Core {
 
     /// All records written since the last batch was taken.
     pub fn poll_batch(&mut self) -> Option<(Batch, Vec<Record>)> {
-        self.0.journal.take()
+        let (batch, records) = self.0.journal.take()?;
+        self.0.publish_batch(batch, &records);
+        Some((batch, records))
     }
 
     /// The next thing to do.
@@ -139,6 +148,14 @@ impl Cluster {
         self.timers.set(timer, self.now.steady + wait.max(Duration::from_millis(1)));
     }
 
+    /// Has the driver do something as soon as this batch is stored.
+    pub(crate) fn once_stored(&mut self, batch: Batch, effect: Effect) {
+        match self.journal.is_stored(batch) {
+            true => self.effects.push_back(effect),
+            false => self.held_effects.push_back((batch, effect)),
+        }
+    }
+
     fn fire(&mut self, timer: Timer) {
         match timer {
             Timer::Lifetime(id) => self.outlive(id),
@@ -156,6 +173,8 @@ impl Cluster {
             Timer::Plans => self.plans_are_due(),
             Timer::Key(kind) => self.roll_key(kind),
             Timer::Delegation => self.sweep_delegation_tokens(),
+            Timer::Renewal(ticket) => self.errand_is_due(ticket),
+            Timer::TokenRelease(id) => self.release_tokens(id),
         }
     }
 }

@@ -51,6 +51,12 @@ pub struct Config {
     pub auto_update_containers: bool,
     pub keys: KeyRules,
     pub delegation: DelegationRules,
+    /// `None` without Kerberos, where applications' tokens are only passed on.
+    pub renewal: Option<crate::RenewalRules>,
+    /// Whether clients need a token to call a master.
+    pub client_tokens: bool,
+    /// `None` unless a timeline server is told of applications.
+    pub history: Option<crate::HistoryScope>,
 }
 
 /// How often each kind of master key is replaced.

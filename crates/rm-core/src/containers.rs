@@ -220,6 +220,7 @@ impl Cluster {
 
     /// Frees a container's room, and tells its master nothing.
     pub(crate) fn take_container(&mut self, id: ContainerId, kill: bool) -> Option<Holding> {
+        self.note_for_timeline(id);
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;
         self.chronicle.note_taken(id, &holding, self.now.wall);
@@ -241,6 +242,7 @@ impl Cluster {
 
     /// Passes the end of a container, already taken, to whom it concerns.
     pub(crate) fn tell_of_end(&mut self, status: ContainerStatus) {
+        self.note_status_for_timeline(&status);
         self.chronicle.note_end(&status);
         let id = status.id.application();
         let Some(live) = self.applications.live_mut(id) else { return };

@@ -7,7 +7,7 @@ use ironwool_model::{
     NodeState, ReservationId, Submission, Timestamp,
 };
 
-use crate::Warrant;
+use crate::{Errand, Milestone, Warrant};
 
 /// One thing to do. A launch, and the notice of an application's end, wait for their records.
 #[derive(Debug)]
@@ -18,6 +18,10 @@ pub enum Effect {
     Wake(Topic),
     /// Write this to the log.
     Notice(Notice),
+    /// Call an issuer of tokens, and report with [`crate::Cluster::errand_done`].
+    Errand(Box<Errand>),
+    /// Tell the timeline server.
+    Publish(Vec<Milestone>),
 }
 
 /// What a long poll can wait on.

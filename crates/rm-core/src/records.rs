@@ -172,6 +172,8 @@ pub struct AttemptRecord {
     pub gang_started: bool,
     /// The host and port that its master registered.
     pub contact: Option<(String, i32)>,
+    /// Signs the tokens with which clients call its master, from its registration to its end.
+    pub client_key: Option<ironwool_model::Secret>,
     pub progress: f32,
     /// As its master gave it. Empty if it gave none.
     pub tracking_url: String,

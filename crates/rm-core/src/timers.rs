@@ -38,6 +38,10 @@ pub(crate) enum Timer {
     Plans,
     Key(KeyKind),
     Delegation,
+    /// A token is to be renewed or obtained.
+    Renewal(crate::Ticket),
+    /// Its nodes have had their time to use an ended application's tokens.
+    TokenRelease(ApplicationId),
 }
 
 #[derive(Debug, Default)]

@@ -1,11 +1,12 @@
 //! Puts the tokens into the core's answers.
 
+use ironwool_hadoop_rpc::Credentials;
 use ironwool_model::{
     AllocateResponse, ApplicationReport, AttemptId, Container, MasterKey, MasterTokenIdentifier,
-    MasterWelcome, NodeId, NodeOrders, NodeToken, Token,
+    MasterWelcome, NodeId, NodeOrders, NodeToken, Secret, Token,
 };
 use ironwool_rm_core::{Allocation, ApplicationView, Orders, Registration, Warrant};
-use ironwool_wire::TokenIdentifier;
+use ironwool_wire::{ClientTokenIdentifier, TokenIdentifier, to_rpc_token};
 
 pub(crate) fn container_token(container: &Container, warrant: &Warrant) -> Token {
     warrant.container_token(container).sign(&warrant.container_key, container.node.to_string())
@@ -24,6 +25,11 @@ pub(crate) fn master_token(attempt: AttemptId, key: &MasterKey) -> Token {
 pub(crate) fn report(mut view: ApplicationView) -> ApplicationReport {
     let due = view.report.current_attempt.zip(view.master_key.take());
     view.report.master_token = due.map(|(attempt, key)| master_token(attempt, &key));
+    let due = view.report.current_attempt.zip(view.client_key.take());
+    // Its service is empty: each client fills in the master's address.
+    view.report.client_to_master_token = due.map(|(attempt, (client, secret))| {
+        ClientTokenIdentifier { attempt, client }.sign(&MasterKey { id: 0, secret }, "")
+    });
     view.into_report()
 }
 
@@ -49,7 +55,16 @@ pub(crate) fn orders(reply: &Orders) -> NodeOrders {
     for (container, warrant) in orders.updates.iter_mut().zip(&reply.warrants) {
         sign_all([container], warrant);
     }
+    let fresh = reply.fresh_tokens.iter().flat_map(|all| all.iter());
+    orders.fresh_tokens = fresh.map(|(id, tokens)| (*id, credentials_file(tokens))).collect();
     orders
+}
+
+/// Apache's node replaces a job's token only with one of the same alias, which is its service.
+fn credentials_file(tokens: &[Token]) -> Secret {
+    let mut credentials = Credentials::default();
+    tokens.iter().for_each(|token| credentials.add_token(&token.service, to_rpc_token(token)));
+    Secret(credentials.to_bytes().into())
 }
 
 fn sign_all<'a>(containers: impl IntoIterator<Item = &'a mut Container>, warrant: &Warrant) {

@@ -137,7 +137,11 @@ fn start_core(
     let config = core_config(&settings, &gate, web);
     let (event_loop, core) = EventLoop::new(config, store.clone(), stored, timings);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());
-    let launch = move |master| drop(tokio::spawn(launcher.clone().launch(master)));
+    let launch = move |effect| {
+        if let ironwool_rm_core::Effect::LaunchMaster(master) = effect {
+            tokio::spawn(launcher.clone().launch(*master));
+        }
+    };
     let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));
     let (halted, halt) = watch::channel(None);
     let closing = CloseOnDrop(store.clone());

@@ -170,6 +170,8 @@ impl World {
             match effect {
                 Effect::LaunchMaster(launch) => self.launch(index, &launch),
                 Effect::Wake(topic) => self.wake(index, &topic),
+                // No issuer of tokens and no timeline server is simulated.
+                Effect::Errand(_) | Effect::Publish(_) => {}
                 Effect::Notice(notice) => {
                     trace!(self, "Manager({index}) logs {notice:?}");
                     self.witness_notice(&notice, call);

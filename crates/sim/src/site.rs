@@ -174,6 +174,9 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
             renew_interval: DAY,
             max_lifetime: DAY,
         },
+        renewal: None,
+        client_tokens: true,
+        history: Some(ironwool_rm_core::HistoryScope::AllContainers),
     }
 }
 

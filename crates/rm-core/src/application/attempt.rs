@@ -55,7 +55,12 @@ impl Failure {
 impl Cluster {
     /// Asks for the open attempt's master. An unmanaged one is the client's to start.
     pub(crate) fn begin_attempt(&mut self, id: ApplicationId) {
+        let awaits_tokens = self.awaits_tokens(id);
         let Some(live) = self.applications.live_mut(id) else { return };
+        if awaits_tokens {
+            live.phase = Phase::BackingOff;
+            return;
+        }
         if live.submission.unmanaged {
             let attempt = live.attempt.id;
             live.phase = Phase::Allocated;
@@ -101,7 +106,7 @@ impl Cluster {
             warrant: self.warrant(live),
             master_key: self.keys.master.newest().clone(),
         };
-        self.held_effects.push_back((live.history.stored_in, Effect::LaunchMaster(launch.into())));
+        self.launch_with_tokens(live.history.stored_in, launch.into());
     }
 
     /// The driver's answer to [`Effect::LaunchMaster`].
@@ -241,6 +246,7 @@ impl Cluster {
         let keep = live.submission.keep_containers;
         live.attempt.end =
             Some(AttemptEnd { state: AttemptState::Failed, finished: self.now.wall });
+        live.attempt.client_key = None;
         self.store_attempt(id);
         self.dismiss_master(id, keep);
 

@@ -43,6 +43,7 @@ impl Cluster {
     pub(crate) fn close(&mut self, id: ApplicationId, state: AttemptState) {
         let Some(live) = self.applications.live_mut(id) else { return };
         live.attempt.end = Some(AttemptEnd { state, finished: self.now.wall });
+        live.attempt.client_key = None;
         self.journal.write(Record::SubmissionForgotten(id));
         self.store_attempt(id);
         self.dismiss_master(id, false);
@@ -52,6 +53,8 @@ impl Cluster {
         let mut history = live.history;
         self.scheduler.remove_application(live.key);
         self.doubt_uploads(id, &live.nodes);
+        let has_run = history.record.launched.is_some() || !live.nodes.is_empty();
+        self.retire_tokens(id, history.stored_in, has_run);
         for node in &live.nodes {
             self.order(node, history.stored_in, |orders| orders.finished.insert(id));
         }

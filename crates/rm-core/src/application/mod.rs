@@ -84,7 +84,8 @@ pub(crate) struct Live {
 
 /// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
 pub(crate) enum Phase {
-    /// Earlier masters failed in quick succession, so this one is not asked for yet.
+    /// Its master is not asked for yet: earlier ones failed in quick succession, or the
+    /// application's tokens have yet to prove good.
     BackingOff,
     /// Its master's container has been asked for.
     Scheduled,

@@ -28,6 +28,8 @@ pub struct ApplicationView {
     pub master: Option<MasterPlace>,
     /// Set if the caller is due the attempt's AMRM token, which this key then signs.
     pub master_key: Option<MasterKey>,
+    /// Set if the caller is due a token for calls to the master: its name, and the key that signs.
+    pub client_key: Option<(String, ironwool_model::Secret)>,
 }
 
 /// An attempt's report, with what REST adds.
@@ -185,6 +187,10 @@ impl Cluster {
             may_view,
             master: attempt.and_then(|attempt| attempt.master.clone()),
             master_key: is_due_token.then(|| self.keys().master.newest().clone()),
+            client_key: attempt
+                .and_then(|attempt| attempt.client_key.clone())
+                .filter(|_| may_view)
+                .map(|key| (user.name.clone(), key)),
         }
     }
 

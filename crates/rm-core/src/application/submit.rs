@@ -187,6 +187,7 @@ impl Cluster {
         self.go_live(key, history, submission, None);
         self.store_application(id);
         self.note_unused_reservation(id);
+        self.hold_tokens(id, true);
         self.begin_attempt(id);
     }
 

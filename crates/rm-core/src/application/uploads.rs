@@ -137,12 +137,16 @@ impl Cluster {
         } else if !progress.is_complete() && !left.is_zero() {
             return self.set_timer(Timer::Uploads(id), left);
         }
+        let is_complete = progress.is_complete();
         if !progress.nodes.is_empty() {
             let success = if progress.nodes.values().all(is_final) { Succeeded } else { TimedOut };
             history.record.log_aggregation =
                 Some(if progress.has(Failed) { Failed } else { success });
             let record = Record::Application(Box::new(history.record.clone()));
             history.stored_in = self.journal.write(record);
+        }
+        if is_complete {
+            self.release_tokens(id);
         }
         self.close_uploads(id);
     }

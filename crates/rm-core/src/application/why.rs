@@ -70,6 +70,9 @@ impl Cluster {
             let nodes = node.into_iter().cloned().collect();
             Some(Reason { nodes, ..Reason::new(Cause::MasterStarting, summary, remedy) })
         };
+        if let Some(reason) = self.token_reason(live.id()) {
+            return Some(reason);
+        }
         match (&live.phase, node) {
             (Phase::Finishing(_), _) => None,
             (Phase::BackingOff, _) => Some(Reason::new(

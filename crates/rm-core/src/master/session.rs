@@ -51,6 +51,7 @@ impl Cluster {
         check_address("tracking URL", &registration.tracking_url)?;
         self.check_registered(&registration.constraints)?;
         let now = self.now;
+        let client_key = self.config.client_tokens.then(|| self.keys.generate().secret);
         let live = self.open_attempt(attempt)?;
         let may_return = live.submission.unmanaged && live.submission.keep_containers;
         let mut session = Session::new(now.steady);
@@ -69,6 +70,8 @@ impl Cluster {
             Phase::BackingOff | Phase::Scheduled => return Err(gone(attempt)),
         }
         live.attempt.launched = true;
+        // A master that registers again after a restart still has clients with the first key's tokens.
+        live.attempt.client_key = live.attempt.client_key.take().or(client_key);
         live.attempt.contact = Some((registration.host, registration.rpc_port));
         live.attempt.tracking_url = registration.tracking_url;
         live.history.record.launched.get_or_insert(now.wall);
@@ -140,6 +143,7 @@ impl Cluster {
             queue: live.history.record.queue.clone(),
             acls: live.submission.master.acls.clone(),
             previous_containers,
+            client_key: live.attempt.client_key.clone(),
             accounting: self.config.scheduling.accounting,
             resource_types: self.config.scheduling.resource_types.clone(),
             resource_profiles: self.config.resource_profiles.clone(),

@@ -58,6 +58,7 @@ impl Cluster {
         }
 
         let mut reply = self.take_orders(id);
+        self.exchange_tokens(id, (beat.token_sequence, beat.uploading), &mut reply);
         let (keys, interval) = (self.keys(), self.config.scheduling.heartbeat_interval);
         reply.orders.response_id = next_response_id(expected);
         reply.orders.next_heartbeat_ms = interval.as_millis().try_into().unwrap_or(i64::MAX);
@@ -207,7 +208,7 @@ impl Cluster {
 
 fn bare(action: NodeAction, diagnostics: String) -> Arc<Orders> {
     let orders = NodeOrders { action, diagnostics, ..NodeOrders::default() };
-    Arc::new(Orders { orders, warrants: Vec::new() })
+    Arc::new(Orders { orders, ..Orders::default() })
 }
 
 /// The newest key, unless the node has it.

@@ -13,6 +13,8 @@ pub struct Orders {
     pub orders: NodeOrders,
     /// One for each of `orders.updates`.
     pub warrants: Vec<Warrant>,
+    /// Set if the node's are out of date.
+    pub fresh_tokens: Option<crate::FreshTokens>,
 }
 
 /// Sets, so that they are bounded by the node's containers however often an order is repeated.
@@ -22,6 +24,8 @@ pub(crate) struct Pending {
     pub(crate) finished: BTreeSet<ApplicationId>,
     pub(crate) signals: BTreeSet<(ContainerId, Signal)>,
     pub(crate) updates: BTreeSet<ContainerId>,
+    /// A heartbeat is wanted, so that fresh tokens are passed on or acknowledged.
+    pub(crate) summons: bool,
     forget: BTreeSet<ContainerId>,
     is_resized: bool,
     /// Its next heartbeat is wanted for what it says.
@@ -34,6 +38,7 @@ impl Pending {
     /// Whether the node should not wait for its next regular heartbeat.
     fn is_urgent(&self) -> bool {
         !(self.kill.is_empty()
+            && !self.summons
             && self.finished.is_empty()
             && self.signals.is_empty()
             && self.updates.is_empty())
@@ -115,6 +120,6 @@ impl Cluster {
             capacity,
             ..NodeOrders::default()
         };
-        Orders { orders, warrants }
+        Orders { orders, warrants, fresh_tokens: None }
     }
 }

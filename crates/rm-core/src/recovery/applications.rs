@@ -68,6 +68,7 @@ impl Cluster {
         self.tally_outcome(leaf, record);
         let open_attempt = history.attempts.pop_back_if(|_| is_open);
         self.go_live(key, history, submission, open_attempt);
+        self.hold_tokens(id, false);
         self.resume_attempt(id);
         None
     }

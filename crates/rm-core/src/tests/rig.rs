@@ -48,6 +48,9 @@ pub(super) fn config() -> Config {
             renew_interval: DAY,
             max_lifetime: 7 * DAY,
         },
+        renewal: None,
+        client_tokens: false,
+        history: None,
     }
 }
 
@@ -65,6 +68,8 @@ pub(super) struct Rig {
     pub(super) now: Now,
     pub(super) launches: Vec<MasterLaunch>,
     pub(super) wakes: Vec<Topic>,
+    pub(super) errands: Vec<Errand>,
+    pub(super) milestones: Vec<Milestone>,
     pub(super) records: Vec<Record>,
     stored: Snapshot,
     pub(super) nodes: BTreeMap<NodeId, FakeNode>,
@@ -92,6 +97,8 @@ impl Rig {
             now,
             launches: Vec::new(),
             wakes: Vec::new(),
+            errands: Vec::new(),
+            milestones: Vec::new(),
             records: Vec::new(),
             nodes: BTreeMap::new(),
             response_ids: BTreeMap::new(),
@@ -137,6 +144,8 @@ impl Rig {
                 Effect::LaunchMaster(launch) => self.launches.push(*launch),
                 Effect::Wake(topic) => self.wakes.push(topic),
                 Effect::Notice(_) => {}
+                Effect::Errand(errand) => self.errands.push(*errand),
+                Effect::Publish(milestones) => self.milestones.extend(milestones),
             }
         }
         let _no_answer = self.core.handle(self.now, |cluster| cluster.audit());

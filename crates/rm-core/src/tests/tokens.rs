@@ -67,3 +67,30 @@ fn a_delegation_token_lives_while_it_is_renewed_and_no_longer_than_its_maximum()
     rig.wait(DAY / 2 + SECOND);
     assert!(rig.call(|cluster| cluster.renew_delegation_token("yarn", renewed)).is_err());
 }
+
+#[test]
+fn the_key_of_clients_tokens_is_one_attempts_own_and_shown_only_to_who_may_view() {
+    let administrators = Some(Acl::parse("root"));
+    let mut secure = crate::Config { client_tokens: true, administrators, ..config() };
+    secure.queues.administer_acl = Acl::parse(" ");
+    let mut rig = Rig::with(secure.clone(), &["a"]);
+    let id = rig.submit(|_| {});
+    let key_for = |rig: &mut Rig, user: &str| {
+        rig.call(|cluster| cluster.application_view(&User::named(user), id)).unwrap().client_key
+    };
+    assert_eq!(key_for(&mut rig, "alice"), None);
+    let master = rig.run_master();
+    let (client, first) = key_for(&mut rig, "alice").unwrap();
+    assert_eq!(client, "alice");
+    assert_eq!(key_for(&mut rig, "bob"), None);
+
+    rig.restart(secure);
+    rig.register("a");
+    assert_eq!(rig.register_master(id.attempt(1)).unwrap().welcome.client_key, Some(first.clone()));
+    rig.exit(&master, ExitStatus(1));
+    assert_eq!(key_for(&mut rig, "alice"), None);
+    rig.run_master();
+    assert_ne!(key_for(&mut rig, "alice").unwrap().1, first);
+    rig.call(|cluster| cluster.kill(&alice(), "here", id, None)).unwrap();
+    assert_eq!(key_for(&mut rig, "alice"), None);
+}

@@ -14,9 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ironwool_model::{Now, Refusal, RefusalKind, Timestamp};
-use ironwool_rm_core::{
-    Batch, Cluster, Config, Core, Effect, Held, MasterLaunch, Snapshot, Standing, Topic,
-};
+use ironwool_rm_core::{Batch, Cluster, Config, Core, Effect, Held, Snapshot, Standing, Topic};
 use ironwool_store::{Store, StoreError};
 use tokio::sync::{Mutex, MutexGuard, OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle};
@@ -200,12 +198,13 @@ impl EventLoop {
     }
 
     /// Runs until every handle is gone. If the store fails, nothing that relied on it is answered.
-    pub(crate) async fn run(mut self, mut launch: impl FnMut(MasterLaunch)) -> Result<(), Halt> {
+    /// `dispatch` gets the effects that call other daemons, and must not wait for them.
+    pub(crate) async fn run(mut self, mut dispatch: impl FnMut(Effect)) -> Result<(), Halt> {
         let mut calls = Vec::new();
         let mut alarm = Box::pin(tokio::time::sleep(Duration::ZERO));
         loop {
             self.start_write();
-            self.carry_out_effects(&mut launch);
+            self.carry_out_effects(&mut dispatch);
             let due = self.core.next_timer().map(|due| self.instant_of(due));
             let due = due.into_iter().chain(self.pause.map(|pause| pause.deadline)).min();
             if let Some(due) = due.filter(|due| *due != alarm.deadline()) {
@@ -275,11 +274,13 @@ impl EventLoop {
         self.held.extract_if(.., |(batch, _)| *batch <= stored).for_each(|(_, send)| send());
     }
 
-    fn carry_out_effects(&mut self, launch: &mut impl FnMut(MasterLaunch)) {
+    fn carry_out_effects(&mut self, dispatch: &mut impl FnMut(Effect)) {
         while let Some(effect) = self.core.poll_effect() {
             self.listener.note(&effect);
             match effect {
-                Effect::LaunchMaster(master) => launch(*master),
+                Effect::LaunchMaster(_) | Effect::Errand(_) | Effect::Publish(_) => {
+                    dispatch(effect)
+                }
                 Effect::Wake(topic) => self.waiters.wake(&topic),
                 Effect::Notice(notice) => audit::log_notice(&notice),
             }

@@ -57,6 +57,7 @@ fn ended(number: i32, finished: Timestamp) -> Archived {
         master: Some(place),
         launched: true,
         gang_started: true,
+        client_key: None,
         contact: Some(("host".into(), -1)),
         progress: 0.5,
         tracking_url: "host:4040".into(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ironwool_model::{ExitStatus, Preempted, Resource, Timestamp};
+use ironwool_model::{ExitStatus, Preempted, Resource, Secret, Timestamp};
 use ironwool_rm_core::{
     ApplicationRecord, Archived, AttemptEnd, AttemptRecord, Backup, ContainerRecord, MasterPlace,
     Outcome, Run,
@@ -108,6 +108,7 @@ impl From<AttemptRecord> for messages::Attempt {
             master: record.master.map(Into::into),
             launched: record.launched,
             gang_started: record.gang_started,
+            client_key: record.client_key.map(|key| key.0.into()),
             host,
             rpc_port: rpc_port.unwrap_or_default(),
             progress: record.progress,
@@ -131,6 +132,7 @@ impl TryFrom<messages::Attempt> for AttemptRecord {
             master: message.master.map(TryInto::try_into).transpose()?,
             launched: message.launched,
             gang_started: message.gang_started,
+            client_key: message.client_key.map(|key| Secret(key.into())),
             contact: message.host.map(|host| (host, message.rpc_port)),
             progress: message.progress,
             tracking_url: message.tracking_url,
@@ -246,7 +248,8 @@ mod tests {
         let record = ApplicationRecord { preempted, preempted_ms, ..ApplicationRecord::default() };
         let stored = messages::Application::from(record.clone());
         assert_eq!(ApplicationRecord::try_from(stored).ok(), Some(record));
-        let attempt = AttemptRecord { gang_started: true, ..AttemptRecord::default() };
+        let client_key = Some(Secret("key".into()));
+        let attempt = AttemptRecord { gang_started: true, client_key, ..AttemptRecord::default() };
         let stored = messages::Attempt::from(attempt.clone());
         assert_eq!(AttemptRecord::try_from(stored).ok(), Some(attempt));
     }

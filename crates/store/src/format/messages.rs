@@ -153,6 +153,8 @@ pub(super) struct Attempt {
     pub(super) launched: bool,
     #[prost(bool, tag = "12")]
     pub(super) gang_started: bool,
+    #[prost(bytes = "vec", optional, tag = "20")]
+    pub(super) client_key: Option<Vec<u8>>,
     #[prost(string, optional, tag = "5")]
     pub(super) host: Option<String>,
     #[prost(int32, tag = "6")]
