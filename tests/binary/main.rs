@@ -1,6 +1,7 @@
 //! Black-box tests of the binary, a module for each area.
 
 mod conf;
+mod guarded;
 mod job;
 mod jobs;
 mod kills;

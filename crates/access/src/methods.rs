@@ -27,8 +27,6 @@ pub(crate) fn rule_of(MethodName { protocol, method }: MethodName) -> Option<(Se
             "registerNodeManager" | "nodeHeartbeat" | "unRegisterNodeManager",
         )
         | (OrdersClient::PROTOCOL_NAME, "awaitOrders") => (Service::Tracker, Node),
-        // As in Apache, anybody may ask for a user's groups.
-        (AdminClient::PROTOCOL_NAME, "getGroupsForUser") => (Service::Admin, Read),
         (AdminClient::PROTOCOL_NAME, _) => (Service::Admin, Administer),
         (AvailabilityClient::PROTOCOL_NAME, _) => (Service::Availability, Administer),
         (ContainerClient::PROTOCOL_NAME, _) => (Service::Containers, Token),

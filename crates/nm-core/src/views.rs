@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ironwool_model::{ApplicationAccess, ApplicationId, ContainerId, ContainerStatus, Resource};
 
+use crate::container::Phase;
 use crate::{ApplicationStage, FileId, Node};
 
 /// An application that has folders or logs on the node.
@@ -47,6 +48,15 @@ impl Node {
     /// Whether a container has been started and has not ended.
     pub fn is_live(&self, id: ContainerId) -> bool {
         self.containers.contains_key(&id)
+    }
+
+    /// How many containers have processes, and how many are on their way to that.
+    pub fn container_counts(&self) -> (usize, usize) {
+        let is_starting = |phase: &Phase| {
+            matches!(phase, Phase::Localizing { .. } | Phase::Queued { .. } | Phase::Preparing)
+        };
+        let starting = self.containers.values().filter(|live| is_starting(&live.phase)).count();
+        (self.containers.len() - starting, starting)
     }
 
     /// Whether a cache has this whole copy.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ironwool_access::Gate;
-use ironwool_hadoop_rpc::Server;
+use ironwool_hadoop_rpc::{Served, Server};
 use ironwool_model::NodeId;
 use ironwool_settings::{Address, Listener, NmSettings};
 use ironwool_wire::ContainerService;
@@ -23,6 +23,7 @@ use crate::driver::{Core, Workers};
 use crate::handle::NodeHandle;
 use crate::janitor::Janitor;
 use crate::layout::Layout;
+use crate::monitoring::Watched;
 use crate::processes::LauncherEnd;
 use crate::recovery::supervisors;
 use crate::service::Service;
@@ -66,6 +67,7 @@ impl NodeManager {
         let Workers { preparer, uploader, janitor, news, .. } = driver.workers();
         let (uploader, janitor, news) = (uploader.clone(), janitor.clone(), news.clone());
         let (layout, services) = (preparer.layout.clone(), preparer.environment.services.clone());
+        let monitor = driver.meter.monitor.clone();
         let driver = AbortOnDropHandle::new(tokio::spawn(driver.run(effects, inbox)));
 
         let (has_joined, joined) = watch::channel(false);
@@ -77,10 +79,19 @@ impl NodeManager {
             core: core.clone(),
             uploader,
         };
+        let observer = monitor.rpc_observer("containers", id.port);
+        let watched =
+            Watched { core: core.clone(), services: services.clone(), joined: joined.clone() };
+        let monitoring = ironwool_monitoring::routes(watched, monitor, &settings.monitoring);
         let parts = Parts {
-            rpc: serve_rpc(rpc, &settings, Service::new(core.clone(), services.clone(), &id))?,
+            rpc: serve_rpc(
+                rpc,
+                &settings,
+                Service::new(core.clone(), services.clone(), &id),
+                observer,
+            )?,
             web: TcpListener::from_std(web)
-                .and_then(|web| crate::http::serve(web, handle))
+                .and_then(|web| crate::http::serve(web, handle, monitoring))
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
             settings,
@@ -222,11 +233,12 @@ fn serve_rpc(
     socket: std::net::TcpListener,
     settings: &NmSettings,
     service: Service,
+    observer: impl Fn(Served) + Send + Sync + 'static,
 ) -> Result<Server, Error> {
     let service = Arc::new(service);
     let server =
         Gate::new(&settings.access).rpc_server(&settings.rpc).allow_tokens(service.clone());
-    let server = server.protocol(service.into_protocol());
+    let server = server.protocol(service.into_protocol()).observe(observer);
     let server = TcpListener::from_std(socket).and_then(|socket| server.serve(socket));
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))
 }

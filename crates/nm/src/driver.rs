@@ -20,6 +20,7 @@ use crate::aggregation::Uploader;
 use crate::janitor::Janitor;
 use crate::launch::Preparer;
 use crate::localizer::Localizer;
+use crate::monitoring::Meter;
 use crate::processes::{Order, Processes};
 use crate::recovery::Keeper;
 
@@ -68,6 +69,14 @@ impl Core {
         call: impl FnOnce(&mut Node) -> T + Send + 'static,
     ) -> Result<T, Stopped> {
         self.ask_driver(|driver| call(&mut driver.node)).await
+    }
+
+    /// The same, with what has been counted so far.
+    pub(crate) async fn ask_metered<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Node, &Meter) -> T + Send + 'static,
+    ) -> Result<T, Stopped> {
+        self.ask_driver(|driver| call(&driver.node, &driver.meter)).await
     }
 
     /// For threads outside the runtime's workers. News for a core that has stopped is dropped.
@@ -144,6 +153,7 @@ pub(crate) struct Driver {
     has_failed: bool,
     core: Core,
     workers: Workers,
+    pub(crate) meter: Meter,
     disk_threads: Arc<Semaphore>,
     downloads: HashMap<FileId, CancellationToken>,
     /// For the live containers whose end somebody has asked to hear of.
@@ -166,6 +176,7 @@ impl Driver {
             has_failed: false,
             core,
             workers,
+            meter: Meter::new(),
             disk_threads: Arc::new(Semaphore::new(DISK_THREADS)),
             downloads: HashMap::new(),
             ends: HashMap::new(),
@@ -221,6 +232,7 @@ impl Driver {
     }
 
     fn carry_out(&mut self, effect: Effect) {
+        self.meter.note(&effect);
         let Workers { preparer, processes, janitor, news, .. } = &self.workers;
         match effect {
             // It is stored before any effect is carried out.
@@ -321,8 +333,10 @@ impl Driver {
         let (localizer, core) = (self.workers.localizer.clone(), self.core.clone());
         let (file, cancel) = (download.file, CancellationToken::new());
         self.downloads.insert(file, cancel.clone());
+        let timer = self.meter.downloads.start_timer();
         tokio::spawn(async move {
             let outcome = localizer.download(download, cancel).await;
+            timer.observe_duration();
             if let Err(why) = &outcome {
                 tracing::info!("{}", Escaped(why));
             }

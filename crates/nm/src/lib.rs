@@ -33,6 +33,7 @@ mod launch;
 mod layout;
 mod localizer;
 mod log_files;
+mod monitoring;
 mod own_marks;
 mod processes;
 mod recovery;

@@ -22,6 +22,8 @@ pub struct AccessSettings {
     pub own_user_only: bool,
     /// The user of a web request that names none.
     pub static_web_user: String,
+    /// Whether listings leave out the applications that their caller may not view.
+    pub lists_only_viewable: bool,
     /// How long a user's groups are remembered.
     pub groups_fresh_for: Duration,
     /// Those who may act for others, by name.
@@ -100,6 +102,7 @@ impl AccessSettings {
             static_groups: static_groups(&site.get(&keys::STATIC_GROUPS)?)?,
             own_user_only: site.get(&keys::OWN_USER_ONLY)?,
             static_web_user: site.get(&keys::STATIC_WEB_USER)?,
+            lists_only_viewable: site.get(&keys::LISTS_ONLY_VIEWABLE)?,
             groups_fresh_for: site.get(&keys::GROUPS_FRESH_FOR)?,
             proxy_users: proxy_users(site)?,
             services: services(site)?,

@@ -6,6 +6,12 @@ use ironwool_web::{Caller, WebError};
 use super::Web;
 
 impl Web {
+    /// Whether a listing shows this application, or its containers, to the caller.
+    pub(super) async fn lists(&self, caller: &Caller, id: ApplicationId) -> bool {
+        !self.node.settings.access.lists_only_viewable
+            || self.check_may_view(caller, id).await.is_ok()
+    }
+
     /// Logs whose application the node no longer knows have no owner, and are for administrators.
     pub(super) async fn check_may_view(
         &self,

@@ -41,14 +41,18 @@ struct Web {
 
 type State = axum::extract::State<Arc<Web>>;
 
-pub(crate) fn serve(listener: TcpListener, node: NodeHandle) -> io::Result<Server> {
+pub(crate) fn serve(
+    listener: TcpListener,
+    node: NodeHandle,
+    monitoring: Table,
+) -> io::Result<Server> {
     let settings = &node.settings;
     let static_user = settings.access.static_web_user.clone();
     let (gate, disks) = (Gate::new(&settings.access), LogDisks::new(&settings.log_dirs));
     let table = routes(Arc::new(Web { node, gate: gate.clone(), disks }));
     Server::serve(
         listener,
-        table.with_openapi("Ironwool's NodeManager"),
+        table.merge(monitoring).with_openapi("Ironwool's NodeManager"),
         Options { static_user, gate, ..Options::default() },
     )
 }

@@ -28,14 +28,23 @@ pub(super) async fn info(web: State) -> Result<impl IntoResponse, WebError> {
     Ok(JsonReply(rooted("nodeInfo", info)))
 }
 
-pub(super) async fn applications(web: State, query: Query) -> Result<impl IntoResponse, WebError> {
+pub(super) async fn applications(
+    web: State,
+    caller: Caller,
+    query: Query,
+) -> Result<impl IntoResponse, WebError> {
     let (state, user) = (query.get("state"), query.get("user"));
     if let Some(state) = state.filter(|state| !APPLICATION_STATES.contains(state)) {
         let choices = APPLICATION_STATES.join(", ");
         return Err(WebError::illegal_argument(format!("{state:?} is not one of {choices}")));
     }
-    let all = web.node.applications().await?.into_iter().map(application_info);
-    let wanted = all.filter(|info| {
+    let mut all = Vec::new();
+    for application in web.node.applications().await? {
+        if web.lists(&caller, application.id).await {
+            all.push(application_info(application));
+        }
+    }
+    let wanted = all.into_iter().filter(|info| {
         state.is_none_or(|state| info.state == state) && user.is_none_or(|user| info.user == user)
     });
     Ok(JsonReply(listed("apps", "app", wanted.collect())))
@@ -69,7 +78,9 @@ pub(super) async fn containers(
 ) -> Result<impl IntoResponse, WebError> {
     let mut infos = Vec::new();
     for container in web.node.containers().await? {
-        infos.push(web.container_info(container, &caller, &origin).await);
+        if web.lists(&caller, container.status.id.application()).await {
+            infos.push(web.container_info(container, &caller, &origin).await);
+        }
     }
     Ok(JsonReply(listed("containers", "container", infos)))
 }

@@ -54,6 +54,10 @@ impl Services {
         native.chain(self.jvm.iter().flat_map(Jvm::metadata)).collect()
     }
 
+    pub(crate) fn shuffle_traffic(&self) -> Option<ironwool_shuffle::Traffic> {
+        self.shuffle.as_ref().map(|shuffle| shuffle.service.traffic())
+    }
+
     /// Never waits.
     pub(crate) fn tell(&self, notice: Notice) {
         if let Some(shuffle) = &self.shuffle {

@@ -13,7 +13,7 @@ const SHUFFLE_KEY: &str = "mapreduce.shuffle.port";
 #[derive(Debug)]
 pub(super) struct NativeShuffle {
     names: Vec<String>,
-    service: Shuffle,
+    pub(super) service: Shuffle,
 }
 
 impl NativeShuffle {

@@ -16,6 +16,8 @@ keys! {
     const OWN_USER_ONLY: Flag = Flag, "ironwool.own-user-only" => "false";
     /// The user of a web request that names none.
     const STATIC_WEB_USER: Text = Text, "hadoop.http.staticuser.user" => "dr.who";
+    /// Listings leave out the applications that their caller may not view.
+    const LISTS_ONLY_VIEWABLE: Flag = Flag, "yarn.webapp.filter-entity-list-by-user" => "false";
     /// How long a user's groups are remembered.
     const GROUPS_FRESH_FOR: Delay = Delay(SECONDS), "hadoop.security.groups.cache.secs" => "300";
     /// The users for whom this one may act. `*` is all.

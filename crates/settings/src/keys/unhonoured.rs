@@ -76,7 +76,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
-    RM "yarn.webapp.filter-entity-list-by-user" ["false"] => "every user sees every application";
     BOTH "hadoop.security.dns.*" [] => "_HOST is the name that the system's resolver gives";
     BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
 

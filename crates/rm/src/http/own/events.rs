@@ -11,10 +11,11 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use ironwool_model::ApplicationId;
-use ironwool_web::{Query, WebError};
+use ironwool_web::{Caller, Query, WebError};
 use tokio::sync::watch;
 
 use super::feed::{Event, Feed, Log, MAX_WATCHERS};
+use crate::desk::Desk;
 
 /// A silent stream says something this often, so that proxies keep it and a dead peer is noticed.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -26,16 +27,25 @@ struct Watcher {
     applications: bool,
     nodes: bool,
     only: Option<ApplicationId>,
+    /// Where the site hides applications from this user, it hears of its own alone.
+    owner: Option<String>,
     /// The number of the latest event that it has passed. `None` if that was in another run.
     position: Option<u64>,
 }
 
 pub(super) async fn watch(
-    State(feed): State<Feed>,
+    State((feed, desk)): State<(Feed, Desk)>,
+    caller: Caller,
     headers: HeaderMap,
     query: Query,
 ) -> Result<impl IntoResponse, WebError> {
     let mut watcher = Watcher::read(&query)?;
+    if let Some(overseers) =
+        desk.gate.overseers().filter(|_| desk.settings.access.lists_only_viewable)
+    {
+        let user = desk.gate.user(&caller.user).await;
+        watcher.owner = (!overseers.admits(&user)).then_some(caller.user);
+    }
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok());
     let resumed = resumed.or(query.get("after")).map(parse_id).transpose()?;
     let seat = feed.seat().ok_or_else(|| {
@@ -69,6 +79,7 @@ impl Watcher {
             applications: kinds.is_empty() || kinds.contains(&"application"),
             nodes: kinds.is_empty() && only.is_none() || kinds.contains(&"node"),
             only,
+            owner: None,
             position: None,
         })
     }
@@ -117,6 +128,7 @@ impl Watcher {
 
     fn kind_if_wanted(&self, event: &Event) -> Option<&'static str> {
         match event.application {
+            Some(_) if self.owner.is_some() && self.owner != event.owner => None,
             Some(id) => (self.applications && self.only.is_none_or(|only| only == id))
                 .then_some("application"),
             None => self.nodes.then_some("node"),
@@ -130,7 +142,8 @@ mod tests {
 
     fn log_of(count: usize) -> Log {
         let mut log = Log::default();
-        (0..count).for_each(|_| log.push(Event { application: None, data: "{}".into() }));
+        (0..count)
+            .for_each(|_| log.push(Event { application: None, owner: None, data: "{}".into() }));
         log
     }
 

@@ -41,6 +41,8 @@ pub(super) struct Log {
 pub(super) struct Event {
     /// `None` for a node's.
     pub(super) application: Option<ApplicationId>,
+    /// The application's user.
+    pub(super) owner: Option<String>,
     /// One line of JSON.
     pub(super) data: String,
 }
@@ -108,7 +110,7 @@ async fn publish(
                 Change::Application(id) => drop(ids.insert(id)),
                 Change::Node { id, state, reason } => {
                     let node = NodeEvent { id: Text(id), state: Text(state), reason: cut(&reason) };
-                    events.push(event(None, &node));
+                    events.push(event(None, None, &node));
                 }
             }
         }
@@ -135,11 +137,15 @@ fn application_event(status: Status) -> Event {
         priority,
         attempt,
     };
-    event(Some(id), &data)
+    event(Some(id), Some(user), &data)
 }
 
-fn event(application: Option<ApplicationId>, data: &impl Serialize) -> Event {
-    Event { application, data: serde_json::to_string(data).expect("its keys are strings") }
+fn event(
+    application: Option<ApplicationId>,
+    owner: Option<String>,
+    data: &impl Serialize,
+) -> Event {
+    Event { application, owner, data: serde_json::to_string(data).expect("its keys are strings") }
 }
 
 fn cut(text: &str) -> String {

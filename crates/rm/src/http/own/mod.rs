@@ -62,6 +62,6 @@ pub(super) fn routes(desk: &Desk) -> Table {
     let events = Table::new()
         .get("/events", Rule::Read, events::watch)
         .about(About::new("Changes, as they happen").query(EVENTS).gives_plain("text/event-stream"))
-        .with_state(feed::Feed::new(desk.core.clone()));
+        .with_state((feed::Feed::new(desk.core.clone()), desk.clone()));
     Table::new().nest("/ironwool/v1", reports.merge(events))
 }
