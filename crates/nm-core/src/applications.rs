@@ -15,6 +15,8 @@ use crate::{ApplicationRecord, Node, Notice, Removal, Subject};
 
 /// Past this many finished applications, the oldest loses its logs early.
 const MAX_FINISHED: usize = 100_000;
+/// So many whose upload has failed keep their logs past the retention. Then the oldest loses them.
+const MAX_SPARED: usize = 1000;
 
 /// Where an application is in its life on one node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,11 +192,12 @@ impl Node {
             return self.remove(Removal::Logs(id));
         }
         self.applications.spared.insert(id, gone);
-        if self.applications.spared.len() > MAX_FINISHED
+        if self.applications.spared.len() > MAX_SPARED
             && let Some((oldest, _)) = self.applications.spared.pop_first()
         {
             self.applications.changes.of(Subject::Application(oldest));
             self.uploads.forget(oldest);
+            self.remove(Removal::Logs(oldest));
         }
     }
 

@@ -182,6 +182,8 @@ impl Node {
             format!("the user name {} cannot name a folder", quoted(&grant.user))
         } else if self.containers.len() >= MAX_CONTAINERS {
             format!("this node holds {MAX_CONTAINERS} containers, which is its limit")
+        } else if self.completions.undelivered() >= MAX_CONTAINERS {
+            format!("the ResourceManager has yet to hear of {MAX_CONTAINERS} ends on this node")
         } else {
             return Ok(());
         };

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use ironwool_model::{ApplicationId, ContainerId, ContainerStatus};
+use ironwool_model::{
+    ApplicationId, ContainerId, ContainerState, ContainerStatus, ContainerSubState, ExitStatus,
+    keep_tail,
+};
 
 use crate::saving::Changes;
 use crate::{Completion, Subject};
@@ -30,10 +33,32 @@ impl Completions {
         self.all.insert(completion.status.id, completion);
     }
 
-    /// The statuses for a heartbeat.
-    pub(crate) fn send(&mut self) -> impl Iterator<Item = ContainerStatus> {
-        self.sent = self.undelivered.iter().copied().collect();
-        self.sent.iter().filter_map(|id| Some(self.all.get(id)?.status.clone()))
+    pub(crate) fn undelivered(&self) -> usize {
+        self.undelivered.len()
+    }
+
+    /// The statuses for a heartbeat, whose diagnostics are taken from `room_bytes`. One that does not
+    /// fit is shown as running until a later heartbeat, since a missing one would count as lost.
+    pub(crate) fn send(&mut self, room_bytes: &mut usize) -> Vec<ContainerStatus> {
+        self.sent.clear();
+        let waiting = self.undelivered.iter().filter_map(|id| self.all.get(id));
+        let status = |Completion { status, .. }: &Completion| {
+            let mut status = status.clone();
+            if self.sent.is_empty() || status.diagnostics.len() <= *room_bytes {
+                keep_tail(&mut status.diagnostics, *room_bytes);
+                *room_bytes -= status.diagnostics.len();
+                self.sent.push(status.id);
+                return status;
+            }
+            ContainerStatus {
+                state: ContainerState::Running,
+                sub_state: Some(ContainerSubState::Running),
+                exit_status: ExitStatus::INVALID,
+                diagnostics: String::new(),
+                ..status
+            }
+        };
+        waiting.map(status).collect()
     }
 
     /// The latest heartbeat has been answered.

@@ -198,6 +198,8 @@ pub struct LogsRecord {
 pub struct LoggedContainer {
     /// Its id.
     pub id: ContainerId,
+    /// How many with the next ids have ended just like it. The record replaces theirs too.
+    pub followers: u32,
     /// Whether it held its application's master.
     pub is_master: bool,
     /// How it ended, if it has.
@@ -236,7 +238,10 @@ impl Snapshot {
             Record::File(record) => drop(self.files.insert(record.id, record)),
             Record::UsedIds(range) => drop(self.used_ids.insert(range.first, range)),
             Record::Logs(record) => drop(self.logs.insert(record.owner.application, record)),
-            Record::LoggedContainer(record) => drop(self.logged.insert(record.id, record)),
+            Record::LoggedContainer(record) => {
+                self.logged.extract_if(record.id..=record.last(), |_, _| true).for_each(drop);
+                self.logged.insert(record.id, record);
+            }
             Record::Report(report) => drop(self.reports.insert(report.application, report)),
             Record::Forget(subject) => self.forget(subject),
         }

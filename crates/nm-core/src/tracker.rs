@@ -11,6 +11,9 @@ use ironwool_model::{
 use crate::saving::Change;
 use crate::{ApplicationStage, Node};
 
+/// For all containers together in a heartbeat or a registration. All else there has a bounded count.
+const MAX_DIAGNOSTICS_BYTES: usize = 4 << 20;
+
 /// The node's relation to the ResourceManager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -44,13 +47,15 @@ impl Node {
         let ended = (self.completions.all.values())
             .filter(|ended| !ended.acknowledged)
             .map(|ended| known(&ended.grant, ended.status.clone()));
+        let mut containers = Vec::from_iter(live.chain(ended));
+        shorten(containers.iter_mut().map(|known| &mut known.diagnostics), MAX_DIAGNOSTICS_BYTES);
         NodeRegistration {
             id: self.config.id.clone(),
             http_port: self.config.http_port,
             capacity: self.room.capacity.clone(),
             version: HADOOP_VERSION.to_owned(),
             health: Some(self.health()),
-            containers: live.chain(ended).collect(),
+            containers,
             applications: self.applications.active.keys().copied().collect(),
             log_reports: self.uploads.recent(),
             ..NodeRegistration::default()
@@ -85,12 +90,15 @@ impl Node {
     pub fn heartbeat(&mut self, response_id: i32) -> Heartbeat {
         let increased = mem::take(&mut self.increased);
         let increased = increased.iter().filter_map(|id| self.containers.get(id));
-        let live = self.containers.values().map(|container| container.status());
+        let mut room_bytes = MAX_DIAGNOSTICS_BYTES;
+        let ended = self.completions.send(&mut room_bytes);
+        let mut live = Vec::from_iter(self.containers.values().map(|container| container.status()));
+        shorten(live.iter_mut().map(|status| &mut status.diagnostics), room_bytes);
         Heartbeat {
             node: self.config.id.clone(),
             response_id,
             health: self.health(),
-            containers: live.chain(self.completions.send()).collect(),
+            containers: live.into_iter().chain(ended).collect(),
             increased: increased.map(|container| granted(&container.grant)).collect(),
             container_key: self.container_keys.current.clone(),
             node_key: self.node_keys.current.clone(),
@@ -166,6 +174,17 @@ impl Node {
     /// What the node reports of its health. It runs no checks, so it is healthy while it answers.
     pub fn health(&self) -> NodeHealth {
         NodeHealth { healthy: true, report: String::new(), checked: self.now.wall }
+    }
+}
+
+/// If the texts do not fit together, each keeps an equal share of its end.
+fn shorten<'a>(texts: impl Iterator<Item = &'a mut String>, room_bytes: usize) {
+    let texts = Vec::from_iter(texts.filter(|text| !text.is_empty()));
+    if texts.iter().map(|text| text.len()).sum::<usize>() > room_bytes {
+        let share = room_bytes / texts.len();
+        for text in texts {
+            text.drain(..text.ceil_char_boundary(text.len().saturating_sub(share)));
+        }
     }
 }
 

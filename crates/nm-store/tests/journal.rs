@@ -116,6 +116,7 @@ fn records() -> Vec<Record> {
         })),
         Record::LoggedContainer(LoggedContainer {
             id: id(7),
+            followers: 0,
             is_master: true,
             exit_status: Some(ExitStatus::ABORTED),
         }),

@@ -10,7 +10,9 @@ use ironwool_launcher::Past;
 use ironwool_model::{
     ContainerId, Escaped, LogAggregationReport, Now, Refusal, RefusalKind, Timestamp,
 };
-use ironwool_nm_core::{Download, Effect, FileId, LaunchPlan, Node, Upload, UploadOutcome};
+use ironwool_nm_core::{
+    Download, Effect, FileId, LaunchPlan, Node, Removal, Upload, UploadOutcome,
+};
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -258,7 +260,12 @@ impl Driver {
             Effect::Announce(notice) => preparer.environment.services.tell(notice),
             Effect::Stop(id) => processes.order(Order::Stop(id)),
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
-            Effect::Remove(removal) => janitor.clear(&preparer.layout, &removal),
+            Effect::Remove(removal) => {
+                janitor.clear(&preparer.layout, &removal);
+                if let (Removal::Logs(id), Some(uploader)) = (removal, &self.workers.uploader) {
+                    janitor.remove(uploader.notes_on(id));
+                }
+            }
             Effect::NoteLogs(owner) => {
                 self.workers.uploader.as_ref().inspect(|uploader| uploader.note(&owner));
             }

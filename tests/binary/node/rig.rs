@@ -18,6 +18,10 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 pub(super) const APPLICATION: ApplicationId =
     ApplicationId { cluster_timestamp: RM_IDENTIFIER, number: 1 };
 
+/// Gives a command the accounts of a site's folder, in a mount namespace of its own.
+const OWN_ACCOUNTS: &str =
+    r#"mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/group" /etc/group && exec "$@""#;
+
 pub(super) fn id(number: i64) -> ContainerId {
     APPLICATION.attempt(1).container(number)
 }
@@ -66,7 +70,11 @@ impl Daemon {
         let log = folder.join(log);
         // A write past a limit on file size then fails, as on a full disk, and is not fatal.
         let mut command = Command::new("env");
-        command.args(["--ignore-signal=XFSZ", env!("CARGO_BIN_EXE_ironwool")]);
+        command.arg("--ignore-signal=XFSZ");
+        if folder.join("passwd").exists() {
+            command.args(["unshare", "--mount", "sh", "-c", OWN_ACCOUNTS]).arg(folder);
+        }
+        command.arg(env!("CARGO_BIN_EXE_ironwool"));
         command.arg("nodemanager").env("YARN_CONF_DIR", folder).env("NODE_SECRET", "secret");
         Self { process: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log }
     }

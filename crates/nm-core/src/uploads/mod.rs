@@ -3,6 +3,7 @@
 //! An application has one upload under way at most: a rolling one now and then if it asks for
 //! that, and the last once all its containers have ended. Only the last is tried again.
 
+mod logged;
 mod stored;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,6 +16,7 @@ use ironwool_model::{
     Secret, Timestamp, keep_tail,
 };
 
+use self::logged::Logged;
 use crate::node::Timer;
 use crate::saving::{Change, Changes};
 use crate::tracker::Standing;
@@ -24,6 +26,8 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// A ResourceManager that has restarted is told this many reports again.
 const MAX_REMEMBERED_REPORTS: usize = 2000;
+const MAX_REPORTS_AT_ONCE: usize = 1000;
+const MAX_UNFINISHED_NAMED: usize = 10_000;
 const MAX_DIAGNOSTICS_BYTES: usize = 1024;
 
 /// What a site that aggregates logs decides.
@@ -100,8 +104,7 @@ struct Logs {
     /// Goes into every report.
     remark: String,
     tokens: Secret,
-    /// Whether each is a master, and how it has ended.
-    containers: BTreeMap<ContainerId, (bool, Option<ExitStatus>)>,
+    containers: Logged,
     bookmark: Arc<str>,
     stage: Stage,
 }
@@ -141,7 +144,8 @@ impl Stage {
 impl Uploads {
     /// The reports for the next heartbeat.
     pub(crate) fn send(&mut self) -> Vec<LogAggregationReport> {
-        let reports = Vec::from_iter(std::mem::take(&mut self.unsent).into_values());
+        let unsent = std::iter::from_fn(|| Some(self.unsent.pop_first()?.1));
+        let reports = Vec::from_iter(unsent.take(MAX_REPORTS_AT_ONCE));
         self.sent.extend(reports.iter().cloned());
         for old in self.sent.drain(..self.sent.len().saturating_sub(MAX_REMEMBERED_REPORTS)) {
             self.changes.of(Subject::Report(old.application));
@@ -158,8 +162,7 @@ impl Uploads {
 
     pub(crate) fn note_exit(&mut self, id: ContainerId, status: ExitStatus) {
         let logs = self.applications.get_mut(&id.application());
-        if let Some((_, exit)) = logs.and_then(|logs| logs.containers.get_mut(&id)) {
-            *exit = Some(status);
+        if logs.is_some_and(|logs| logs.containers.end(id, status)) {
             self.changes.note(Change::LoggedContainer(id));
         }
     }
@@ -244,7 +247,7 @@ impl Node {
         self.uploads.changes.of(Subject::Logs(id));
         if self.config.aggregation.as_ref().is_some_and(|config| config.local_cleanup) {
             self.applications.forget(id);
-            self.remove(Removal::ContainerLogs(logs.containers.into_keys().collect()));
+            self.remove(Removal::ContainerLogs(logs.containers.each().map(|(id, _)| id).collect()));
         } else {
             self.retain_logs(id);
         }
@@ -279,7 +282,7 @@ impl Node {
                 }),
             )
         });
-        logs.containers.insert(grant.container, (grant.is_master, None));
+        logs.containers.start(grant.container, grant.is_master);
         self.uploads.changes.note(Change::LoggedContainer(grant.container));
         let has_new_tokens = !launch.tokens.0.is_empty() && launch.tokens != logs.tokens;
         if has_new_tokens {
@@ -320,7 +323,8 @@ impl Node {
             )
         };
         let all = self.uploads.applications.iter();
-        all.filter(|(_, logs)| is_unfinished(logs)).map(|(id, _)| *id).collect()
+        let unfinished = all.filter(|(_, logs)| is_unfinished(logs));
+        unfinished.map(|(id, _)| *id).take(MAX_UNFINISHED_NAMED).collect()
     }
 
     /// A shutdown waits neither for the end of a pause nor for readers.
@@ -350,14 +354,14 @@ impl Node {
     fn upload(&mut self, id: ApplicationId, stage: Stage) {
         self.enter_stage(id, stage);
         let Some(logs) = self.uploads.applications.get(&id) else { return };
-        let all = logs.containers.iter();
+        let all = logs.containers.each();
         let admitted =
-            all.filter(|(id, (is_master, exit))| logs.policy.admits(**id, *is_master, *exit));
+            all.filter(|(id, run)| logs.policy.admits(*id, run.is_master, run.exit_status));
         self.effects.push(Effect::Upload(Upload {
             owner: logs.owner.clone(),
             tokens: logs.tokens.clone(),
             fresh_tokens: self.fresh_tokens.of(id),
-            containers: admitted.map(|(id, (_, exit))| (*id, exit.is_some())).collect(),
+            containers: admitted.map(|(id, run)| (id, run.exit_status.is_some())).collect(),
             is_last: matches!(stage, Stage::Last { .. }),
             bookmark: logs.bookmark.clone(),
         }));
@@ -409,7 +413,7 @@ impl Logs {
             owner,
             remark,
             tokens: Secret::default(),
-            containers: BTreeMap::new(),
+            containers: Logged::default(),
             bookmark: Arc::default(),
             stage: Stage::Gathering { next_roll: None },
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ironwool_model::{ApplicationId, ContainerId, LogAggregationReport};
 
-use super::{Logs, Stage, Uploads};
+use super::{Logged, Logs, Stage, Uploads};
 use crate::completions::ids_of;
 use crate::{ApplicationStage, LoggedContainer, LogsRecord, Node, Record, Subject};
 
@@ -16,9 +16,7 @@ impl Uploads {
     }
 
     pub(crate) fn logged(&self, id: ContainerId) -> Option<LoggedContainer> {
-        let logs = self.applications.get(&id.application())?;
-        let &(is_master, exit_status) = logs.containers.get(&id)?;
-        Some(LoggedContainer { id, is_master, exit_status })
+        self.applications.get(&id.application())?.containers.run_of(id)
     }
 
     pub(crate) fn report(&self, id: ApplicationId) -> Option<&LogAggregationReport> {
@@ -27,10 +25,10 @@ impl Uploads {
 
     pub(crate) fn records(&self) -> impl Iterator<Item = Record> {
         let logs = self.applications.keys().filter_map(|id| self.record(*id));
-        let containers = self.applications.values().flat_map(|logs| logs.containers.keys());
+        let containers = self.applications.values().flat_map(|logs| logs.containers.0.values());
         let reports = self.sent.iter().chain(self.unsent.values());
         (logs.map(|record| Record::Logs(record.into())))
-            .chain(containers.filter_map(|id| self.logged(*id)).map(Record::LoggedContainer))
+            .chain(containers.copied().map(Record::LoggedContainer))
             .chain(reports.cloned().map(Record::Report))
     }
 
@@ -52,8 +50,7 @@ impl Node {
         let Some((config, stage)) = self.config.aggregation.as_ref().zip(stage) else {
             return self.changes.of(Subject::Logs(id));
         };
-        let own = containers.extract_if(ids_of(id), |_, _| true);
-        let containers = own.map(|(id, it)| (id, (it.is_master, it.exit_status))).collect();
+        let containers = Logged(containers.extract_if(ids_of(id), |_, _| true).collect());
         let mut logs = Logs { tokens, bookmark, containers, ..Logs::new(config, owner) };
         let has_finished = stage == ApplicationStage::Finished;
         if is_stored && has_finished {

@@ -4,6 +4,7 @@ mod bench;
 mod cleaning;
 mod disorder;
 mod files;
+mod growth;
 mod lives;
 mod reporting;
 mod restarts;

@@ -52,9 +52,14 @@ pub(crate) fn decode(bytes: &[u8]) -> Decoded<Entry> {
             Record::UsedIds(UsedRange { first, last, keep_until })
         }
         Content::Logs(stored) => Record::Logs(logs(stored)?.into()),
-        Content::LoggedContainer(messages::LoggedContainer { id, is_master, exit_status }) => {
+        Content::LoggedContainer(messages::LoggedContainer {
+            id,
+            followers,
+            is_master,
+            exit_status,
+        }) => {
             let (id, exit_status) = (id.parse()?, exit_status.map(ExitStatus));
-            Record::LoggedContainer(LoggedContainer { id, is_master, exit_status })
+            Record::LoggedContainer(LoggedContainer { id, followers, is_master, exit_status })
         }
         Content::Report(messages::Report { application, status, diagnostics }) => {
             let (application, status) = (application.parse()?, status.parse()?);

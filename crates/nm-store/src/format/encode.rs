@@ -50,9 +50,14 @@ fn content_of(record: Record) -> Content {
             Content::UsedIds(messages::UsedIds { first, last, keep_until })
         }
         Record::Logs(record) => Content::Logs(logs(*record)),
-        Record::LoggedContainer(LoggedContainer { id, is_master, exit_status }) => {
+        Record::LoggedContainer(LoggedContainer { id, followers, is_master, exit_status }) => {
             let (id, exit_status) = (id.to_string(), exit_status.map(|status| status.0));
-            Content::LoggedContainer(messages::LoggedContainer { id, is_master, exit_status })
+            Content::LoggedContainer(messages::LoggedContainer {
+                id,
+                followers,
+                is_master,
+                exit_status,
+            })
         }
         Record::Report(LogAggregationReport { application, status, diagnostics }) => {
             let (application, status) = (application.to_string(), status.to_string());

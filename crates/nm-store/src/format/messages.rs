@@ -216,6 +216,8 @@ pub(super) struct LoggedContainer {
     pub(super) is_master: bool,
     #[prost(sint32, optional, tag = "3")]
     pub(super) exit_status: Option<i32>,
+    #[prost(uint32, tag = "4")]
+    pub(super) followers: u32,
 }
 
 #[derive(Message)]

@@ -11,7 +11,7 @@ mod selection;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -113,6 +113,11 @@ impl Uploader {
             }
         });
         self.note_writers().insert(owner.application, writing);
+    }
+
+    /// Where this run may have a note on an application.
+    pub(crate) fn notes_on(&self, id: ApplicationId) -> Vec<PathBuf> {
+        self.layout.log_disks.iter().map(|disk| Note::path_of(id, &self.node, disk)).collect()
     }
 
     fn note_writers(&self) -> MutexGuard<'_, HashMap<ApplicationId, JoinHandle<()>>> {

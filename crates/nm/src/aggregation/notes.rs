@@ -79,8 +79,12 @@ impl Note {
 
     /// The process id keeps it apart from the note of an earlier run that is being dealt with.
     pub(super) fn path(&self, disk: &Path) -> PathBuf {
-        let node = BundleName { node: self.node.clone(), uploaded_ms: None };
-        disk.join(format!("{}.{node}.{}.{EXTENSION}", self.application, std::process::id()))
+        Self::path_of(self.application, &self.node, disk)
+    }
+
+    pub(super) fn path_of(application: ApplicationId, node: &NodeId, disk: &Path) -> PathBuf {
+        let node = BundleName { node: node.clone(), uploaded_ms: None };
+        disk.join(format!("{application}.{node}.{}.{EXTENSION}", std::process::id()))
     }
 
     pub(super) fn write(&self, disk: &Path) -> io::Result<()> {
