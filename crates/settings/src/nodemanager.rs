@@ -58,6 +58,8 @@ pub struct NmSettings {
     pub local_dirs: Vec<PathBuf>,
     /// Where containers log: one absolute path or more.
     pub log_dirs: Vec<PathBuf>,
+    /// How the folders and the node are checked.
+    pub health: crate::HealthSettings,
     /// The mode of containers' log folders.
     pub log_dir_mode: u32,
     /// How long logs stay after their application has ended.
@@ -145,6 +147,7 @@ impl NmSettings {
             opportunistic_queue_length: site.get(&keys::OPPORTUNISTIC_QUEUE)?,
             local_dirs: site.get(&keys::LOCAL_DIRS)?,
             log_dirs: site.get(&keys::LOG_DIRS)?,
+            health: crate::HealthSettings::read(site, &mut findings)?,
             log_dir_mode: site.get(&keys::LOG_DIR_MODE)?,
             log_retention: site.get(&keys::LOG_RETENTION)?,
             aggregation: AggregationSettings::read(site)?,

@@ -34,6 +34,22 @@ enum Fault {
     Broken(#[from] io::Error),
 }
 
+/// A connection counts as open until this is dropped, be it with its whole runtime.
+struct Counted(Arc<Shared>);
+
+impl Counted {
+    fn among(shared: Arc<Shared>) -> Self {
+        shared.meter.connections.fetch_add(1, Relaxed);
+        Self(shared)
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.meter.connections.fetch_sub(1, Relaxed);
+    }
+}
+
 pub(crate) struct Connection {
     stream: TcpStream,
     peer: SocketAddr,
@@ -47,9 +63,9 @@ impl Connection {
     }
 
     pub(crate) async fn serve(mut self, place: OwnedSemaphorePermit) {
-        self.shared.meter.connections.fetch_add(1, Relaxed);
+        let counted = Counted::among(self.shared.clone());
         let outcome = self.answer_all().await;
-        self.shared.meter.connections.fetch_sub(1, Relaxed);
+        drop(counted);
         if let Err(fault) = &outcome {
             self.shared.meter.failed.fetch_add(1, Relaxed);
             tracing::warn!("a shuffle request from {} failed: {fault}", self.peer);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_model::ApplicationId;
 use rustix::fs::{Mode, OFlags, fstat, open, openat};
@@ -19,13 +19,17 @@ const INDEX_FILE: &str = "file.out.index";
 
 #[derive(Debug)]
 pub(crate) struct Outputs {
-    disks: Vec<PathBuf>,
+    disks: Mutex<Arc<[PathBuf]>>,
     cache: Mutex<IndexCache>,
 }
 
 impl Outputs {
     pub(crate) fn new(disks: Vec<PathBuf>, cache_bytes: usize) -> Self {
-        Self { disks, cache: Mutex::new(IndexCache::new(cache_bytes)) }
+        Self { disks: Mutex::new(disks.into()), cache: Mutex::new(IndexCache::new(cache_bytes)) }
+    }
+
+    pub(crate) fn set_disks(&self, disks: Vec<PathBuf>) {
+        *self.disks.lock().unwrap_or_else(PoisonError::into_inner) = disks.into();
     }
 
     pub(crate) fn partition(
@@ -67,7 +71,8 @@ impl Outputs {
     /// A broken disk does not hide a file on another. Its error counts if no disk has the file.
     fn find(&self, job: &Job, map: &str, name: &str) -> io::Result<(File, u64)> {
         let mut failure = io::Error::other("no local folder has it");
-        for disk in &self.disks {
+        let disks = self.disks.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for disk in disks.iter() {
             match open_output(disk, job, map, name) {
                 Ok(found) => return Ok(found),
                 Err(error) if error.kind() == ErrorKind::NotFound => {}

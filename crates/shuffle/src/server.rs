@@ -3,7 +3,7 @@
 use std::io;
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ironwool_model::ApplicationId;
@@ -56,7 +56,8 @@ pub(crate) struct Shared {
 #[derive(Debug)]
 pub struct Shuffle {
     shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    listener: TcpListener,
+    runtime: Mutex<Option<Runtime>>,
 }
 
 impl Shuffle {
@@ -65,10 +66,6 @@ impl Shuffle {
         listener.set_nonblocking(true)?;
         rustix::net::listen(&listener, config.backlog)?;
         let port = listener.local_addr()?.port();
-        let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(config.threads.max(1)).thread_name("shuffle").enable_all();
-        let runtime = builder.build()?;
-        let handle = runtime.handle().clone();
         let outputs = Outputs::new(config.local_dirs.clone(), config.index_cache_bytes);
         let shared = Arc::new(Shared {
             config,
@@ -77,10 +74,36 @@ impl Shuffle {
             outputs,
             meter: Meter::default(),
         });
-        let shuffle = Self { shared: shared.clone(), runtime: Some(runtime) };
-        let _inside = handle.enter();
-        handle.spawn(accept(tokio::net::TcpListener::from_std(listener)?, shared));
+        let shuffle = Self { shared, listener, runtime: Mutex::default() };
+        shuffle.renew_threads()?;
         Ok(shuffle)
+    }
+
+    /// Looks for outputs in these of the local folders only.
+    pub fn set_disks(&self, disks: Vec<PathBuf>) {
+        self.shared.outputs.set_disks(disks);
+    }
+
+    /// Serves on with new threads, since the old ones may all wait for a disk that hangs. Their
+    /// connections are closed, and reducers try again.
+    pub fn renew_threads(&self) -> io::Result<()> {
+        let (listener, threads) = (self.listener.try_clone()?, self.shared.config.threads.max(1));
+        let mut builder = Builder::new_multi_thread();
+        let runtime =
+            builder.worker_threads(threads).thread_name("shuffle").enable_all().build()?;
+        let handle = runtime.handle().clone();
+        self.replace_runtime(Some(runtime));
+        let _inside = handle.enter();
+        handle.spawn(accept(tokio::net::TcpListener::from_std(listener)?, self.shared.clone()));
+        Ok(())
+    }
+
+    fn replace_runtime(&self, new: Option<Runtime>) {
+        let mut runtime = self.runtime.lock().unwrap_or_else(PoisonError::into_inner);
+        // The owner may be a task, which must not wait for a thread that waits for a disk.
+        if let Some(old) = std::mem::replace(&mut *runtime, new) {
+            old.shutdown_background();
+        }
     }
 
     /// The port that it listens on.
@@ -116,10 +139,7 @@ impl Shuffle {
 
 impl Drop for Shuffle {
     fn drop(&mut self) {
-        // The owner may be a task, which must not wait for a thread that waits for a disk.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
+        self.replace_runtime(None);
     }
 }
 

@@ -45,6 +45,7 @@ pub(crate) mod capacity;
 pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod fair;
+pub(crate) mod health;
 pub(crate) mod kerberos;
 pub(crate) mod limits;
 pub(crate) mod logs;
@@ -79,6 +80,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("NodeManager", nodemanager::ROWS),
     ("Limits and GPUs", limits::ROWS),
     ("Users", users::ROWS),
+    ("Disks and health", health::ROWS),
     ("Auxiliary services", services::ROWS),
     ("Log aggregation", logs::ROWS),
     ("Clients", client::ROWS),

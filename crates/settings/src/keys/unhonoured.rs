@@ -64,8 +64,6 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
 };
 
-const NO_DISK_CHECK: &str = "disks are not checked";
-
 /// A daemon starts without these, and says so.
 pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
@@ -110,17 +108,11 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
         => "swap gives a container no more memory";
     NM "yarn.nodemanager.linux-container-executor.cgroups.mount" ["false"]
         => "only cgroups that are already mounted are used";
-    NM "yarn.nodemanager.container-log-monitor.enable" ["false"] => "logs may grow to any size";
     NM "yarn.nodemanager.resource-plugins.gpu.path-to-discovery-executables" []
         => "GPUs are found by their device files";
     NM "yarn.nodemanager.numa-awareness.enabled" ["false"] => "containers are not pinned";
     NM "yarn.nodemanager.runtime.linux.allowed-runtimes" ["default"]
         => "a container that asks for Docker or runC is refused";
-    NM "yarn.nodemanager.disk-health-checker.enable" ["false"] => NO_DISK_CHECK;
-    NM "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage"
-        ["100", "100.0"] => NO_DISK_CHECK;
-    NM "yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb" ["0"] => NO_DISK_CHECK;
-    NM "yarn.nodemanager.health-checker.*.path" [] => "no health script is run";
     NM "yarn.nodemanager.node-*.provider.fetch-interval-ms" ["-1"]
         => "a node reads its label and attributes when it starts";
     NM "yarn.nodemanager.aux-services.manifest.enabled" ["false"]
@@ -175,9 +167,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.*.webapp.rest-csrf.*",
             "yarn.*.webapp.spnego-*",
             "yarn.nodemanager.aux-services.manifest*",
-            "yarn.nodemanager.container-log-monitor.*",
-            "yarn.nodemanager.disk-health-checker.*",
-            "yarn.nodemanager.health-checker.*",
             "yarn.nodemanager.linux-container-executor.*",
             "yarn.nodemanager.node-attributes.*",
             "yarn.nodemanager.node-labels.*",
