@@ -1,7 +1,7 @@
 //! Requests that are too large are refused by name, and cost nobody else anything.
 
-use ironwool_client::model::{AllocateRequest, MasterRegistration, ResourceRequest};
 use ironwool_hadoop_rpc::Client;
+use ironwool_model::{AllocateRequest, MasterRegistration, ResourceRequest};
 use ironwool_wire::{ApplicationClient, MasterClient, to_rpc_token};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
