@@ -9,7 +9,7 @@ use crate::names::named_enum;
 use crate::{ApplicationAccess, Secret, Timestamp};
 
 /// The command, environment and files of one container.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct LaunchContext {
     /// Files to fetch first, by the name that each gets in the container's folder.
     pub local_resources: BTreeMap<String, LocalResource>,
@@ -49,6 +49,20 @@ impl LaunchContext {
         let entries =
             files.chain(data).chain(variables).chain(words).map(|bytes| PER_ENTRY + bytes);
         entries.sum::<usize>() + codes + self.tokens.0.len() + self.tokens_conf.len()
+    }
+}
+
+/// Leaves out commands and the values of variables and settings, where people put passwords.
+impl fmt::Debug for LaunchContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LaunchContext")
+            .field("local_resources", &self.local_resources)
+            .field("tokens", &self.tokens)
+            .field("service_data", &self.service_data)
+            .field("environment", &self.environment.keys())
+            .field("acls", &self.acls)
+            .field("retry", &self.retry)
+            .finish_non_exhaustive()
     }
 }
 
@@ -100,7 +114,7 @@ named_enum! {
 }
 
 /// Where a file is. The parts are plain text, not percent-encoded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Url {
     /// Such as `file` or `hdfs`. Empty for the site's default file system.
     pub scheme: String,
@@ -134,6 +148,12 @@ impl fmt::Display for Url {
     }
 }
 
+impl fmt::Debug for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Url").field(&self.to_string()).finish()
+    }
+}
+
 /// When and how often a node restarts a container's failed command.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RetryContext {
@@ -160,5 +180,26 @@ named_enum! {
         OnAllErrors = "RETRY_ON_ALL_ERRORS",
         /// Those with a listed exit code.
         OnListedCodes = "RETRY_ON_SPECIFIC_ERROR_CODES",
+    }
+}
+
+#[cfg(test)]
+mod secrecy {
+    use super::*;
+
+    #[test]
+    fn debug_output_shows_nothing_that_may_be_a_password() {
+        let url = Url { user_info: "key:hidden".into(), ..Url::file("/shown") };
+        let context = LaunchContext {
+            local_resources: [("a".into(), LocalResource { url, ..Default::default() })].into(),
+            tokens: Secret("hidden".into()),
+            service_data: [("b".into(), Secret("hidden".into()))].into(),
+            environment: [("PASSWORD".into(), "hidden".into())].into(),
+            commands: vec!["login hidden".into()],
+            tokens_conf: "hidden".into(),
+            ..LaunchContext::default()
+        };
+        let shown = format!("{context:?}");
+        assert!(shown.contains("/shown") && !shown.contains("hidden"), "{shown}");
     }
 }

@@ -16,7 +16,7 @@ use ironwool_hadoop_rpc::Credentials;
 use ironwool_local_cluster::LocalCluster;
 use ironwool_wire::{MASTER_TOKEN_KIND, from_rpc_token};
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::io::copy_bidirectional;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
 use tokio::sync::mpsc;
@@ -121,6 +121,60 @@ async fn relay_to(target: String) -> (SocketAddr, mpsc::Sender<()>) {
         }
     });
     (address, cut)
+}
+
+#[tokio::test]
+async fn a_masters_token_is_refused_if_forged_moved_to_another_application_or_outlived() {
+    let rig = Rig::start(&[]).await;
+    let (own, other) = (rig.unmanaged_token().await, rig.unmanaged_token().await);
+    let is_refused = async |token| {
+        let outcome = MasterClient::register(&rig.config, token, Default::default()).await;
+        outcome.is_err_and(|error| error.refusal().is_some())
+    };
+    assert!(is_refused(Token { password: Default::default(), ..own.clone() }).await);
+    assert!(is_refused(Token { identifier: other.identifier.clone(), ..own.clone() }).await);
+    assert!(!is_refused(other).await);
+    let applications = rig.cluster.applications(&Default::default()).await.unwrap();
+    rig.cluster.kill(applications.iter().map(|it| it.id).min().unwrap(), None).await.unwrap();
+    assert!(is_refused(own).await);
+    rig.stop().await;
+}
+
+/// Tokens of every kind open an RPC connection in this one way.
+#[tokio::test]
+async fn the_bytes_with_which_a_token_opened_one_connection_open_no_other() {
+    let rig = Rig::start(&[]).await;
+    let site = rig.daemons.site();
+    let scheduler = site.effective(SCHEDULER_ADDRESS).unwrap().unwrap().text().to_owned();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let relayed = site.clone().with(SCHEDULER_ADDRESS, listener.local_addr().unwrap());
+    let (relayed, token) = (Config::from_site(&relayed).unwrap(), rig.unmanaged_token().await);
+    let mut recorded = Vec::new();
+    let relay = async {
+        let mut near = listener.accept().await.unwrap().0;
+        let mut far = TcpStream::connect(&scheduler).await.unwrap();
+        let ((mut from_near, mut to_near), (mut from_far, mut to_far)) =
+            (near.split(), far.split());
+        let forward = async {
+            loop {
+                let known = recorded.len();
+                assert!(from_near.read_buf(&mut recorded).await.unwrap() > 0);
+                to_far.write_all(&recorded[known..]).await.unwrap();
+            }
+        };
+        tokio::join!(forward, tokio::io::copy(&mut from_far, &mut to_near))
+    };
+    tokio::select! {
+        _ = relay => unreachable!("it forwards for ever"),
+        _registered = Master::register(&relayed, token.clone()) => {}
+    }
+    assert!(!recorded.windows(token.password.0.len()).any(|bytes| bytes == token.password.0));
+    let (mut again, mut answer) = (TcpStream::connect(&scheduler).await.unwrap(), Vec::new());
+    again.write_all(&recorded).await.unwrap();
+    let _perhaps_reset = timeout(DEADLINE, again.read_to_end(&mut answer)).await.unwrap();
+    let answer = String::from_utf8_lossy(&answer);
+    assert!(answer.contains("SaslException"), "{answer}");
+    rig.stop().await;
 }
 
 #[tokio::test]

@@ -159,3 +159,32 @@ fn a_shutdown_cuts_a_pause_short_and_tries_once() {
         );
     }
 }
+
+#[test]
+fn fresh_tokens_serve_their_own_applications_downloads_and_uploads_and_no_container() {
+    let mut bench = running(LogAggregationContext::default());
+    let fresh = |number, text: &'static str| NodeOrders {
+        fresh_tokens: vec![(application(number), Secret(text.into()))],
+        token_sequence: 7,
+        ..NodeOrders::default()
+    };
+    // As after a restart of the ResourceManager, the second list lacks the first application.
+    bench.order(fresh(0, "mine")).order(fresh(1, "another's"));
+    assert_eq!(bench.node.heartbeat(0).token_sequence, 7);
+    let (caller, grant) = (bench.caller(0), bench.grant(3, 100));
+    bench.node.start(&caller, grant, needing(Visibility::Application, &["file"])).unwrap();
+    let downloads = bench.take_effects().into_iter().filter_map(|effect| match effect {
+        Effect::Download(download) => Some((download.tokens.0, download.fresh_tokens.0)),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(downloads), [("".into(), "mine".into())]);
+
+    bench.stop(3).exit(1, 0).exit(2, 0);
+    assert_eq!(bench.node.heartbeat(0).uploading, []);
+    let finished_applications = vec![application(0)];
+    bench.node.handle_orders(NodeOrders { finished_applications, ..NodeOrders::default() });
+    let is_upload = |it: &Effect| matches!(it, Effect::Upload(it) if it.fresh_tokens.0 == "mine");
+    assert!(bench.take_effects().iter().any(is_upload));
+    assert_eq!(bench.uploaded(failed()).node.heartbeat(0).uploading, [application(0)]);
+    assert_eq!(bench.wait(600).uploaded(stored("")).node.heartbeat(0).uploading, []);
+}

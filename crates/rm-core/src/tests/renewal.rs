@@ -63,7 +63,7 @@ impl Rig {
         self.answer(ErrandOutcome::Renewed((self.now.wall + HOUR).min(START + 10 * HOUR)))
     }
 
-    fn end(&mut self, id: ApplicationId) -> Vec<String> {
+    fn kill_and_cancel(&mut self, id: ApplicationId) -> Vec<String> {
         self.call(|cluster| cluster.kill(&alice(), "here", id, None)).unwrap();
         self.answer(ErrandOutcome::Cancelled)
     }
@@ -102,7 +102,7 @@ fn a_token_is_renewed_before_the_master_starts_then_in_time_until_its_maximum() 
         renewed_at.extend(rig.renew().iter().map(|_| quarter));
     }
     assert_eq!(renewed_at, Vec::from_iter((3..=36).step_by(3)));
-    assert_eq!(rig.end(id), [""; 0], "it has lapsed, so there is nothing to cancel");
+    assert_eq!(rig.kill_and_cancel(id), [""; 0], "it has lapsed, so there is nothing to cancel");
     assert!(rig.holds_nothing());
 }
 
@@ -134,7 +134,7 @@ fn a_token_that_its_issuer_refuses_fails_a_new_application_and_is_never_cancelle
 
     let killed = rig.submit_with("B", false);
     rig.errands.clear();
-    assert_eq!(rig.end(killed), [""; 0]);
+    assert_eq!(rig.kill_and_cancel(killed), [""; 0]);
     assert!(rig.holds_nothing());
 }
 
@@ -146,8 +146,8 @@ fn a_shared_token_is_renewed_once_and_ends_with_its_last_holder_as_its_first_has
         assert_eq!(rig.renew(), ["renew A"]);
         let second = rig.submit_with("A", !first_keeps);
         assert_eq!((rig.launches.len(), rig.errands.len()), (2, 0));
-        assert_eq!(rig.end(first), [""; 0]);
-        assert_eq!(rig.end(second), at_the_end);
+        assert_eq!(rig.kill_and_cancel(first), [""; 0]);
+        assert_eq!(rig.kill_and_cancel(second), at_the_end);
         assert!(rig.holds_nothing());
     }
 }
@@ -173,7 +173,7 @@ fn tokens_outlive_their_application_until_its_logs_are_uploaded_or_its_nodes_are
         let id = rig.submit_with("A", false);
         rig.renew();
         rig.run_master();
-        assert_eq!(rig.end(id), [""; 0]);
+        assert_eq!(rig.kill_and_cancel(id), [""; 0]);
         rig.wait(EXPIRY - SECOND);
         let mut beat = Heartbeat { uploading: vec![id], ..rig.next_beat("a") };
         let status = LogAggregationStatus::Succeeded;
@@ -205,7 +205,7 @@ fn after_a_restart_renewals_go_on_and_their_failures_end_no_application() {
     }
     rig.renew();
     assert!(!rig.report(id).state.is_final());
-    assert_eq!(rig.end(id), ["cancel A", "cancel b"]);
+    assert_eq!(rig.kill_and_cancel(id), ["cancel A", "cancel b"]);
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn a_master_without_an_hdfs_token_starts_once_its_node_has_the_one_that_was_obta
     assert_eq!((sent, rig.launches.len()), (b"F".to_vec(), 0));
     assert_eq!(rig.beat_with(sequence), (sequence, Vec::new()));
     assert!(rig.launches[0].submission.master.tokens.0.is_empty(), "containers do not get it");
-    assert_eq!(rig.end(id), ["cancel F"]);
+    assert_eq!(rig.kill_and_cancel(id), ["cancel F"]);
     assert!(rig.beat_with(0).1.is_empty() && rig.holds_nothing());
 }
 
@@ -293,7 +293,7 @@ fn whatever_issuers_answer_no_token_in_use_is_cancelled_and_nothing_is_kept_afte
                 assert_eq!(holders.count(), 0, "seed {seed}");
             }
         }
-        brought.into_iter().for_each(|(id, _)| drop(rig.end(id)));
+        brought.into_iter().for_each(|(id, _)| drop(rig.kill_and_cancel(id)));
         assert!(rig.holds_nothing(), "seed {seed}");
     }
 }

@@ -93,3 +93,18 @@ fn a_malformed_request_is_told_what_is_wrong() {
         assert_eq!(reducer.rest(), b"");
     }
 }
+
+#[test]
+fn another_users_job_opens_no_output_and_a_request_cannot_be_replayed_at_another_node() {
+    let (rig, elsewhere) = (Rig::new(), Rig::new());
+    let mut bobs = job();
+    (bobs.application.number, bobs.user) = (2, "bob".into());
+    rig.shuffle.add_job(bobs, &service_data(b"bob's")).unwrap();
+    let by_bob = sign(b"bob's", &format!("{}/mapOutput?{QUERY}", rig.shuffle.port()));
+    let request = rig.request(QUERY);
+    rig.send(&request.replace(&rig.url_hash(QUERY), &by_bob))
+        .reply()
+        .assert_refused(401, "UrlHash");
+    elsewhere.send(&request).reply().assert_refused(401, "UrlHash");
+    assert_eq!(rig.send(&request).reply().status, 200);
+}
