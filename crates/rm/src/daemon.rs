@@ -10,6 +10,7 @@ use ironwool_settings::{
     Address, Listener, RecoverySettings, RmSettings, StatePlace, ZooKeeperSettings,
 };
 use ironwool_store::{ArchiveRules, DiskStore, MemoryStore, Opened, Store, StoreError};
+use ironwool_web::{Security, SetupError};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -24,6 +25,8 @@ use crate::term::{Port, ServicePorts, Term, reason_in};
 pub enum Error {
     #[error("cannot listen on {address} ({key}): {cause}")]
     Listen { address: Address, key: &'static str, cause: io::Error },
+    #[error(transparent)]
+    Web(#[from] SetupError),
     #[error("cannot open the state in {0}")]
     Store(StoreError),
     #[error("the ResourceManager has stopped: {0}")]
@@ -79,9 +82,10 @@ impl ResourceManager {
             .iter()
             .for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
         let settings = Arc::new(settings);
+        let web_security = Security::prepare(&settings.http).await?;
         let footing = Footing::find(&settings).await?;
         let admin = Port::bind(&settings.admin, "yarn.resourcemanager.admin.address").await?;
-        let web = Port::bind(&settings.web, "yarn.resourcemanager.webapp.address").await?;
+        let web = Port::bind(&settings.web, settings.http.address_key).await?;
         let [client, scheduler, tracker] = footing.service_addresses(&settings);
         let addresses = Addresses {
             client,
@@ -95,7 +99,7 @@ impl ResourceManager {
         let seat = Arc::new(Seat::new(settings));
         let career = footing.career(seat.clone(), addresses.web.clone(), stop.clone())?;
         let admin_server = admin.serve_rpc("admin", rpc::admin_server(&seat), &seat)?;
-        let web_server = web.serve(|socket| seat.pages.serve(socket))?;
+        let web_server = web.serve(|socket| seat.pages.serve(socket, web_security))?;
         let (halted, halt) = watch::channel(None);
         tokio::spawn(async move {
             let ended = tokio::spawn(career).await.unwrap_or_else(|bug| Err(bug.to_string()));

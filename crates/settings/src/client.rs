@@ -6,7 +6,7 @@ use ironwool_hadoop_conf::{Error, Variables};
 
 use crate::address::{resource_manager_ids, service_address, stated_rm_hosts};
 use crate::keys::{addresses, client as keys, failover};
-use crate::{Address, Retry, RpcClientSettings, SecuritySettings, Site};
+use crate::{Address, Retry, RpcClientSettings, SecuritySettings, Site, WebClientSettings};
 
 /// The settings of the SDK and the commands. The default is that of an empty site.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct ClientSettings {
     pub application_classpath: Vec<String>,
     /// The URL of the file system of a path that names none.
     pub default_file_system: String,
+    /// How web servers are called.
+    pub web: WebClientSettings,
     /// The timeouts of connections.
     pub rpc: RpcClientSettings,
     /// How the client and its servers prove who they are.
@@ -93,6 +95,7 @@ impl ClientSettings {
             history_server: history_server(site)?,
             application_classpath: site.get(&keys::CLASSPATH)?,
             default_file_system: site.get(&keys::FILE_SYSTEM)?,
+            web: WebClientSettings::read(site)?,
             rpc: RpcClientSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,
         })
@@ -112,7 +115,8 @@ impl RmAddresses {
         let client = address(addresses::RM_CLIENT, addresses::HA_CLIENT)?;
         let scheduler = address(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?;
         let admin = address(addresses::RM_ADMIN, addresses::HA_ADMIN)?;
-        let web = address(addresses::RM_WEB, addresses::HA_WEB)?;
+        let (single, by_id) = crate::http::resource_manager_keys(site)?;
+        let web = address(single, by_id)?;
         Ok(Self { id, client, scheduler, admin, web })
     }
 }

@@ -24,6 +24,7 @@ mod findings;
 mod gpus;
 mod health;
 mod hosts;
+mod http;
 mod keys;
 mod kinds;
 mod limits;
@@ -49,6 +50,7 @@ mod security;
 mod services;
 mod site;
 mod staging;
+mod tls;
 mod zookeeper;
 
 pub use access::{AccessSettings, ProxyRights, Service, ServiceRights};
@@ -60,6 +62,10 @@ pub use findings::Finding;
 pub use gpus::Gpu;
 pub use health::{DiskChecks, FreeSpace, HealthScript, HealthSettings, SpaceLimits, Watermarks};
 pub use hosts::HostList;
+pub use http::{
+    BrowserSettings, CookieSettings, CrossOrigin, CsrfSettings, HttpLimits, HttpSettings, Patterns,
+    SpnegoSettings, WebAuthentication, WebClientSettings,
+};
 pub use ironwool_hadoop_conf::{Error, Origin, Value, write_site};
 pub use limits::{CgroupSettings, LimitSettings};
 pub use logs::{AggregationSettings, ArchiveSettings};

@@ -11,9 +11,9 @@ use crate::address::{resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
-    AccessSettings, Address, AggregationSettings, Finding, LimitSettings, Listener, OwnMarks,
-    Retry, RpcClientSettings, RpcServerSettings, SecuritySettings, ServiceSettings, Site, gpus,
-    machine, resources,
+    AccessSettings, Address, AggregationSettings, Finding, HttpSettings, LimitSettings, Listener,
+    OwnMarks, Retry, RpcClientSettings, RpcServerSettings, SecuritySettings, ServiceSettings, Site,
+    gpus, machine, resources,
 };
 
 /// What a node offers when its site neither says that nor has the hardware detected.
@@ -28,6 +28,10 @@ pub struct NmSettings {
     pub rpc_listener: Listener,
     /// The HTTP port.
     pub web_listener: Listener,
+    /// How that port is served.
+    pub http: HttpSettings,
+    /// The web servers of the ResourceManagers, where clients stage files.
+    pub staging_servers: Vec<Address>,
     /// Each ResourceManager's port for nodes, in the order in which to try them.
     pub trackers: Vec<Address>,
     /// The web server of the first ResourceManager, for links in pages.
@@ -129,9 +133,13 @@ impl NmSettings {
         findings.extend(gpus::findings(site)?);
         let limits = LimitSettings::read(site)?;
         let listener = |address| Listener::read(site, &address, &addresses::NM_BIND_HOST);
+        let rpc_listener = listener(addresses::NM_RPC)?;
+        let web_listener = listener(crate::http::node_key(site)?)?;
         Ok(Self {
-            rpc_listener: listener(addresses::NM_RPC)?,
-            web_listener: listener(addresses::NM_WEB)?,
+            http: HttpSettings::read(site, Daemon::NodeManager, &web_listener, &[&rpc_listener])?,
+            rpc_listener,
+            web_listener,
+            staging_servers: crate::http::resource_manager_webs(site)?,
             trackers: trackers(site)?,
             rm_web: rm_web(site),
             connect: Retry::of_tracker(site)?,

@@ -15,9 +15,9 @@ use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
 use crate::operations::{self, MissingExcludeFile};
 use crate::resources::Sizes;
 use crate::{
-    AccessSettings, FailoverSettings, Finding, Listener, QueueSource, RecoverySettings, Retry,
-    RpcClientSettings, RpcServerSettings, SecuritySettings, Site, StagingSettings, profiles,
-    queues, racks,
+    AccessSettings, FailoverSettings, Finding, HttpSettings, Listener, QueueSource,
+    RecoverySettings, Retry, RpcClientSettings, RpcServerSettings, SecuritySettings, Site,
+    StagingSettings, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -33,6 +33,8 @@ pub struct RmSettings {
     pub admin: Listener,
     /// The HTTP port.
     pub web: Listener,
+    /// How that port is served.
+    pub http: HttpSettings,
     /// The limits of the RPC ports.
     pub rpc: RpcServerSettings,
     /// The timeouts of calls to nodes.
@@ -143,12 +145,19 @@ impl RmSettings {
         let (queues, queue_source) = queues::read(site, &mut scheduling, &mut findings)?;
         scheduling.preemption = crate::preemption::read(site, scheduling.kind, &mut findings)?;
         scheduling.reservations = crate::reservations::read(site)?;
+        let client = listener(addresses::RM_CLIENT, addresses::HA_CLIENT)?;
+        let scheduler = listener(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?;
+        let tracker = listener(addresses::RM_TRACKER, addresses::HA_TRACKER)?;
+        let admin = listener(addresses::RM_ADMIN, addresses::HA_ADMIN)?;
+        let (single, by_id) = crate::http::resource_manager_keys(site)?;
+        let (web, others) = (listener(single, by_id)?, [&client, &scheduler, &tracker, &admin]);
         Ok(Self {
-            client: listener(addresses::RM_CLIENT, addresses::HA_CLIENT)?,
-            scheduler: listener(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?,
-            tracker: listener(addresses::RM_TRACKER, addresses::HA_TRACKER)?,
-            admin: listener(addresses::RM_ADMIN, addresses::HA_ADMIN)?,
-            web: listener(addresses::RM_WEB, addresses::HA_WEB)?,
+            http: HttpSettings::read(site, Daemon::ResourceManager, &web, &others)?,
+            client,
+            scheduler,
+            tracker,
+            admin,
+            web,
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,

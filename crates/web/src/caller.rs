@@ -1,52 +1,51 @@
-//! Who made a request. Without Kerberos a caller is whoever it says it is.
-//!
-//! Hadoop's Java clients name their user once, in an `OPTIONS` request, and then send only the
-//! cookie that they got for it. Since any name may be claimed, the cookie needs no signature.
+//! Who made a request.
 
 use std::net::SocketAddr;
 
 use axum::extract::FromRequestParts;
-use axum::http::header::COOKIE;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Uri};
 
-use crate::html::url_part;
-use crate::server::Connection;
-use crate::{Query, WebError};
+use crate::WebError;
 
-/// Who made a request.
+/// Who made a request. Extracting it refuses a request that the site does not admit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
-    /// The parameter `user.name`, or else the user in the cookie, or else the site's static user.
+    /// The user whose rights count: the site's static user, if the caller is anonymous.
     pub user: String,
+    /// The proxy user who acts for `user`, by `doAs`. It is the one that `authentication` is about.
+    pub real_user: Option<String>,
     /// Where the request came from.
     pub address: SocketAddr,
+    /// How it showed who it is.
+    pub authentication: Authentication,
 }
+
+/// How a [`Caller`] showed who it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Authentication {
+    /// It did not.
+    Anonymous,
+    /// It gave a name, which nobody checked.
+    Claimed,
+    /// By a ticket, or by the cookie that it got for one.
+    Kerberos {
+        /// In full.
+        principal: String,
+    },
+    /// By a delegation token.
+    DelegationToken,
+}
+
+/// The server has put this into every request.
+pub(crate) type Verdict = Result<Caller, WebError>;
 
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = WebError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, WebError> {
-        let connection = Connection::of(&parts.extensions)?;
-        let user = named_user(&parts.uri).or_else(|| remembered_user(&parts.headers));
-        let user = user.unwrap_or_else(|| connection.options.static_user.clone());
-        Ok(Self { user, address: connection.peer })
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Verdict {
+        parts.extensions.get::<Verdict>().cloned().unwrap_or_else(|| {
+            Err(WebError::with_status(StatusCode::INTERNAL_SERVER_ERROR, "The caller is not known"))
+        })
     }
-}
-
-fn named_user(uri: &Uri) -> Option<String> {
-    Query::new(uri.query()?).get("user.name").map(str::to_owned)
-}
-
-fn remembered_user(headers: &HeaderMap) -> Option<String> {
-    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let mut cookies = lines.flat_map(|line| line.split(';'));
-    let value = cookies.find_map(|cookie| cookie.trim().strip_prefix("hadoop.auth="))?;
-    Query::new(value.trim_matches('"')).get("u").map(str::to_owned)
-}
-
-/// The cookie for a request that names its user. Java clients parse its four fields.
-pub(crate) fn cookie_for(uri: &Uri) -> Option<HeaderValue> {
-    let user = url_part(&named_user(uri)?).to_string();
-    format!("hadoop.auth=\"u={user}&p={user}&t=simple&e=-1\"; Path=/; HttpOnly").try_into().ok()
 }

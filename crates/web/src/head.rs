@@ -9,6 +9,7 @@ use axum::http::header::HOST;
 use axum::http::request::Parts;
 
 use crate::WebError;
+use crate::connection::Connection;
 
 /// Reads an id or a number from a path or a query. What cannot be read is a bad request.
 pub fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, WebError> {
@@ -72,6 +73,8 @@ impl<S: Sync> FromRequestParts<S> for Origin {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         let host = parts.headers.get(HOST).and_then(|host| host.to_str().ok());
-        Ok(Self(host.map(|host| format!("http://{host}")).unwrap_or_default()))
+        let connection = Connection::of(&parts.extensions);
+        let scheme = connection.map_or("http", |it| it.options.security.site.scheme());
+        Ok(Self(host.map(|host| format!("{scheme}://{host}")).unwrap_or_default()))
     }
 }

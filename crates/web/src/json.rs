@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserializer, Serialize};
 use tokio::time::timeout;
 
-use crate::server::Connection;
+use crate::connection::Connection;
 use crate::xml::{Element, JSON, Outline};
 use crate::{Options, WebError};
 
@@ -83,6 +83,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
 
 impl<T: DeserializeOwned> JsonBody<T> {
     fn from_json(bytes: &[u8]) -> Result<Self, String> {
+        crate::nesting::check(bytes)?;
         let mut json = serde_json::Deserializer::from_slice(bytes);
         let body = Self::read(&mut json)?;
         json.end().map_err(|error| error.to_string())?;
@@ -108,7 +109,7 @@ impl<T: DeserializeOwned> JsonBody<T> {
 }
 
 async fn read_body(request: Request, options: &Options) -> Result<Bytes, WebError> {
-    let (body, limit_bytes) = (request.into_body(), options.max_body_bytes);
+    let (body, limit_bytes) = (request.into_body(), options.limits().max_body_bytes);
     let too_large = || {
         let why = format!("The body is cut short, or larger than {limit_bytes} bytes");
         WebError::with_status(StatusCode::PAYLOAD_TOO_LARGE, why)
@@ -116,10 +117,10 @@ async fn read_body(request: Request, options: &Options) -> Result<Bytes, WebErro
     if body.size_hint().lower() > limit_bytes as u64 {
         return Err(too_large());
     }
-    match timeout(options.read_timeout, axum::body::to_bytes(body, limit_bytes)).await {
+    match timeout(options.limits().read_timeout, axum::body::to_bytes(body, limit_bytes)).await {
         Ok(read) => read.map_err(|_| too_large()),
         Err(_) => {
-            let why = format!("The body did not arrive within {:?}", options.read_timeout);
+            let why = format!("The body did not arrive within {:?}", options.limits().read_timeout);
             Err(WebError::with_status(StatusCode::REQUEST_TIMEOUT, why))
         }
     }

@@ -15,6 +15,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use crate::admission::admit;
+use crate::caller::Caller;
 use crate::{About, WebError};
 
 /// One line of a [`Table`].
@@ -148,12 +149,12 @@ fn with_fallbacks(table: Table) -> Router {
     table.router.fallback(no_such_path).method_not_allowed_fallback(other_method)
 }
 
-async fn no_such_path(uri: Uri) -> WebError {
+async fn no_such_path(_admitted: Caller, uri: Uri) -> WebError {
     WebError::not_found(format!("Nothing is served at {}", uri.path()))
 }
 
-/// Hadoop's Java clients send `OPTIONS` before each request, and give up unless it succeeds.
-async fn other_method(method: Method, uri: Uri) -> Result<(), WebError> {
+/// Hadoop's Java clients authenticate with `OPTIONS` before each request, and give up unless it succeeds.
+async fn other_method(_admitted: Caller, method: Method, uri: Uri) -> Result<(), WebError> {
     if method == Method::OPTIONS {
         return Ok(());
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use ironwool_model::Rule;
+use ironwool_settings::HttpLimits;
 use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -31,6 +32,12 @@ async fn serve(router: Table, options: Options) -> Server {
         .get("/ws/me", Rule::Read, |caller: Caller| async move { caller.user })
         .post("/ws/order", Rule::Read, order);
     Server::serve(TcpListener::bind("127.0.0.1:0").await.unwrap(), router, options).unwrap()
+}
+
+fn within(change: impl FnOnce(&mut HttpLimits)) -> Options {
+    let mut options = Options::default();
+    change(&mut Arc::make_mut(&mut options.security.site).limits);
+    options
 }
 
 async fn send(server: &Server, request: &str) -> TcpStream {
@@ -100,7 +107,7 @@ async fn a_bad_field_is_named_and_an_unknown_one_is_noted() {
 
 #[tokio::test]
 async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
-    let server = serve(Table::new(), Options { max_body_bytes: 8, ..Options::default() }).await;
+    let server = serve(Table::new(), within(|limits| limits.max_body_bytes = 8)).await;
     expect(&server, &order(9, ""), 413, "larger than 8 bytes").await;
     let chunked = "content-type: application/json\r\ntransfer-encoding: chunked\r\n";
     expect(&server, &request("POST /ws/order", chunked, "9\r\n123456789\r\n"), 413, "").await;
@@ -108,7 +115,7 @@ async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
 
 #[tokio::test]
 async fn a_request_that_stalls_loses_its_connection() {
-    let options = Options { read_timeout: Duration::from_millis(300), ..Options::default() };
+    let options = within(|limits| limits.read_timeout = Duration::from_millis(300));
     let server = serve(Table::new(), options).await;
     assert_eq!(reply(send(&server, "GET /ws/me HT").await).await, "");
     assert!(!reply(send(&server, &order(2, "{")).await).await.contains("200 OK"));
@@ -141,9 +148,9 @@ impl AsRef<[u8]> for Watched {
 
 #[tokio::test]
 async fn a_connection_past_the_limit_is_turned_away() {
-    let server = serve(Table::new(), Options { max_connections: 1, ..Options::default() }).await;
+    let server = serve(Table::new(), within(|limits| limits.max_connections = 1)).await;
     let mut first = send(&server, "").await;
-    expect(&server, "", 503, "Too many connections\n").await;
+    expect(&server, "", 503, "(ironwool.http.max-connections)\n").await;
     first.write_all(request("GET /ws/me", "", "").as_bytes()).await.unwrap();
     assert!(reply(first).await.ends_with("dr.who"));
 }
@@ -191,4 +198,35 @@ async fn a_route_for_administrators_refuses_everybody_else() {
     expect(&server, &request("POST /ws/reset?user.name=bob", "", ""), 401, "yarn.admin.acl").await;
     expect(&server, &request(&format!("POST /ws/reset?user.name={own}"), "", ""), 200, "done")
         .await;
+}
+
+#[derive(Debug)]
+struct OneToken;
+
+impl DelegationTokens for OneToken {
+    fn owner<'a>(
+        &'a self,
+        token: &'a str,
+    ) -> std::pin::Pin<Box<dyn Future<Output = Result<String, WebError>> + Send + 'a>> {
+        let owner = (token == "good").then(|| "alice".to_owned());
+        Box::pin(std::future::ready(owner.ok_or_else(|| WebError::forbidden("a bad token"))))
+    }
+}
+
+#[tokio::test]
+async fn a_delegation_token_wins_over_a_name_and_makes_nobody_a_proxy_user() {
+    let how =
+        |caller: Caller| async move { format!("{} {:?}", caller.user, caller.authentication) };
+    let options = Options { delegation_tokens: Some(Arc::new(OneToken)), ..Options::default() };
+    let server = serve(Table::new().get("/how", Rule::Read, how), options).await;
+    for (query, header, status, text) in [
+        ("user.name=bob", "", 200, "bob Claimed"),
+        ("user.name=bob&delegation=good", "", 200, "alice DelegationToken"),
+        ("", "X-Hadoop-Delegation-Token: good\r\n", 200, "alice DelegationToken"),
+        ("", "Hadoop-YARN-Auth-Delegation-Token: good\r\n", 200, "alice DelegationToken"),
+        ("user.name=bob&delegation=bad", "", 403, "a bad token"),
+        ("delegation=good&doAs=bob", "", 403, "doAs is not for"),
+    ] {
+        expect(&server, &request(&format!("GET /how?{query}"), header, ""), status, text).await;
+    }
 }

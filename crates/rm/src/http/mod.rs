@@ -24,7 +24,7 @@ use axum::http::request::Parts;
 use ironwool_access::Gate;
 use ironwool_model::Rule;
 use ironwool_settings::RmSettings;
-use ironwool_web::{Caller, Options, Routes, Server, Table, WebError};
+use ironwool_web::{Caller, Options, Routes, Security, Server, Table, WebError};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -57,8 +57,8 @@ impl Pages {
         Self { shown: standby.clone().into(), standby, lasting, options }
     }
 
-    pub(crate) fn serve(&self, listener: TcpListener) -> io::Result<Server> {
-        Server::serve(listener, self.shown.clone(), self.options.clone())
+    pub(crate) fn serve(&self, listener: TcpListener, security: Security) -> io::Result<Server> {
+        Server::serve(listener, self.shown.clone(), Options { security, ..self.options.clone() })
     }
 
     pub(crate) fn show_standby(&self) {

@@ -46,6 +46,7 @@ pub(crate) mod client;
 pub(crate) mod failover;
 pub(crate) mod fair;
 pub(crate) mod health;
+pub(crate) mod http;
 pub(crate) mod kerberos;
 pub(crate) mod limits;
 pub(crate) mod logs;
@@ -61,6 +62,7 @@ pub(crate) mod rpc;
 pub(crate) mod scheduler;
 pub(crate) mod services;
 pub(crate) mod staging;
+pub(crate) mod tls;
 pub(crate) mod unhonoured;
 pub(crate) mod users;
 
@@ -88,6 +90,8 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Access", access::ROWS),
     ("Kerberos", kerberos::ROWS),
     ("Monitoring", monitoring::ROWS),
+    ("Web servers", http::ROWS),
+    ("TLS and passwords", tls::ROWS),
     ("Connections", rpc::ROWS),
 ];
 

@@ -53,12 +53,10 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
         => "hadoop.rpc.protection holds for every peer";
     BOTH "hadoop.security.secret-manager.key-generator.algorithm" ["HmacSHA1"]
         => "tokens are signed with HmacSHA1 only";
-    BOTH "hadoop.http.authentication.type" ["simple"] => "web requests are not authenticated";
-    BOTH "hadoop.http.authentication.simple.anonymous.allowed" ["true"]
-        => "web requests that name no user are served";
-    BOTH "yarn.http.policy" ["HTTP_ONLY"] => "HTTPS is not served";
-    RM "yarn.resourcemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
-    NM "yarn.nodemanager.webapp.rest-csrf.enabled" ["false"] => "no CSRF header is demanded";
+    BOTH "hadoop.ssl.keystores.factory.class"
+        ["org.apache.hadoop.security.ssl.FileBasedKeyStoresFactory"] => "keys are read from files only";
+    RM "yarn.resourcemanager.application-https.policy" ["NONE"]
+        => "masters get no certificates of their own";
     RM "yarn.authorization-provider" ["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]
         => "only the ACLs in the site files are checked";
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
@@ -75,7 +73,6 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
     BOTH "hadoop.security.dns.*" [] => "_HOST is the name that the system's resolver gives";
-    BOTH "hadoop.http.cross-origin.enabled" ["false"] => "no CORS headers are sent";
 
     RM "yarn.resourcemanager.reservation-system.class" [] => "the scheduler's own reservation system is used";
     RM "yarn.resourcemanager.reservation-system.plan.follower" [] => "plans are followed as they change";
@@ -162,10 +159,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
     (
         "They are details of a feature above, whose own switch gets the warning or the refusal",
         &[
-            "yarn.*.webapp.cross-origin.*",
-            "yarn.*.webapp.https.address*",
-            "yarn.*.webapp.rest-csrf.*",
-            "yarn.*.webapp.spnego-*",
             "yarn.nodemanager.aux-services.manifest*",
             "yarn.nodemanager.linux-container-executor.*",
             "yarn.nodemanager.node-attributes.*",

@@ -68,7 +68,7 @@ fn what_is_unsafe_to_ignore_stops_the_daemons_that_it_concerns() {
             [true, true],
         ),
         ("hadoop.security.authorization=1", [true, true]),
-        ("yarn.http.policy=HTTPS_ONLY", [true, true]),
+        ("hadoop.http.filter.initializers=com.example.SignOn", [true, true]),
         ("yarn.authorization-provider=org.example.Authorizer", [true, false]),
         ("yarn.resourcemanager.scheduler.class=org.example.FairScheduler", [true, false]),
         ("yarn.nodemanager.container-executor.class=LinuxContainerExecutor", [false, true]),
