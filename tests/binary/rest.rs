@@ -1,5 +1,8 @@
 //! Both daemons' HTTP routes, on a cluster of one node whose masters are shell commands.
 
+mod queue_changes;
+mod search;
+
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 

@@ -55,6 +55,10 @@ impl QueueSettings {
             next.set(&key_of(path, ""), keys)?;
         }
         next.set("", &changes.global)?;
+        // An empty list would be read as no list, which gives the queue `default`.
+        if next.children("root").is_empty() {
+            return Err("root needs at least one child".to_owned());
+        }
         let size: usize = next.values.iter().map(|(key, value)| key.len() + value.len()).sum();
         if size > MAX_SETTINGS_BYTES {
             return Err(format!("the settings would take more than {MAX_SETTINGS_BYTES} bytes"));
@@ -194,6 +198,7 @@ mod tests {
             (add("root.a,b"), "not the path"),
             (add("user.bob"), "not the path"),
             (remove("root"), "cannot be removed"),
+            (remove("root.default"), "at least one child"),
             (remove("root.absent"), "no queue root.absent"),
             (set("yarn.admin.acl", "*"), "no key of the capacity scheduler"),
             (set("yarn.scheduler.capacity.a", "${hadoop.zk.auth}"), "may not refer"),

@@ -167,3 +167,20 @@ fn one_pass_is_bounded_and_asks_for_the_next() {
     assert_eq!(rig.ask(app, &[any(1, 1)]).len(), 1);
     assert_eq!(rig.next_wake(), None);
 }
+
+#[test]
+fn the_demand_has_the_rows_that_are_not_met_with_the_most_urgent_first() {
+    let mut rig = Rig::new(&[2]);
+    let app = rig.app();
+    rig.ask(app, &[any(1, 3), priority(1, any(1, 4)), priority(1, at("elsewhere", 2))]);
+    let rows = |max_rows| {
+        let requests = rig.demand(app, max_rows).requests.into_iter();
+        Vec::from_iter(
+            requests.map(|row| format!("{} {} {}", row.priority, row.location, row.count)),
+        )
+    };
+    assert_eq!(rows(10), ["0 * 1", "1 * 4", "1 elsewhere 2"]);
+    assert_eq!(rows(1), ["0 * 1"]);
+    let [default] = rig.demand(app, 0).partitions.try_into().unwrap();
+    assert_eq!((default.used.memory_mb, default.pending.memory_mb), (2 * GB, 5 * GB));
+}

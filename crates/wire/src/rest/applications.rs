@@ -183,6 +183,11 @@ impl From<ResourceUsage> for UsageInfo {
         let entries = |seconds: BTreeMap<String, i64>| {
             seconds.into_iter().map(|(name, amount)| (name, Text(amount))).collect()
         };
+        let mut preempted_seconds = usage.preempted_resource_seconds;
+        // Apache's map is empty until something has been preempted.
+        if preempted_seconds.values().all(|amount| *amount == 0) {
+            preempted_seconds.clear();
+        }
         Self {
             running_containers: usage.used_containers,
             allocated_m_b: usage.used.memory_mb,
@@ -194,9 +199,9 @@ impl From<ResourceUsage> for UsageInfo {
             memory_seconds: of(&usage.resource_seconds, MEMORY),
             vcore_seconds: of(&usage.resource_seconds, VCORES),
             resource_seconds_map: entries(usage.resource_seconds),
-            preempted_memory_seconds: of(&usage.preempted_resource_seconds, MEMORY),
-            preempted_vcore_seconds: of(&usage.preempted_resource_seconds, VCORES),
-            preempted_resource_seconds_map: entries(usage.preempted_resource_seconds),
+            preempted_memory_seconds: of(&preempted_seconds, MEMORY),
+            preempted_vcore_seconds: of(&preempted_seconds, VCORES),
+            preempted_resource_seconds_map: entries(preempted_seconds),
             preempted: PreemptionCounts {
                 preempted_resource_m_b: usage.preempted.resource.memory_mb,
                 preempted_resource_v_cores: usage.preempted.resource.vcores,

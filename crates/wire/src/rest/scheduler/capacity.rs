@@ -1,8 +1,8 @@
 //! The capacity scheduler's queues.
 
 use ironwool_model::{
-    Capacity, MEMORY, Portion, QueueCapacities, QueueDefinition, QueueDetail, QueueOrder,
-    QueueState, QueueUser, Resource,
+    Capacity, MEMORY, Portion, PriorityAcl, QueueCapacities, QueueDefinition, QueueDetail,
+    QueueOrder, QueueState, QueueUser, Resource,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -113,7 +113,7 @@ struct Partition {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct QueueAcls {
-    queue_acl: [QueueAcl; 2],
+    queue_acl: [QueueAcl; 3],
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -208,6 +208,7 @@ impl CapacityQueue {
             queue_acls: QueueAcls {
                 queue_acl: [
                     acl("ADMINISTER_QUEUE", definition.administer_acl.to_string()),
+                    acl("APPLICATION_MAX_PRIORITY", priority_acls(definition)),
                     acl("SUBMIT_APP", definition.submit_acl.to_string()),
                 ],
             },
@@ -232,6 +233,30 @@ impl CapacityQueue {
             queues: children
                 .map(|children| Children { queue: children.iter().map(Self::new).collect() }),
         }
+    }
+}
+
+/// As `acl_application_max_priority` writes them. Without any, everybody may have any priority.
+fn priority_acls(definition: &QueueDefinition) -> String {
+    let entry = |PriorityAcl { acl, maximum, default }: &PriorityAcl| {
+        let acl = acl.to_string();
+        let (users, groups) = acl.split_once(' ').unwrap_or((&acl, ""));
+        let default = default.map(|priority| priority.to_string()).unwrap_or_default();
+        let parts = [
+            ("user", users),
+            ("group", groups),
+            ("max_priority", &maximum.to_string()),
+            ("default_priority", &default),
+        ];
+        let stated = parts.iter().filter(|(_, value)| !value.is_empty());
+        format!(
+            "[{}]",
+            Vec::from_iter(stated.map(|(key, value)| format!("{key}={value}"))).join(" ")
+        )
+    };
+    match definition.priority_acls.as_slice() {
+        [] => "*".to_owned(),
+        acls => Vec::from_iter(acls.iter().map(entry)).join(" "),
     }
 }
 
