@@ -37,6 +37,8 @@ pub struct ClientSettings {
     pub application_classpath: Vec<String>,
     /// The URL of the file system of a path that names none.
     pub default_file_system: String,
+    /// Where jobs' tokens come from.
+    pub tokens: crate::CollectorSettings,
     /// How web servers are called.
     pub web: WebClientSettings,
     /// The timeouts of connections.
@@ -95,6 +97,7 @@ impl ClientSettings {
             history_server: history_server(site)?,
             application_classpath: site.get(&keys::CLASSPATH)?,
             default_file_system: site.get(&keys::FILE_SYSTEM)?,
+            tokens: crate::CollectorSettings::from_site(site)?,
             web: WebClientSettings::read(site)?,
             rpc: RpcClientSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,

@@ -51,6 +51,7 @@ mod services;
 mod site;
 mod staging;
 mod tls;
+mod tokens;
 mod zookeeper;
 
 pub use access::{AccessSettings, ProxyRights, Service, ServiceRights};
@@ -81,4 +82,5 @@ pub use security::{KerberosAccount, SecuritySettings};
 pub use services::{JavaService, JvmSettings, ServiceSettings, ShuffleSettings};
 pub use site::Site;
 pub use staging::{StagingPlace, StagingSettings};
+pub use tokens::{CollectorSettings, IssuerSettings, RenewerSettings, TimelineSettings};
 pub use zookeeper::{ZooKeeperAcl, ZooKeeperSettings};

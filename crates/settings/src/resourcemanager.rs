@@ -104,6 +104,8 @@ pub struct RmSettings {
     pub amrm_key_roll_interval: Duration,
     /// The lives of delegation tokens.
     pub delegation: DelegationSettings,
+    /// Applications' tokens, and the timeline server.
+    pub renewer: crate::RenewerSettings,
     /// Where its state is kept. `None` if nowhere.
     pub recovery: Option<RecoverySettings>,
     /// Its place among several. `None` without high availability.
@@ -199,6 +201,7 @@ impl RmSettings {
                 max_lifetime: site.get(&keys::DELEGATION_MAX_LIFETIME)?,
                 renew_interval: site.get(&keys::DELEGATION_RENEW_INTERVAL)?,
             },
+            renewer: crate::RenewerSettings::read(site)?,
             recovery: RecoverySettings::read(site)?,
             failover,
             log_status_timeout: crate::logs::status_timeout(site)?,

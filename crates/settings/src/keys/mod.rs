@@ -63,6 +63,7 @@ pub(crate) mod scheduler;
 pub(crate) mod services;
 pub(crate) mod staging;
 pub(crate) mod tls;
+pub(crate) mod tokens;
 pub(crate) mod unhonoured;
 pub(crate) mod users;
 
@@ -92,6 +93,7 @@ pub(crate) const AREAS: &[(&str, &[Row])] = &[
     ("Monitoring", monitoring::ROWS),
     ("Web servers", http::ROWS),
     ("TLS and passwords", tls::ROWS),
+    ("Tokens and the timeline server", tokens::ROWS),
     ("Connections", rpc::ROWS),
 ];
 

@@ -67,7 +67,10 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     RM "yarn.resourcemanager.work-preserving-recovery.enabled" ["true"]
         => "running containers outlive a restart";
     RM "yarn.resourcemanager.zk-state-store.root-node.acl*" [] => "every znode gets hadoop.zk.acl";
-    RM "yarn.system-metrics-publisher.enabled" ["false"] => "nothing goes to the timeline server";
+    RM "yarn.rm.system-metrics-publisher.emit-container-events" ["false"]
+        => "nothing goes to version 2 of the timeline service";
+    RM "yarn.resourcemanager.delegation-token.max-conf-size-bytes" ["12800"]
+        => "a tokens_conf may have 12,800 bytes";
     RM "yarn.federation.enabled" ["false"] => "the cluster stands alone";
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
@@ -137,6 +140,7 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.log.deletion-threads-count",
             "yarn.nodemanager.process-kill-wait.ms",
             "yarn.resourcemanager.*monitor.interval-ms",
+            "yarn.resourcemanager.system-metrics-publisher.timeline-server-v1.*",
             "yarn.resourcemanager.decommissioning-nodes-watcher.poll-interval-secs",
             "yarn.resourcemanager.node-ip-cache.expiry-interval-secs",
             "yarn.resourcemanager.zk-*-node.split-index",
@@ -170,7 +174,6 @@ pub(crate) const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
             "yarn.nodemanager.runtime.linux.*",
             "yarn.resourcemanager.*state-store.*",
             "yarn.resourcemanager.ha.*",
-            "yarn.resourcemanager.system-metrics-publisher.*",
         ],
     ),
 ];
