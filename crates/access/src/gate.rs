@@ -11,7 +11,7 @@ use ironwool_settings::{AccessSettings, ProxyRights, Service, ServiceRights};
 use crate::hosts::Hosts;
 
 /// What Java clients expect of a refused service or proxy user.
-const UNAUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
+pub(crate) const UNAUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
 
 /// Who makes a call.
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +72,8 @@ struct Shared {
     policy: RwLock<Arc<Policy>>,
     hosts: Hosts,
     own_user_only: bool,
+    /// A refresh reads the site files, which do not have it.
+    own_user: Option<String>,
     audit: fn(Denial<'_>),
 }
 
@@ -85,11 +87,14 @@ struct Policy {
 }
 
 impl Policy {
-    fn new(settings: &AccessSettings) -> Self {
+    fn new(settings: &AccessSettings, own_user: Option<&str>) -> Self {
         // As in Apache, the user who runs the daemon is always an administrator.
         let administrators = match settings.admin_acl.admits_everyone() {
             true => Acl::everyone(),
-            false => Acl::parse(&format!("{},{}", own_user_name(), settings.admin_acl)),
+            false => {
+                let own_user = own_user.map_or_else(own_user_name, str::to_owned);
+                Acl::parse(&format!("{own_user},{}", settings.admin_acl))
+            }
         };
         let accounts = Accounts::new(settings.static_groups.clone());
         Self {
@@ -113,18 +118,19 @@ impl Gate {
 
     /// A gate that tells `audit` of each denial.
     pub fn audited(settings: &AccessSettings, audit: fn(Denial<'_>)) -> Self {
-        let policy = RwLock::new(Arc::new(Policy::new(settings)));
+        let policy = RwLock::new(Arc::new(Policy::new(settings, settings.own_user.as_deref())));
         Self(Arc::new(Shared {
             policy,
             hosts: Hosts::default(),
             own_user_only: settings.own_user_only,
+            own_user: settings.own_user.clone(),
             audit,
         }))
     }
 
     /// Takes one part of the policy from `settings`.
     pub fn refresh(&self, part: Refresh, settings: &AccessSettings) {
-        let fresh = Policy::new(settings);
+        let fresh = Policy::new(settings, self.0.own_user.as_deref());
         let mut policy = self.0.policy.write().unwrap_or_else(PoisonError::into_inner);
         let policy = Arc::make_mut(&mut policy);
         match part {
@@ -250,7 +256,7 @@ impl Gate {
         Err(self.deny(visitor, "doAs", RefusalKind::Other(UNAUTHORIZED.into()).because(reason)))
     }
 
-    fn deny(&self, visitor: Visitor<'_>, operation: &str, refusal: Refusal) -> Refusal {
+    pub(crate) fn deny(&self, visitor: Visitor<'_>, operation: &str, refusal: Refusal) -> Refusal {
         (self.0.audit)(Denial { visitor, operation, reason: &refusal.message });
         refusal
     }

@@ -6,10 +6,14 @@
 
 #![warn(missing_docs)]
 
+mod account;
 mod gate;
 mod hosts;
 mod methods;
+mod nodes;
 mod rpc;
 
+pub use account::{Account, LoginError};
 pub use gate::{Denial, Gate, Proof, Refresh, Visitor};
 pub use ironwool_accounts::own_user_name;
+pub use nodes::NodeGate;

@@ -5,21 +5,25 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ironwool_hadoop_rpc::{ClientBuilder, Login};
 use ironwool_model::Token;
 use ironwool_settings::{ClientSettings, Site};
 
-use crate::{Error, Result};
+use crate::identity::Identity;
+use crate::{Error, Result, connect};
 
 pub(crate) type OnRetry = Arc<dyn Fn(&Error, Duration) + Send + Sync>;
 
 /// What every client is made from: the cluster's settings, and the user to act as.
 ///
-/// The user is `HADOOP_USER_NAME`, or else the one that this process runs as.
+/// Under Kerberos the user is that of the ticket from `kinit`. Otherwise it is `HADOOP_USER_NAME`,
+/// or the one that this process runs as. That user acts for `HADOOP_PROXY_USER`, if that is set.
 #[derive(Clone)]
 #[must_use]
 pub struct Config {
     pub(crate) settings: ClientSettings,
     pub(crate) user: String,
+    pub(crate) identity: Identity,
     pub(crate) delegation_token: Option<Token>,
     pub(crate) patience: Option<Duration>,
     pub(crate) on_retry: Option<OnRetry>,
@@ -40,10 +44,12 @@ impl Config {
 
     /// Takes settings that have been read, or made in code.
     pub fn from_site(site: &Site) -> Result<Self> {
-        let named = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
+        let settings = ClientSettings::from_site(site).map_err(unusable)?;
+        let (identity, user) = Identity::of_this_process(&settings.security)?;
         Ok(Self {
-            settings: ClientSettings::from_site(site).map_err(unusable)?,
-            user: named.unwrap_or_else(ironwool_accounts::own_user_name),
+            settings,
+            user,
+            identity,
             delegation_token: None,
             patience: None,
             on_retry: None,
@@ -66,9 +72,48 @@ impl Config {
         Ok(config)
     }
 
-    /// Acts as this user.
+    /// Acts as this user. With another's ticket, that is to be a proxy.
     pub fn user(self, user: impl Into<String>) -> Self {
         Self { user: user.into(), ..self }
+    }
+
+    /// Acts for this user, as the cluster's `hadoop.proxyuser.*` must allow.
+    pub fn proxy_user(mut self, user: impl Into<String>) -> Self {
+        self.identity.is_proxy = true;
+        self.user(user)
+    }
+
+    /// Logs in with a keytab in place of the ticket cache, and again before each ticket expires.
+    /// Fails if the site does not use Kerberos.
+    pub async fn keytab(mut self, principal: &str, keytab: impl AsRef<Path>) -> Result<Self> {
+        if !self.settings.security.kerberos {
+            let why = "a keytab needs hadoop.security.authentication to be kerberos";
+            return Err(Error::Settings(why.to_owned()));
+        }
+        let login = Login::from_keytab(principal, keytab.as_ref()).await;
+        let login = login.map_err(|why| Error::Settings(why.to_string()))?;
+        let acts_for_itself = !self.identity.is_proxy && self.user == self.identity.own_user();
+        self.identity.log_in(login, &self.settings.security)?;
+        if acts_for_itself {
+            self.user = self.identity.own_user().to_owned();
+        }
+        Ok(self)
+    }
+
+    /// Where Kerberos tickets come from, if the site uses them and there are any.
+    pub fn login(&self) -> Option<&Login> {
+        self.identity.login()
+    }
+
+    /// The user who acts for the configuration's user, if that is another.
+    pub fn real_user(&self) -> Option<&str> {
+        self.identity.proxy_of(&self.user)
+    }
+
+    /// A client of any other Hadoop server, with this user, these tickets and the site's timeouts
+    /// and protection. Under Kerberos it still needs the server's principal.
+    pub fn rpc_client(&self, addresses: impl IntoIterator<Item = String>) -> ClientBuilder {
+        connect::builder(self, addresses, &self.user)
     }
 
     /// Presents a token from [`ClusterClient::delegation_token`](crate::ClusterClient::delegation_token)

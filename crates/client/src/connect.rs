@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ironwool_hadoop_rpc::{CallError, Client, ClientBuilder, RetryPolicy, class};
+use ironwool_hadoop_rpc::{CallError, Client, ClientBuilder, RetryPolicy, ServerPrincipal, class};
 use ironwool_model::{AttemptId, NodeId, Token};
 use ironwool_settings::{Address, Retry, RmAddresses};
 use ironwool_wire::to_rpc_token;
@@ -38,12 +38,18 @@ pub(crate) fn to_admin_port(config: &Config) -> Client {
 
 /// Only one try: the history server is a second source, and often not running.
 pub(crate) fn to_history_server(config: &Config) -> Option<Client> {
-    Some(only_once(config, config.settings.history_server.as_ref()?))
+    let address = config.settings.history_server.as_ref()?.to_string();
+    let principal = ServerPrincipal {
+        setting: Some("yarn.timeline-service.principal".to_owned()),
+        name: config.settings.security.timeline_server.clone(),
+        pattern: None,
+    };
+    Some(config.rpc_client([address]).server_principal(principal).build())
 }
 
-/// Neither tries again nor fails over.
+/// To one ResourceManager. It neither tries again nor fails over.
 pub(crate) fn only_once(config: &Config, address: &Address) -> Client {
-    builder(config, [address.to_string()], &config.user).build()
+    config.rpc_client([address.to_string()]).server_principal(resource_manager(config)).build()
 }
 
 pub(crate) fn to_node(config: &Config, node: &NodeId, attempt: AttemptId, token: &Token) -> Client {
@@ -74,7 +80,17 @@ fn to_active(config: &Config, user: &str, port: fn(&RmAddresses) -> &Address) ->
             retry.stated = true;
         }
     }
-    builder(config, addresses, user).retry(policy(&retry, config.patience))
+    let builder = builder(config, addresses, user).server_principal(resource_manager(config));
+    builder.retry(policy(&retry, config.patience))
+}
+
+fn resource_manager(config: &Config) -> ServerPrincipal {
+    let security = &config.settings.security;
+    ServerPrincipal {
+        setting: Some("yarn.resourcemanager.principal".to_owned()),
+        name: security.resource_manager.principal.clone(),
+        pattern: security.resource_manager_pattern.clone(),
+    }
 }
 
 fn policy(retry: &Retry, patience: Option<Duration>) -> RetryPolicy {
@@ -86,7 +102,7 @@ fn policy(retry: &Retry, patience: Option<Duration>) -> RetryPolicy {
     }
 }
 
-fn builder(
+pub(crate) fn builder(
     config: &Config,
     addresses: impl IntoIterator<Item = String>,
     user: &str,
@@ -95,9 +111,11 @@ fn builder(
     let patience = config.patience.unwrap_or(Duration::MAX);
     let call_timeout = CALL_TIMEOUT.min(patience.max(SHORTEST_CALL_TIMEOUT));
     let builder = Client::builder(addresses, user)
+        .security(config.identity.security(&config.settings.security))
         .connect_timeout(rpc.connect_timeout.min(patience.max(SHORTEST_CONNECT_TIMEOUT)))
         .call_timeout(rpc.call_timeout.unwrap_or(call_timeout))
         .idle_timeout(rpc.idle_timeout);
+    let builder = config.real_user().into_iter().fold(builder, ClientBuilder::real_user);
     match config.on_retry.clone() {
         Some(notify) => {
             builder.on_retry(move |retry| notify(&Error::of_call(retry.error.clone()), retry.delay))

@@ -40,6 +40,15 @@ pub enum Error {
         /// What happened at the last try.
         cause: String,
     },
+    /// This client and a daemon cannot prove to each other who they are. Nothing was sent.
+    #[error("cannot authenticate to {}: {}", Escaped(address), OneLine(cause))]
+    #[non_exhaustive]
+    Unauthenticated {
+        /// The daemon's `host:port`.
+        address: String,
+        /// What is missing or wrong, such as a ticket or the daemon's principal.
+        cause: String,
+    },
     /// A daemon said no.
     #[error("{} refused: {}", Escaped(address), Reason(refusal))]
     #[non_exhaustive]
@@ -125,6 +134,9 @@ impl Error {
     /// Not a `From`, which would put the RPC library into our public interface.
     pub(crate) fn of_call(error: CallError) -> Self {
         match error {
+            CallError::NotSent { address, cause } if cause.kind() == io::ErrorKind::Unsupported => {
+                Self::Unauthenticated { address, cause: cause.to_string() }
+            }
             CallError::NotSent { address, cause }
             | CallError::OutcomeUnknown { address, cause } => {
                 Self::Unreachable { address, cause: cause.to_string() }

@@ -137,6 +137,7 @@ mod cluster;
 mod config;
 mod connect;
 mod error;
+mod identity;
 mod launch;
 mod logs;
 mod master;

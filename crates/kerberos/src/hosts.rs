@@ -23,6 +23,16 @@ pub async fn local_host() -> Result<String, Error> {
     .await
 }
 
+/// What peers will put for the `_HOST` of a service here that goes by `host`. They never take a
+/// number, nor this machine's plain name if it has a fuller one.
+pub async fn service_host(host: &str) -> Result<String, Error> {
+    match host.parse::<IpAddr>() {
+        Ok(address) if !address.is_unspecified() => Ok(canonical_host(address).await),
+        Err(_) if !dns_lookup::get_hostname().is_ok_and(|own| own == host) => Ok(host.to_owned()),
+        _ => local_host().await,
+    }
+}
+
 /// The realm that `krb5.conf` gives a host, or else the default realm.
 pub async fn realm_of_host(host: &str) -> Result<String, Error> {
     let host = host.to_owned();

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::Mutex;
 
@@ -14,7 +15,8 @@ use crate::{Context, Error, Mechanism, Target};
 
 /// How much of its life a ticket is used for. The rest is for riding out a KDC's absence.
 const USED_PERCENT: u32 = 80;
-/// The wait after a failed login, while the old ticket still serves.
+/// The wait after a failed login while the old ticket still serves, and between logins that
+/// refusals cause.
 const RETRY_PAUSE: Duration = Duration::from_secs(60);
 
 /// A principal whose tickets this process can get. Clones are cheap, and share them.
@@ -24,6 +26,7 @@ pub struct Login {
     keytab: Option<Arc<Path>>,
     /// Held while a KDC is asked, so a silent one costs one thread.
     source: Arc<Mutex<Source>>,
+    was_refused: Arc<AtomicBool>,
 }
 
 enum Source {
@@ -32,6 +35,7 @@ enum Source {
     Keytab {
         keytab: PathBuf,
         ticket: Ticket,
+        last_doubted: Option<Instant>,
     },
 }
 
@@ -51,7 +55,7 @@ impl Login {
             .and_then(|credential| credential.owner())
             .map_err(|error| error.about(attempt))?;
         let source = Arc::new(Mutex::new(Source::TicketCache));
-        Ok(Self { principal: principal.into(), keytab: None, source })
+        Ok(Self { principal: principal.into(), keytab: None, source, was_refused: Arc::default() })
     }
 
     /// Logs in, and again whenever a ticket is wanted and the last is near its end. Tickets stay in
@@ -67,7 +71,8 @@ impl Login {
             Ok(Self {
                 principal: principal.into(),
                 keytab: Some(keytab.as_path().into()),
-                source: Arc::new(Mutex::new(Source::Keytab { keytab, ticket })),
+                source: Arc::new(Mutex::new(Source::Keytab { keytab, ticket, last_doubted: None })),
+                was_refused: Arc::default(),
             })
         })
         .await
@@ -83,6 +88,12 @@ impl Login {
         self.keytab.as_deref()
     }
 
+    /// Notes that a service has refused a ticket. Its key may have changed, so a keytab logs in
+    /// again for the next one, though at most once a minute.
+    pub fn note_refusal(&self) {
+        self.was_refused.store(true, Ordering::Relaxed);
+    }
+
     /// Gets a ticket for a service, and gives the first token for it. The service has proved who
     /// it is once [`Context::step`] has taken its reply.
     pub async fn initiate(
@@ -91,13 +102,21 @@ impl Login {
         mechanism: Mechanism,
     ) -> Result<(Context, Vec<u8>), Error> {
         let mut source = Arc::clone(&self.source).lock_owned().await;
+        if self.was_refused.swap(false, Ordering::Relaxed) {
+            source.doubt();
+        }
         let principal = Arc::clone(&self.principal);
-        off_thread(move || {
+        let outcome = off_thread(move || {
             let credential = source.credential(&principal, mechanism)?;
             let conversation = Conversation::initiating(credential, &target, mechanism);
             Context::open(conversation, &[], format!("{principal} cannot authenticate to {target}"))
+        });
+        // The KDC is a service too, and may no longer take the ticket that it gave.
+        outcome.await.inspect_err(|error| {
+            if !error.is_transient() {
+                self.note_refusal();
+            }
         })
-        .await
     }
 }
 
@@ -108,6 +127,14 @@ impl fmt::Debug for Login {
 }
 
 impl Source {
+    fn doubt(&mut self) {
+        if let Self::Keytab { ticket, last_doubted, .. } = self
+            && last_doubted.is_none_or(|last| last.elapsed() >= RETRY_PAUSE)
+        {
+            (ticket.replace_at, *last_doubted) = (SystemTime::UNIX_EPOCH, Some(Instant::now()));
+        }
+    }
+
     fn credential(&mut self, principal: &str, mechanism: Mechanism) -> Result<Credential, Error> {
         match self {
             Self::TicketCache => {
@@ -115,7 +142,7 @@ impl Source {
                     error.about(format!("{principal} has no valid Kerberos ticket (run kinit)"))
                 })
             }
-            Self::Keytab { keytab, ticket } => {
+            Self::Keytab { keytab, ticket, .. } => {
                 ticket.keep_fresh(principal, keytab)?;
                 Credential::of_client(Some(principal), Some(ticket.cache.name()), mechanism)
                     .map_err(|error| error.about(failed_login(principal, keytab)))

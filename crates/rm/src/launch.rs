@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ironwool_access::Account;
 use ironwool_hadoop_rpc::{CallError, Client, Credentials, RetryPolicy};
 use ironwool_model::{LaunchContext, RefusalKind, Secret, StartRequest};
 use ironwool_rm_core::{MasterLaunch, Topic};
@@ -59,6 +60,7 @@ impl MasterLauncher {
         let total = patience.max_wait.unwrap_or(self.settings.master_expiry);
         let client = Client::builder([node.to_string()], warrant.attempt.to_string())
             .token(to_rpc_token(&signing::node_token(node, warrant).token))
+            .security(Account::without_login(&self.settings.security).client_security())
             .connect_timeout(self.settings.rpc_client.connect_timeout)
             .call_timeout(self.settings.rpc_client.call_timeout.unwrap_or(CALL_TIMEOUT))
             .retry(RetryPolicy { total, interval: patience.interval })

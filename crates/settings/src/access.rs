@@ -16,6 +16,8 @@ pub struct AccessSettings {
     pub acls_enabled: bool,
     /// The administrators, besides the daemon's own user.
     pub admin_acl: Acl,
+    /// The daemon's own user where that is not its Unix user. A Kerberos login fills it in.
+    pub own_user: Option<String>,
     /// The groups of those users who are not looked up in the system.
     pub static_groups: BTreeMap<String, Vec<String>>,
     /// Whether only the daemon's own Unix user is served, as the kernel tells it.
@@ -99,6 +101,7 @@ impl AccessSettings {
         Ok(Self {
             acls_enabled: site.get(&keys::ACLS_ENABLED)?,
             admin_acl: site.get(&keys::ADMIN_ACL)?,
+            own_user: None,
             static_groups: static_groups(&site.get(&keys::STATIC_GROUPS)?)?,
             own_user_only: site.get(&keys::OWN_USER_ONLY)?,
             static_web_user: site.get(&keys::STATIC_WEB_USER)?,

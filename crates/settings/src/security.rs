@@ -29,6 +29,8 @@ pub struct SecuritySettings {
     pub resource_manager_pattern: Option<String>,
     /// Who a node is.
     pub node_manager: KerberosAccount,
+    /// The timeline server's principal. It may hold `_HOST`.
+    pub timeline_server: Option<String>,
 }
 
 /// A daemon's principal, and where its keys are.
@@ -44,9 +46,10 @@ impl SecuritySettings {
     /// Reads the keys alone: no keytab is opened, and no KDC is asked.
     pub fn from_site(site: &Site) -> Result<Self, Error> {
         let kerberos = site.get(&keys::IS_KERBEROS)?;
-        let account = |principal, keytab| {
-            let principal = if kerberos { site.optional(&principal)? } else { None };
-            Ok::<_, Error>(KerberosAccount { principal, keytab: PathBuf::from(site.get(&keytab)?) })
+        let principal = |key| if kerberos { site.optional(&key) } else { Ok(None) };
+        let account = |name, keytab| {
+            let (principal, keytab) = (principal(name)?, PathBuf::from(site.get(&keytab)?));
+            Ok::<_, Error>(KerberosAccount { principal, keytab })
         };
         let mechanism = site.get(&keys::RULE_MECHANISM)?;
         let rules = match site.stated(&keys::NAME_RULES)? {
@@ -62,6 +65,7 @@ impl SecuritySettings {
             resource_manager: account(keys::RM_PRINCIPAL, keys::RM_KEYTAB)?,
             resource_manager_pattern: site.optional(&keys::RM_PATTERN)?,
             node_manager: account(keys::NM_PRINCIPAL, keys::NM_KEYTAB)?,
+            timeline_server: principal(keys::TIMELINE_PRINCIPAL)?,
         })
     }
 }

@@ -10,7 +10,6 @@ use tokio::time::timeout;
 
 use super::builder::Settings;
 use super::error::Failure;
-use crate::Token;
 use crate::frame::{Inbox, MAX_HANDSHAKE_FRAME_BYTES, Outbox, protect, take_message};
 use crate::headers::{
     AUTHENTICATION_NONE, AUTHENTICATION_SASL, ConnectionContext, MAGIC, RequestHeader,
@@ -19,6 +18,7 @@ use crate::headers::{
 use crate::sasl::SaslError;
 use crate::sasl::client::{Means, Method, Negotiation, Step};
 use crate::security::Dialled;
+use crate::{Token, class};
 
 /// A connected socket. The end of the handshake waits in the outbox, to leave together with the first call.
 pub(super) struct Link {
@@ -49,7 +49,15 @@ impl Introduction<'_> {
             let host = address.rsplit_once(':').map_or(address, |(host, _port)| host);
             let address = link.stream.peer_addr().map_err(not_sent)?.ip().to_canonical();
             let (token, dialled) = (self.token.as_ref(), Dialled { host, address });
-            link.negotiate(Means { token, security, server_principal, dialled }).await?
+            let outcome =
+                link.negotiate(Means { token, security, server_principal, dialled }).await;
+            if let (Err(Failure::Remote(refusal)), Some(login)) =
+                (&outcome, security.kerberos.login())
+                && refusal.is(class::SASL)
+            {
+                login.note_refusal();
+            }
+            outcome?
         } else {
             Method::Simple
         };

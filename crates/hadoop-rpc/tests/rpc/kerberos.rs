@@ -123,12 +123,6 @@ fn a_client_without_a_good_ticket_is_told_why_and_waits_only_for_a_kdc() {
         soon(told.wait_for(|why| why.contains("Cannot contact any KDC"))).await.unwrap();
         realm.start_kdc();
         soon(call).await.unwrap().unwrap();
-
-        realm.administer(&["cpw", "-randkey", SERVER]);
-        let fresh =
-            Login::from_keytab("carol/laptop", &realm.keytab("carol/laptop")).await.unwrap();
-        let error = connect(with_ticket(&server, &fresh)).echo(String::new()).await.unwrap_err();
-        assert!(error.is(class::SASL), "{error}");
     });
 }
 
@@ -143,4 +137,22 @@ async fn a_secure_client_falls_back_to_simple_only_if_its_site_allows() {
         assert_eq!(bench.callers(), []);
         connect(alice(&server).security(lenient)).echo(String::new()).await.unwrap();
     }
+}
+
+#[test]
+fn a_keytab_gets_new_tickets_once_the_server_has_lost_the_key_of_the_old() {
+    inside(async |realm| {
+        let (acceptor, login) = parties(realm).await;
+        let (server, _) = start(secure(&acceptor)).await;
+        let call = async || connect(with_ticket(&server, &login)).echo(String::new()).await;
+        call().await.unwrap();
+        std::fs::remove_file(realm.keytab(SERVER)).unwrap();
+        realm.rekey(SERVER);
+        assert!(call().await.unwrap_err().is(class::SASL));
+        call().await.unwrap();
+
+        std::fs::remove_file(realm.keytab(SERVER)).unwrap();
+        assert!(call().await.is_err() && call().await.is_err());
+        assert_eq!(realm.logins_of("carol/laptop"), 2, "refusals must not flood the KDC");
+    });
 }

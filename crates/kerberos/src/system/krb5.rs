@@ -147,8 +147,8 @@ pub(crate) fn realm_of_host(host: &str) -> Result<Option<String>, Error> {
     }
 }
 
-/// The principal, in the default realm if it names none.
-pub(crate) fn with_realm(principal: &str) -> Result<String, Error> {
+/// The principal, in the default realm if it names none. The first call may read `krb5.conf`.
+pub fn with_realm(principal: &str) -> Result<String, Error> {
     match Principal::parse(principal)?.realm {
         Some(_) => Ok(principal.to_owned()),
         None => Ok(format!("{principal}@{}", default_realm()?)),

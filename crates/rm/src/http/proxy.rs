@@ -3,6 +3,8 @@
 //! Masters behind Apache's `AmIpFilter` answer only requests from this host, and take the viewer's
 //! name from a cookie. A master is somebody's code, so it gets nothing else that names the viewer.
 
+mod consent;
+
 use std::error::Error;
 use std::net::{IpAddr, UdpSocket};
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use ironwool_web::{Caller, Table, WebError, html, parse};
 use reqwest::{Client, Url, redirect};
 use tokio::sync::OnceCell;
 
+use self::consent::Consent;
 use crate::desk::Desk;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -49,7 +52,7 @@ const RELAYED_REQUEST_HEADERS: &[&str] = &[
     "user-agent",
     "x-requested-with",
 ];
-const CREDENTIAL_PARAMETERS: &[&str] = &["delegation", "user.name", "doAs"];
+const CREDENTIAL_PARAMETERS: &[&str] = &["delegation", "user.name", "doAs", consent::PARAMETER];
 /// Those of one connection, and those by which a master could speak for the ResourceManager's host.
 const WITHHELD_REPLY_HEADERS: &[&str] = &[
     "alt-svc",
@@ -103,6 +106,13 @@ async fn relay(
     if report.state.is_final() {
         return Ok(found(target.as_str()));
     }
+    let consent = match proxy.desk.settings.security.kerberos && caller.user != report.user {
+        true => Consent::of(id, request.uri(), request.headers()),
+        false => Consent::Given,
+    };
+    if consent == Consent::Missing {
+        return Ok(consent::ask(id, &report.user, rest, request.uri()));
+    }
     let failed = |error: reqwest::Error| {
         let causes = std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
         let cause = causes.last().map(ToString::to_string).unwrap_or_default();
@@ -111,7 +121,9 @@ async fn relay(
     };
     let client = proxy.client.get_or_try_init(|| new_client(&proxy.desk)).await.map_err(failed)?;
     let reply = fetch(client, target, &caller.user, request).await.map_err(failed)?;
-    relayed(id, &registered, reply)
+    let mut reply = relayed(id, &registered, reply)?;
+    consent.note_in(id, &mut reply);
+    Ok(reply)
 }
 
 /// The address that the application gave, if it is one of the web.

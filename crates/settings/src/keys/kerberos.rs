@@ -28,8 +28,11 @@ keys! {
     const RM_PATTERN: Text = Text, "yarn.resourcemanager.principal.pattern";
     /// The file with the ResourceManager's keys.
     const RM_KEYTAB: Text = Text, "yarn.resourcemanager.keytab" => "/etc/krb5.keytab";
-    /// Who a node is. `_HOST` stands for its machine's full name.
+    /// Who a node is. `_HOST` stands for its machine's full name. With
+    /// `hadoop.security.authorization`, the ResourceManager takes no other principal for a node.
     const NM_PRINCIPAL: PrincipalName = PrincipalName, "yarn.nodemanager.principal";
     /// The file with a node's keys.
     const NM_KEYTAB: Text = Text, "yarn.nodemanager.keytab" => "/etc/krb5.keytab";
+    /// Who the timeline server is.
+    const TIMELINE_PRINCIPAL: PrincipalName = PrincipalName, "yarn.timeline-service.principal";
 }
