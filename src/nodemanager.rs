@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use ironwool_nm::NodeManager;
+use ironwool_nm::{Error, NodeManager};
 use ironwool_settings::{NmSettings, Site};
 use tracing::level_filters::LevelFilter;
 
@@ -31,7 +31,11 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
         let node = NodeManager::start(settings, program).await?;
         tracing::info!("{} offers {capacity}, and serves http://{}", node.id(), node.web_address());
         tokio::select! {
-            error = node.stopped() => return Err(error.into()),
+            error = node.stopped() => match error {
+                // It is no failure, for which a service manager would start the node again.
+                Error::Dismissed(_) => tracing::warn!("{error}"),
+                _ => return Err(error.into()),
+            },
             () = stop => tracing::info!("shutting down"),
         }
         node.shutdown().await;

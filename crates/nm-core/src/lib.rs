@@ -21,6 +21,7 @@ mod completions;
 mod container;
 mod effect;
 mod fresh_tokens;
+mod health;
 mod keys;
 mod life;
 mod localization;

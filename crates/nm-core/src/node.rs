@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::Duration;
 
-use ironwool_model::{ApplicationId, ContainerId, NodeId, Now, Resource, Timestamp};
+use ironwool_model::{ApplicationId, ContainerId, NodeHealth, NodeId, Now, Resource, Timestamp};
 
 use crate::applications::Applications;
 use crate::cache::Cache;
@@ -60,6 +60,8 @@ pub struct Node {
     /// Containers that waited at a restart may have been given up meanwhile. So nothing starts until
     /// the ResourceManager has answered a heartbeat.
     pub(crate) holds_starts: bool,
+    /// `None` until a check has run.
+    pub(crate) health: Option<NodeHealth>,
     pub(crate) container_keys: KeyRing,
     pub(crate) node_keys: KeyRing,
     pub(crate) applications: Applications,
@@ -98,6 +100,7 @@ impl Node {
             standing: Standing::Unregistered,
             last_rm_identifier: None,
             holds_starts: false,
+            health: None,
             container_keys: KeyRing::default(),
             node_keys: KeyRing::default(),
             applications: Applications::default(),

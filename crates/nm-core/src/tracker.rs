@@ -4,8 +4,7 @@ use std::mem;
 
 use ironwool_model::{
     Container, ContainerStatus, ContainerTokenIdentifier, ExitStatus, HADOOP_VERSION, Heartbeat,
-    KnownContainer, NodeAction, NodeHealth, NodeOrders, NodeRegistration, NodeWelcome, Refusal,
-    RefusalKind,
+    KnownContainer, NodeAction, NodeOrders, NodeRegistration, NodeWelcome, Refusal, RefusalKind,
 };
 
 use crate::saving::Change;
@@ -169,11 +168,6 @@ impl Node {
         self.standing == Standing::ShuttingDown
             && self.containers.is_empty()
             && !self.cache.is_downloading()
-    }
-
-    /// What the node reports of its health. It runs no checks, so it is healthy while it answers.
-    pub fn health(&self) -> NodeHealth {
-        NodeHealth { healthy: true, report: String::new(), checked: self.now.wall }
     }
 }
 

@@ -25,6 +25,7 @@ use tokio::process::Command;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use crate::health::Role;
 use crate::layout::{Layout, PRIVATE, at, make_folder};
 
 const TOKENS_VARIABLE: &str = "HADOOP_TOKEN_FILE_LOCATION";
@@ -169,7 +170,7 @@ impl Child {
 
 /// A job's credentials, in a file that only the daemon's user can read. It is deleted when dropped.
 fn token_file(layout: &Layout, tokens: &Secret) -> io::Result<NamedTempFile> {
-    let folder = layout.local_disks[0].join(PRIVATE);
+    let folder = layout.disks.pick(Role::Local, 0).join(PRIVATE);
     make_folder(&folder, &[0o700])?;
     let write = || {
         let mut file = NamedTempFile::with_suffix_in(".tokens", &folder)?;

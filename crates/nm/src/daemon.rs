@@ -21,6 +21,7 @@ use crate::Error;
 use crate::disks::Claim;
 use crate::driver::{Core, Workers};
 use crate::handle::NodeHandle;
+use crate::health::Health;
 use crate::janitor::Janitor;
 use crate::layout::Layout;
 use crate::monitoring::Watched;
@@ -77,6 +78,7 @@ impl NodeManager {
             started,
             settings: settings.clone(),
             core: core.clone(),
+            disks: layout.disks.clone(),
             uploader,
         };
         let observer = monitor.rpc_observer("containers", id.port);
@@ -93,6 +95,14 @@ impl NodeManager {
             web: TcpListener::from_std(web)
                 .and_then(|web| crate::http::serve(web, handle, monitoring))
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
+            health: Health::start(
+                &settings.health,
+                &layout,
+                services.clone(),
+                &claim,
+                &core,
+                news.clone(),
+            ),
             tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
             settings,
             layout,
@@ -153,6 +163,7 @@ struct Parts {
     core: Core,
     driver: AbortOnDropHandle<()>,
     tracker: Tracker,
+    health: Health,
     rpc: Server,
     web: ironwool_web::Server,
     launcher: LauncherEnd,
@@ -165,9 +176,13 @@ struct Parts {
 
 impl Parts {
     async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
+        let tracking = async {
+            self.health.first_verdict().await;
+            self.tracker.run().await
+        };
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
-            error = self.tracker.run() => Err(error),
+            error = tracking => Err(error),
             () = self.layout.users.lost() => Err(Error::UsherEnded),
             _ = &mut self.driver => Err(Error::Crashed),
             end = &mut self.launcher => Err(match end {
@@ -193,7 +208,7 @@ impl Parts {
             Err(Error::Launcher(_) | Error::LauncherEnded | Error::UsherEnded | Error::Crashed) => {
                 true
             }
-            Err(Error::Dismissed(_)) => false,
+            Err(Error::Dismissed(_) | Error::TurnedAway(_)) => false,
             Ok(()) | Err(_) => recovery.is_supervised,
         })
     }

@@ -4,6 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_launcher::pinned;
 use ironwool_model::{ApplicationId, Escaped};
@@ -11,10 +12,12 @@ use ironwool_settings::NmSettings;
 use rustix::fs::Access;
 
 use crate::Error;
+use crate::health::{Role, check_at_start};
 use crate::layout::{self, Layout};
 
 const LOCAL_KEY: &str = "yarn.nodemanager.local-dirs";
 const LOGS_KEY: &str = "yarn.nodemanager.log-dirs";
+const IN_USE: &str = "another NodeManager is using it";
 
 /// Leftovers are moved into a folder whose name starts like this, so that the start need not wait
 /// for their deletion.
@@ -23,7 +26,7 @@ const TRASH_PREFIX: &str = "ironwool-trash-";
 /// The node's folders, for as long as this value lives.
 #[derive(Debug, Default)]
 pub(crate) struct Claim {
-    locks: Vec<(PathBuf, File)>,
+    pub(crate) locks: Arc<Locks>,
     /// Folders that are left to delete.
     pub(crate) trash: Vec<PathBuf>,
     /// The log folders that no other node was using, each with the applications found there.
@@ -32,24 +35,78 @@ pub(crate) struct Claim {
     pub(crate) shares_logs: bool,
 }
 
+/// Each folder that the node holds, under its configured path and its real one.
+#[derive(Debug, Default)]
+pub(crate) struct Locks(Mutex<Vec<(PathBuf, PathBuf, File)>>);
+
+/// Leaves out the folders that have failed, as long as one of each kind has not.
 pub(crate) fn claim(settings: &NmSettings) -> Result<(Layout, Claim), Error> {
-    let mut claim = Claim::default();
-    let mut claim_all = |key, disks: &[PathBuf], take: fn(&mut Claim, &Path) -> io::Result<()>| {
-        let mut claimed = Vec::new();
-        for path in disks {
-            if !claimed.contains(path) {
-                take(&mut claim, path).map_err(|cause| unusable(key, path, cause))?;
-                claimed.push(path.clone());
-            }
-        }
-        if claimed.is_empty() {
+    let layout = Layout::new(&settings.local_dirs, &settings.log_dirs, settings.log_dir_mode);
+    let (disks, mut claim) = (&layout.disks, Claim::default());
+    settings.health.disks.into_iter().for_each(|checks| check_at_start(disks, checks));
+    let mut claim_all = |key, role, take: fn(&mut Claim, &Path) -> io::Result<()>| {
+        let Some(&first) = disks.of(role).first() else {
             return Err(Error::Setting { key, why: "it names no folder".to_owned() });
+        };
+        let reachable = disks.reachable(role);
+        if reachable.is_empty() {
+            let why = disks.condition(first).fault().unwrap_or_default().to_owned();
+            return Err(unusable(key, &disks.paths()[first], io::Error::other(why)));
         }
-        Ok(claimed)
+        (reachable.iter())
+            .try_for_each(|path| take(&mut claim, path).map_err(|cause| unusable(key, path, cause)))
     };
-    let local_disks = claim_all(LOCAL_KEY, &settings.local_dirs, Claim::take_local)?;
-    let log_disks = claim_all(LOGS_KEY, &settings.log_dirs, Claim::take_logs)?;
-    Ok((Layout::new(local_disks, log_disks, settings.log_dir_mode), claim))
+    claim_all(LOCAL_KEY, Role::Local, Claim::take_local)?;
+    claim_all(LOGS_KEY, Role::Logs, Claim::take_logs)?;
+    Ok((layout, claim))
+}
+
+impl Locks {
+    pub(crate) fn release(&self, disk: &Path) {
+        // Closing a file may block, so it is not done under the lock.
+        let released = Vec::from_iter(self.held().extract_if(.., |(path, ..)| path == disk));
+        drop(released);
+    }
+
+    /// For a folder that comes back, perhaps on another disk.
+    pub(crate) fn retake(&self, disk: &Path, is_local: bool) -> io::Result<()> {
+        self.release(disk);
+        if !self.take(disk, !is_local, || Ok(()))? && is_local {
+            return Err(io::Error::other(IN_USE));
+        }
+        Ok(())
+    }
+
+    /// Creates and holds a folder. False if another node has it too. If none has, `while_alone` runs.
+    fn take(
+        &self,
+        disk: &Path,
+        may_share: bool,
+        while_alone: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<bool> {
+        layout::make_folder(disk, &[])?;
+        rustix::fs::access(disk, Access::READ_OK | Access::WRITE_OK | Access::EXEC_OK)?;
+        let real = disk.canonicalize()?;
+        if self.held().iter().any(|(_, locked, _)| *locked == real) {
+            return while_alone().map(|()| true);
+        }
+        let folder = File::open(&real)?;
+        // A file system without locks cannot tell us of a rival, which is no reason to refuse it.
+        let alone = !matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+        if alone {
+            while_alone()?;
+        }
+        if may_share {
+            // This fails only while another node holds the folder alone, which protects it too.
+            let _ = folder.try_lock_shared();
+        }
+        self.held().push((disk.to_owned(), real, folder));
+        Ok(alone)
+    }
+
+    fn held(&self) -> MutexGuard<'_, Vec<(PathBuf, PathBuf, File)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Claim {
@@ -76,41 +133,19 @@ impl Claim {
     }
 
     fn take_local(&mut self, disk: &Path) -> io::Result<()> {
-        if !self.lock(disk)?.1 {
-            return Err(io::Error::other("another NodeManager is using it"));
+        if !self.locks.take(disk, false, || Ok(()))? {
+            return Err(io::Error::other(IN_USE));
         }
         self.survey(disk).map(drop)
     }
 
     /// Several nodes may share a folder of logs. Only one that finds it unused may clear it.
     fn take_logs(&mut self, disk: &Path) -> io::Result<()> {
-        let held = self.locks.len();
-        let (index, alone) = self.lock(disk)?;
-        if alone {
-            let found = self.survey(disk)?;
-            self.found_logs.push((disk.to_owned(), found));
-        }
+        let (locks, mut found) = (self.locks.clone(), None);
+        let alone = locks.take(disk, true, || self.survey(disk).map(|all| found = Some(all)))?;
+        self.found_logs.extend(found.map(|found| (disk.to_owned(), found)));
         self.shares_logs |= !alone;
-        if index >= held {
-            // This fails only while another node holds the folder alone, which protects it too.
-            let _ = self.locks[index].1.try_lock_shared();
-        }
         Ok(())
-    }
-
-    /// Creates and opens a folder. Gives its place in `locks`, and whether this node has it alone.
-    fn lock(&mut self, disk: &Path) -> io::Result<(usize, bool)> {
-        layout::make_folder(disk, &[])?;
-        rustix::fs::access(disk, Access::READ_OK | Access::WRITE_OK | Access::EXEC_OK)?;
-        let real = disk.canonicalize()?;
-        if let Some(index) = self.locks.iter().position(|(locked, _)| *locked == real) {
-            return Ok((index, true));
-        }
-        let folder = File::open(&real)?;
-        // A file system without locks cannot tell us of a rival, which is no reason to refuse it.
-        let alone = !matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
-        self.locks.push((real, folder));
-        Ok((self.locks.len() - 1, alone))
     }
 
     /// Notes the trash that earlier runs have left, and gives the applications that have folders.

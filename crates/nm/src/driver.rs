@@ -282,6 +282,7 @@ impl Driver {
             }
             Effect::Ended(id, status) => {
                 news.notify_one();
+                preparer.layout.forget(id);
                 self.ends.remove(&id).inspect(|end| end.cancel());
                 tracing::info!("{id} ended with status {status}");
             }
@@ -294,31 +295,23 @@ impl Driver {
 
     fn prepare(&self, plan: LaunchPlan) {
         let (preparer, plan) = (self.workers.preparer.clone(), Arc::new(plan));
-        let awaited = plan.clone();
-        let preparation = self.disk_work(move |preparer, core| {
-            let outcome = preparer.prepare(&plan);
-            core.blocking_tell(move |node| node.handle_prepared(plan.container, outcome));
-        });
+        let (core, threads) = (self.core.clone(), self.disk_threads.clone());
         tokio::spawn(async move {
-            preparer.environment.services.ready_for(&awaited).await;
-            preparation.await;
+            preparer.environment.services.ready_for(&plan).await;
+            let _turn = threads.acquire().await;
+            let outcome = preparer.prepare_on_sound_disks(&plan).await;
+            let _ = core.ask(move |node| outcome.tell(node, &plan)).await;
         });
     }
 
     fn on_disk(&self, work: impl FnOnce(&Preparer, &Core) + Send + 'static) {
-        tokio::spawn(self.disk_work(work));
-    }
-
-    fn disk_work<W>(&self, work: W) -> impl Future<Output = ()> + use<W>
-    where
-        W: FnOnce(&Preparer, &Core) + Send + 'static,
-    {
         let (preparer, core) = (self.workers.preparer.clone(), self.core.clone());
-        let threads = self.disk_threads.clone();
-        async move {
+        let (threads, disks) = (self.disk_threads.clone(), preparer.layout.disks.clone());
+        tokio::spawn(async move {
             let _turn = threads.acquire().await;
-            let _ = tokio::task::spawn_blocking(move || work(&preparer, &core)).await;
-        }
+            let working = tokio::task::spawn_blocking(move || work(&preparer, &core));
+            disks.unless_one_hangs(working).await;
+        });
     }
 
     fn upload(&self, upload: Upload) {

@@ -35,6 +35,8 @@ pub enum Error {
     Refused(CallError),
     #[error("the ResourceManager told this node to shut down: {}", Escaped(.0))]
     Dismissed(String),
+    #[error("the ResourceManager turned this node away: {}", Escaped(.0))]
+    TurnedAway(String),
     #[error("the task that holds the node's state has failed")]
     Crashed,
 }

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::aggregation::Uploader;
 use crate::driver::{Core, Stopped};
+use crate::health::Disks;
 
 /// Cheap to clone. Every answer is a copy, made on the core's task.
 #[derive(Clone, Debug)]
@@ -17,6 +18,7 @@ pub(crate) struct NodeHandle {
     pub(crate) started: Timestamp,
     pub(crate) settings: Arc<NmSettings>,
     pub(crate) core: Core,
+    pub(crate) disks: Arc<Disks>,
     pub(crate) uploader: Option<Arc<Uploader>>,
 }
 

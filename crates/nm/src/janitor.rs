@@ -1,19 +1,21 @@
-//! A thread that deletes files, one tree after another, so that nothing else waits for it.
+//! Deletes files, one tree after another, so that nothing else waits for it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
 
 use ironwool_model::Escaped;
 use ironwool_nm_core::Removal;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::spawn_blocking;
 
-use crate::Error;
 use crate::layout::Layout;
+
+/// So many paths wait for disks that have failed. The next start clears away any others.
+const MAX_POSTPONED: usize = 20_000;
 
 /// Each entry of its queue stands for files on disk, which is what bounds it.
 #[derive(Clone, Debug)]
-pub(crate) struct Janitor(mpsc::Sender<Chore>);
+pub(crate) struct Janitor(mpsc::UnboundedSender<Chore>);
 
 #[derive(Debug)]
 enum Chore {
@@ -23,12 +25,11 @@ enum Chore {
 }
 
 impl Janitor {
-    /// The thread ends with the last clone.
-    pub(crate) fn start(layout: Arc<Layout>) -> Result<Self, Error> {
-        let (sender, chores) = mpsc::channel();
-        let work = move || chores.into_iter().for_each(|chore| carry_out(&layout, chore));
-        thread::Builder::new().name("janitor".to_owned()).spawn(work).map_err(Error::thread)?;
-        Ok(Self(sender))
+    /// Its task ends with the last clone.
+    pub(crate) fn start(layout: Arc<Layout>) -> Self {
+        let (sender, chores) = mpsc::unbounded_channel();
+        tokio::spawn(Worker { layout, postponed: Vec::new() }.run(chores));
+        Self(sender)
     }
 
     pub(crate) fn remove(&self, paths: Vec<PathBuf>) {
@@ -45,7 +46,7 @@ impl Janitor {
         }
     }
 
-    /// Waits until all that was asked so far is done.
+    /// Waits until all that was asked so far is done, but for what lies on failed disks.
     pub(crate) async fn catch_up(&self) {
         let (done, wait) = oneshot::channel();
         let _ = self.0.send(Chore::Report(done));
@@ -53,16 +54,51 @@ impl Janitor {
     }
 }
 
-fn carry_out(layout: &Layout, chore: Chore) {
-    match chore {
-        Chore::Remove(paths) => {
-            if let Err(error) = layout.remove(&paths) {
-                tracing::warn!("{}", Escaped(&error.to_string()));
+struct Worker {
+    layout: Arc<Layout>,
+    postponed: Vec<PathBuf>,
+}
+
+impl Worker {
+    async fn run(mut self, mut chores: mpsc::UnboundedReceiver<Chore>) {
+        let disks = self.layout.disks.clone();
+        let mut findings = disks.subscribe();
+        loop {
+            let chore = tokio::select! {
+                chore = chores.recv() => chore,
+                _ = findings.changed(), if !self.postponed.is_empty() => {
+                    Some(Chore::Remove(std::mem::take(&mut self.postponed)))
+                }
+            };
+            match chore {
+                Some(Chore::Remove(paths)) => self.remove(paths).await,
+                Some(Chore::RemoveIfEmpty(mut folders)) => {
+                    folders.retain(|folder| disks.can_reach(folder));
+                    let remove =
+                        move || folders.iter().for_each(|it| drop(std::fs::remove_dir(it)));
+                    disks.unless_one_hangs(spawn_blocking(remove)).await;
+                }
+                Some(Chore::Report(done)) => drop(done.send(())),
+                None => return,
             }
         }
-        Chore::RemoveIfEmpty(folders) => {
-            folders.iter().for_each(|folder| drop(std::fs::remove_dir(folder)))
+    }
+
+    async fn remove(&mut self, mut paths: Vec<PathBuf>) {
+        let disks = &self.layout.disks;
+        loop {
+            self.postponed.extend(paths.extract_if(.., |path| !disks.can_reach(path)));
+            self.postponed.truncate(MAX_POSTPONED);
+            if paths.is_empty() {
+                return;
+            }
+            let (layout, own) = (self.layout.clone(), paths.clone());
+            match disks.unless_one_hangs(spawn_blocking(move || layout.remove(&own))).await {
+                Some(Ok(Err(error))) => return tracing::warn!("{}", Escaped(&error.to_string())),
+                Some(_) => return,
+                // Once more, without the disk that hangs.
+                None => {}
+            }
         }
-        Chore::Report(done) => drop(done.send(())),
     }
 }

@@ -17,11 +17,13 @@ use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_launcher::{Place, Principal};
 use ironwool_model::{ApplicationId, ContainerId};
 use ironwool_nm_core::{FileId, FileScope, Removal};
 
+use crate::health::{Disks, Role};
 use crate::users::{NewFolder, Users};
 
 pub(crate) const FILE_CACHE: &str = "filecache";
@@ -38,54 +40,113 @@ pub(crate) const JOB_MODE: u32 = 0o710;
 const USER_MODE: u32 = 0o750;
 pub(crate) const PRIVATE_MODE: u32 = 0o700;
 
-/// Neither list of disks is empty.
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub(crate) local_disks: Vec<PathBuf>,
-    pub(crate) log_disks: Vec<PathBuf>,
+    pub(crate) disks: Arc<Disks>,
     pub(crate) log_folder_mode: u32,
     /// Who owns the folders of jobs.
     pub(crate) users: Users,
-    /// The disks of adopted containers, which began when the list may have been another.
-    homes: BTreeMap<ContainerId, PathBuf>,
+    /// Of the containers that have been prepared or adopted, and have not ended.
+    placements: Mutex<BTreeMap<ContainerId, Arc<Placement>>>,
+}
+
+/// A container's disks, which stay as they are whatever becomes of them.
+#[derive(Debug)]
+struct Placement {
+    /// The one on which it runs.
+    home: usize,
+    /// The one that `<LOG_DIR>` is on.
+    log_home: usize,
+    local: Vec<usize>,
+    logs: Vec<usize>,
 }
 
 impl Layout {
+    /// Neither list of disks is empty.
     pub(crate) fn new(
-        local_disks: Vec<PathBuf>,
-        log_disks: Vec<PathBuf>,
+        local_disks: &[PathBuf],
+        log_disks: &[PathBuf],
         log_folder_mode: u32,
     ) -> Self {
-        Self {
-            local_disks,
-            log_disks,
-            log_folder_mode,
-            users: Users::default(),
-            homes: BTreeMap::new(),
-        }
+        let (disks, (users, placements)) = (Disks::new(local_disks, log_disks), Default::default());
+        Self { disks, log_folder_mode, users, placements }
     }
 
-    /// Notes that a container of an earlier run is on this disk.
-    pub(crate) fn settle(&mut self, id: ContainerId, disk: PathBuf) {
-        if self.home_of(id) != disk {
-            self.homes.insert(id, disk);
-        }
+    /// Gives a container the disks that are sound now. One that has run keeps its two homes. False
+    /// if it can have none.
+    pub(crate) fn choose_disks(&self, id: ContainerId) -> bool {
+        let earlier = self.placements().get(&id).map(|earlier| (earlier.home, earlier.log_home));
+        let choose = |role, home: Option<usize>| {
+            let mut disks = self.disks.sound(role);
+            let home = home.or_else(|| pick(&disks, id))?;
+            disks.extend((!disks.contains(&home)).then_some(home));
+            self.disks.condition(home).is_reachable().then_some((home, disks))
+        };
+        let (home, log_home) = earlier.unzip();
+        let chosen = choose(Role::Local, home).zip(choose(Role::Logs, log_home));
+        let Some(((home, local), (log_home, logs))) = chosen else { return false };
+        self.placements().insert(id, Arc::new(Placement { home, log_home, local, logs }));
+        true
     }
 
-    fn home_of(&self, id: ContainerId) -> &Path {
-        self.homes.get(&id).map_or_else(|| pick(&self.local_disks, turn(id)), PathBuf::as_path)
+    /// Notes that a container of an earlier run is on this disk, and finds its logs. It blocks.
+    pub(crate) fn settle(&self, id: ContainerId, disk: &Path) {
+        let mut placement = self.usual_placement(id);
+        let has = |name: &str, disk: usize| {
+            let folder = log_folder(&self.disks.paths()[disk], id);
+            self.disks.can_reach(&folder) && folder.join(name).symlink_metadata().is_ok()
+        };
+        let candidates =
+            Vec::from_iter([placement.log_home].into_iter().chain(placement.logs.clone()));
+        let find = |name| candidates.iter().copied().find(|disk| has(name, *disk));
+        placement.log_home = find(PRELAUNCH_OUT).or_else(|| find("")).unwrap_or(placement.log_home);
+        placement.home = self.disks.holding(disk).unwrap_or(placement.home);
+        self.placements().insert(id, Arc::new(placement));
     }
 
-    pub(crate) fn user_folders(&self, user: &str) -> impl Iterator<Item = PathBuf> {
-        self.local_disks.iter().map(move |disk| user_folder(disk, user))
+    pub(crate) fn is_placed(&self, id: ContainerId) -> bool {
+        self.placements().contains_key(&id)
     }
 
-    pub(crate) fn application_folders(
-        &self,
-        user: &str,
-        id: ApplicationId,
-    ) -> impl Iterator<Item = PathBuf> {
-        self.local_disks.iter().map(move |disk| application_folder(disk, user, id))
+    pub(crate) fn forget(&self, id: ContainerId) {
+        self.placements().remove(&id);
+    }
+
+    fn placements(&self) -> MutexGuard<'_, BTreeMap<ContainerId, Arc<Placement>>> {
+        self.placements.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn placement(&self, id: ContainerId) -> Arc<Placement> {
+        let known = self.placements().get(&id).cloned();
+        known.unwrap_or_else(|| Arc::new(self.usual_placement(id)))
+    }
+
+    /// For one of which nothing is known.
+    fn usual_placement(&self, id: ContainerId) -> Placement {
+        let [(home, local), (log_home, logs)] = [Role::Local, Role::Logs].map(|role| {
+            let home = self.disks.holding(self.disks.pick(role, turn(id)));
+            (home.unwrap_or_default(), self.disks.of(role).to_vec())
+        });
+        Placement { home, log_home, local, logs }
+    }
+
+    fn on_each(&self, disks: &[usize], path: impl Fn(&Path) -> PathBuf) -> Vec<PathBuf> {
+        disks.iter().map(|disk| path(&self.disks.paths()[*disk])).collect()
+    }
+
+    /// On each of the container's disks, like the next two.
+    pub(crate) fn user_folders(&self, user: &str, id: ContainerId) -> Vec<PathBuf> {
+        self.on_each(&self.placement(id).local, |disk| user_folder(disk, user))
+    }
+
+    pub(crate) fn application_folders(&self, user: &str, id: ContainerId) -> Vec<PathBuf> {
+        self.on_each(&self.placement(id).local, |disk| {
+            application_folder(disk, user, id.application())
+        })
+    }
+
+    pub(crate) fn work_folders(&self, user: &str, id: ContainerId) -> Vec<PathBuf> {
+        self.on_each(&self.placement(id).local, |disk| work_folder(disk, user, id))
     }
 
     /// The one of its folders in which a container runs.
@@ -93,68 +154,73 @@ impl Layout {
         work_folder(self.home_of(id), user, id)
     }
 
-    pub(crate) fn log_folders(&self, id: ContainerId) -> impl Iterator<Item = PathBuf> {
-        self.log_disks.iter().map(move |disk| log_folder(disk, id))
+    pub(crate) fn log_folders(&self, id: ContainerId) -> Vec<PathBuf> {
+        self.on_each(&self.placement(id).logs, |disk| log_folder(disk, id))
     }
 
     /// The one of its log folders that `<LOG_DIR>` stands for.
     pub(crate) fn log_folder(&self, id: ContainerId) -> PathBuf {
-        log_folder(pick(&self.log_disks, turn(id)), id)
+        log_folder(&self.disks.paths()[self.placement(id).log_home], id)
     }
 
     pub(crate) fn exit_record(&self, id: ContainerId) -> PathBuf {
         Self::exit_record_on(self.home_of(id), id)
     }
 
+    fn home_of(&self, id: ContainerId) -> &Path {
+        &self.disks.paths()[self.placement(id).home]
+    }
+
     pub(crate) fn exit_record_on(disk: &Path, id: ContainerId) -> PathBuf {
         disk.join(PRIVATE).join(format!("{id}.exit"))
     }
 
+    /// It must be found again, so it does not move for lack of room.
     pub(crate) fn services_folder(&self) -> PathBuf {
-        pick(&self.local_disks, 0).join(PRIVATE).join(SERVICES)
+        let first = self.disks.reachable(Role::Local).into_iter().next();
+        first.as_deref().unwrap_or(self.disks.pick(Role::Local, 0)).join(PRIVATE).join(SERVICES)
     }
 
+    /// Where a new copy goes.
     pub(crate) fn file_folder(&self, scope: &FileScope, file: FileId) -> PathBuf {
-        file_folder(pick(&self.local_disks, file.0), scope, file)
+        file_folder(self.disks.pick(Role::Local, file.0), scope, file)
     }
 
+    /// On every disk, since others may have been sound when the files were made.
     pub(crate) fn paths_of(&self, removal: &Removal) -> Vec<PathBuf> {
+        let (local, logs) = (self.disks.all(Role::Local), self.disks.all(Role::Logs));
         match removal {
-            Removal::Work(user, id) => {
-                let folders = self.local_disks.iter().map(|disk| work_folder(disk, user, *id));
-                folders.chain([self.exit_record(*id)]).collect()
+            Removal::Work(user, id) => local
+                .flat_map(|disk| [work_folder(disk, user, *id), Self::exit_record_on(disk, *id)])
+                .collect(),
+            Removal::Application(user, id) => {
+                local.map(|disk| application_folder(disk, user, *id)).collect()
             }
-            Removal::Application(user, id) => self.application_folders(user, *id).collect(),
-            Removal::Logs(id) => {
-                self.log_disks.iter().map(|disk| disk.join(id.to_string())).collect()
-            }
+            Removal::Logs(id) => logs.map(|disk| disk.join(id.to_string())).collect(),
             Removal::ContainerLogs(ids) => {
-                ids.iter().flat_map(|id| self.log_folders(*id)).collect()
+                logs.flat_map(|disk| ids.iter().map(|id| log_folder(disk, *id))).collect()
             }
-            // An earlier run may have had another list of disks.
             Removal::File(scope, file) => {
-                self.local_disks.iter().map(|disk| file_folder(disk, scope, *file)).collect()
+                local.map(|disk| file_folder(disk, scope, *file)).collect()
             }
         }
     }
 
     /// The path as one in which no link is followed below its disk.
     pub(crate) fn place(&self, path: &Path) -> io::Result<Place> {
-        Place::find(self.local_disks.iter().chain(&self.log_disks), path)
+        Place::find(self.disks.paths(), path)
             .ok_or_else(|| io::Error::other(format!("{path:?} is on none of the node's disks")))
     }
 
-    /// A container's work and log folders on every disk, and whose rights it takes to make them.
+    /// A container's work and log folders on each of its disks, and whose rights it takes to make them.
     pub(crate) fn container_folders(
         &self,
         user: &str,
         id: ContainerId,
     ) -> io::Result<(Principal, Vec<NewFolder>)> {
-        let (mut folders, mut homes) = (Vec::new(), Vec::new());
-        for disk in &self.local_disks {
-            let modes = [JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE];
-            folders.push(self.users_folder(&work_folder(disk, user, id), &modes)?);
-            homes.push(user_folder(disk, user));
+        let (mut folders, mut homes) = (Vec::new(), self.user_folders(user, id));
+        for folder in self.work_folders(user, id) {
+            folders.push(self.users_folder(&folder, &[JOB_MODE, JOB_MODE, JOB_MODE, USER_MODE])?);
         }
         for folder in self.log_folders(id) {
             folders.push(self.users_folder(&folder, &[self.log_folder_mode; 2])?);
@@ -219,8 +285,8 @@ fn turn(id: ContainerId) -> u64 {
     id.counter().wrapping_add(id.application().number.into()).cast_unsigned()
 }
 
-fn pick(disks: &[PathBuf], turn: u64) -> &Path {
-    &disks[(turn % disks.len() as u64) as usize]
+fn pick(disks: &[usize], id: ContainerId) -> Option<usize> {
+    disks.get(turn(id).checked_rem(disks.len() as u64)? as usize).copied()
 }
 
 /// Makes `path` and any parents that it lacks. `modes` are for it, its parent, and so on upwards.

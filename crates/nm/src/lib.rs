@@ -27,6 +27,7 @@ mod disks;
 mod driver;
 mod error;
 mod handle;
+mod health;
 mod http;
 mod janitor;
 mod launch;

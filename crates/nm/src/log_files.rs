@@ -17,6 +17,8 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
+use crate::health::{Disks, Role};
+
 /// A fuller folder is not listed. Its files can still be read by name.
 const MAX_FOLDER_ENTRIES: usize = 200_000;
 
@@ -54,11 +56,16 @@ pub(crate) struct OpenLog {
 
 /// The disks that hold logs. A container has a folder on each. Every method blocks.
 #[derive(Clone, Debug)]
-pub(crate) struct LogDisks(Arc<[PathBuf]>);
+pub(crate) struct LogDisks(Arc<Disks>);
 
 impl LogDisks {
     pub(crate) fn new(disks: &[PathBuf]) -> Self {
-        Self(disks.into())
+        Self(Disks::new(&[], disks))
+    }
+
+    /// The node's own, without those that have failed at the time of a call.
+    pub(crate) fn of_node(disks: Arc<Disks>) -> Self {
+        Self(disks)
     }
 
     /// Runs `work` where it may block.
@@ -127,7 +134,8 @@ impl LogDisks {
     }
 
     fn folders(&self, steps: &[String]) -> io::Result<Vec<OwnedFd>> {
-        self.0.iter().filter_map(|disk| if_present(descend(disk, steps)).transpose()).collect()
+        let disks = self.0.reachable(Role::Logs);
+        disks.iter().filter_map(|disk| if_present(descend(disk, steps)).transpose()).collect()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::Error;
 use crate::aggregation::{self, Leftover, Note, Uploader};
 use crate::disks::{self, Claim};
 use crate::driver::{Clock, Core, Driver, Workers};
+use crate::health::Role;
 use crate::janitor::Janitor;
 use crate::launch::{NodeEnvironment, Preparer};
 use crate::layout::Layout;
@@ -72,11 +73,11 @@ pub(crate) fn get_ready(
         }
     }
     let is_resumed = store.as_ref().is_some_and(|store| store.is_resumed);
-    let running = supervisors::take_stock(&mut layout, adopted, lost_records, store.as_ref())?;
+    let running = supervisors::take_stock(&layout, adopted, lost_records, store.as_ref())?;
     clear_disks(&mut claim, &layout, &node, is_resumed, &running)?;
 
     let layout = Arc::new(layout);
-    let janitor = Janitor::start(layout.clone())?;
+    let janitor = Janitor::start(layout.clone());
     if settings.delete_delay.is_some() {
         janitor.remove(std::mem::take(&mut claim.trash));
     }
@@ -87,9 +88,10 @@ pub(crate) fn get_ready(
 
     // The core has these noted anew. Any other note is of logs that no stored state knows.
     let is_known = |application| node.uploads_logs_of(application);
-    Note::discard(&layout.log_disks, claim.shares_logs.then_some(&id), is_known);
+    let log_disks = layout.disks.reachable(Role::Logs);
+    Note::discard(&log_disks, claim.shares_logs.then_some(&id), is_known);
     if let Some(uploader) = uploader.clone().filter(|_| !claim.shares_logs) {
-        let leftovers = Leftover::find(&layout.log_disks);
+        let leftovers = Leftover::find(&log_disks);
         let janitor = settings.delete_delay.map(|_| janitor.clone());
         let catch_up = async move { uploader.catch_up(leftovers, janitor).await };
         tokio::spawn(core.clone().while_it_runs(catch_up));
@@ -112,7 +114,7 @@ fn clear_disks(
     is_resumed: bool,
     running: &BTreeSet<ContainerId>,
 ) -> Result<(), Error> {
-    for disk in &layout.local_disks {
+    for disk in &layout.disks.reachable(Role::Local) {
         let leftovers = match is_resumed || !running.is_empty() {
             true => [leftovers::unknown_on(disk, node, running), layout.users.outdated_on(disk)]
                 .concat(),
@@ -120,7 +122,7 @@ fn clear_disks(
         };
         claim.clear_local(layout, disk, leftovers)?;
     }
-    let noted = BTreeSet::from_iter(Note::applications(&layout.log_disks));
+    let noted = BTreeSet::from_iter(Note::applications(&layout.disks.reachable(Role::Logs)));
     claim.clear_logs(layout, |id| noted.contains(&id) || node.application(id).is_some())
 }
 

@@ -131,7 +131,7 @@ impl Tracker {
             return Ok(());
         }
         if welcome.action == NodeAction::Shutdown {
-            return Err(Error::Dismissed(welcome.diagnostics));
+            return Err(Error::TurnedAway(welcome.diagnostics));
         }
         self.response_id = Some(0);
         self.herald.note(&welcome);

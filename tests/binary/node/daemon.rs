@@ -142,7 +142,7 @@ async fn a_shutdown_order_ends_the_containers_and_the_daemon_with_its_reason() {
     let diagnostics = "on the exclude list".to_owned();
     rig.rm.order(NodeOrders { action: NodeAction::Shutdown, diagnostics, ..Default::default() });
     let (code, log) = rig.daemon.exit().await;
-    assert!(code == Some(1) && log.contains("on the exclude list"), "{log}");
+    assert!(code == Some(0) && log.contains("on the exclude list"), "{log}");
     assert!(!tree.into_iter().any(is_alive));
 }
 

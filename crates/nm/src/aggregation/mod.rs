@@ -34,6 +34,7 @@ use self::round::Round;
 use self::selection::Mark;
 use crate::Error;
 use crate::children::Program;
+use crate::health::Role;
 use crate::janitor::Janitor;
 use crate::layout::Layout;
 
@@ -106,7 +107,8 @@ impl Uploader {
 
     /// Has it written down whose logs these are.
     pub(crate) fn note(&self, owner: &LogOwner) {
-        let (note, disk) = (Note::new(owner, &self.node), self.layout.log_disks[0].clone());
+        let note = Note::new(owner, &self.node);
+        let disk = self.layout.disks.pick(Role::Logs, 0).to_owned();
         let writing = spawn_blocking(move || {
             if let Err(error) = note.write(&disk) {
                 tracing::warn!("{}", Escaped(&error.to_string()));
@@ -117,7 +119,7 @@ impl Uploader {
 
     /// Where this run may have a note on an application.
     pub(crate) fn notes_on(&self, id: ApplicationId) -> Vec<PathBuf> {
-        self.layout.log_disks.iter().map(|disk| Note::path_of(id, &self.node, disk)).collect()
+        self.layout.disks.all(Role::Logs).map(|disk| Note::path_of(id, &self.node, disk)).collect()
     }
 
     fn note_writers(&self) -> MutexGuard<'_, HashMap<ApplicationId, JoinHandle<()>>> {
@@ -129,10 +131,10 @@ impl Uploader {
         let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
         let writing = self.note_writers().remove(&owner.application);
         if let Some(writing) = writing {
-            let _ = writing.await;
+            self.layout.disks.unless_one_hangs(writing).await;
         }
         let note = Note::new(&owner, &self.node);
-        let note_path = note.path(&self.layout.log_disks[0]);
+        let note_paths = self.notes_on(owner.application);
         let marks = serde_json::from_str(&bookmark).unwrap_or_default();
         let mut round = self.round(note, &containers, marks);
         round.is_last = is_last;
@@ -146,8 +148,9 @@ impl Uploader {
             Err(Trouble::Refused(why)) => UploadOutcome::Refused(why),
             Err(Trouble::Failed(why)) => return UploadOutcome::Failed(why),
         };
-        if is_last {
-            let _ = tokio::fs::remove_file(note_path).await;
+        let disks = &self.layout.disks;
+        for path in note_paths.into_iter().filter(|path| is_last && disks.can_reach(path)) {
+            disks.unless_one_hangs(tokio::fs::remove_file(path)).await;
         }
         outcome
     }
@@ -192,7 +195,7 @@ impl Uploader {
             compression: if self.settings.compress { Compression::Gz } else { Compression::None },
             always_dated: may_roll,
             files_kept: if rolls { self.settings.files_per_application } else { usize::MAX },
-            disks: self.layout.log_disks.clone(),
+            disks: self.layout.disks.reachable(Role::Logs),
             note,
             containers: containers
                 .iter()
@@ -248,7 +251,9 @@ impl Uploader {
             }
             Request::MakeRoot { .. } => None,
         };
-        let started = spawn_blocking(move || program.start(&layout, principal, &tokens)).await;
+        let starting = spawn_blocking(move || program.start(&layout, principal, &tokens));
+        let started = self.layout.disks.unless_one_hangs(starting).await;
+        let started = started.ok_or_else(|| io::Error::other("one of the node's disks hangs"))?;
         let mut child = started.map_err(io::Error::from)??;
         let patience = self.settings.stall_timeout;
         let Some(answer) = child.ask::<Answer>(request, patience).await? else {

@@ -48,7 +48,7 @@ pub(crate) fn serve(
 ) -> io::Result<Server> {
     let settings = &node.settings;
     let static_user = settings.access.static_web_user.clone();
-    let (gate, disks) = (Gate::new(&settings.access), LogDisks::new(&settings.log_dirs));
+    let (gate, disks) = (Gate::new(&settings.access), LogDisks::of_node(node.disks.clone()));
     let table = routes(Arc::new(Web { node, gate: gate.clone(), disks }));
     Server::serve(
         listener,

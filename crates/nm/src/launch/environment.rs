@@ -65,9 +65,12 @@ impl NodeEnvironment {
             ("NM_PORT", self.node.port.to_string()),
             ("NM_HOST", self.node.host.to_string()),
             ("NM_HTTP_PORT", self.http_port.to_string()),
-            ("LOCAL_DIRS", list(layout.application_folders(user, id.application()))),
+            ("LOCAL_DIRS", list(layout.application_folders(user, id))),
             // Joining nothing gives the final slash that Apache's have.
-            ("LOCAL_USER_DIRS", list(layout.user_folders(user).map(|folder| folder.join("")))),
+            (
+                "LOCAL_USER_DIRS",
+                list(layout.user_folders(user, id).into_iter().map(|folder| folder.join(""))),
+            ),
             ("LOG_DIRS", list(layout.log_folders(id))),
             ("USER", user.to_owned()),
             ("LOGNAME", user.to_owned()),

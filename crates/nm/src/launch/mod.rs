@@ -1,6 +1,7 @@
 //! Makes a container's folder ready to run. All of it blocks on the disk.
 
 mod environment;
+mod placing;
 mod preparation;
 mod script;
 mod variables;
@@ -100,7 +101,7 @@ mod tests {
     /// Prepares one container, whose `names` all stand for the folder `disk`.
     fn prepare(disk: &Path, names: &[&str]) -> (Result<(), PreparationError>, PathBuf) {
         let disks = vec![disk.to_owned()];
-        let layout = Layout::new(disks.clone(), disks, 0o700);
+        let layout = Layout::new(&disks, &disks, 0o700);
         let link =
             |name: &&str| Link { name: name.to_string(), file: FileId(1), target: disk.into() };
         let plan = LaunchPlan {

@@ -75,7 +75,7 @@ mod tests {
             counters: Default::default(),
         };
         let disks = vec!["/one".into(), "/two".into()];
-        let layout = Layout::new(disks.clone(), disks, 0);
+        let layout = Layout::new(&disks, &disks, 0);
         let mut bash = Command::new("/bin/bash");
         bash.env_clear().envs(node.whitelisted.clone()).arg("-c").arg(write(&plan, &layout, node));
         String::from_utf8(bash.output().unwrap().stdout).unwrap().trim_end().to_owned()

@@ -21,6 +21,7 @@ pub use child::serve_localizer;
 use child::{Answer, Request};
 
 use crate::children::Program;
+use crate::health::Role;
 use crate::layout::Layout;
 
 #[derive(Debug)]
@@ -46,22 +47,49 @@ impl Localizer {
         Self { program, layout, own_access, limits, timeout }
     }
 
-    /// A failure leaves nothing behind, and its text names the URL and the cause.
+    /// A failure leaves nothing behind, and its text names the URL and the cause. One that turns out
+    /// to be a disk's is tried again on another.
     pub(crate) async fn download(
         &self,
         download: Download,
         cancel: CancellationToken,
     ) -> Result<Downloaded, String> {
-        let fetch = self.request(&download);
-        let answer = self.run(download, &fetch, cancel).await.unwrap_or_else(|cause| {
+        let disks = &self.layout.disks;
+        let mut tries_left = disks.paths().len();
+        loop {
+            let losses = disks.losses();
+            let outcome = self.try_download(download.clone(), cancel.clone()).await;
+            if outcome.is_ok() || cancel.is_cancelled() || tries_left == 0 {
+                return outcome;
+            }
+            disks.recheck().await;
+            if disks.losses() == losses || disks.sound(Role::Local).is_empty() {
+                return outcome;
+            }
+            tries_left -= 1;
+        }
+    }
+
+    async fn try_download(
+        &self,
+        download: Download,
+        cancel: CancellationToken,
+    ) -> Result<Downloaded, String> {
+        let (disks, fetch) = (&self.layout.disks, self.request(&download));
+        let answer = disks.unless_one_hangs(self.run(download, &fetch, cancel)).await;
+        let answer =
+            answer.unwrap_or_else(|| Err(io::Error::other("one of the node's disks hangs")));
+        let answer = answer.unwrap_or_else(|cause| {
             Err(format!("cannot fetch {}: {cause}", Escaped(&fetch.url.to_string())))
         });
-        if answer.is_err() {
+        if answer.is_err() && disks.can_reach(&fetch.destination) {
             // Not left to the janitor: another application's try would use the same folders.
             let folders = [temporary_folder(&fetch.destination), fetch.destination.clone()];
             let layout = self.layout.clone();
             let clear = move || layout.remove(&folders);
-            if let Ok(Err(error)) = tokio::task::spawn_blocking(clear).await {
+            if let Some(Ok(Err(error))) =
+                disks.unless_one_hangs(tokio::task::spawn_blocking(clear)).await
+            {
                 tracing::warn!("after a failed download: {}", Escaped(&error.to_string()));
             }
         }

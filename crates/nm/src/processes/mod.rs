@@ -2,6 +2,7 @@
 
 mod tails;
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -15,9 +16,13 @@ use tokio::sync::oneshot;
 
 use crate::Error;
 use crate::driver::Core;
+use crate::health::all_at_once;
 use crate::launch::Preparer;
 use crate::layout::{Layout, PRELAUNCH_ERR, PRELAUNCH_OUT};
 use tails::Tails;
+
+/// The ends of all other containers wait while logs are read, and their disk may hang.
+const TAILS_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Sends orders to the launcher, in order. When it is dropped, the launcher kills all containers
 /// and exits, unless the node recovers.
@@ -45,7 +50,11 @@ impl Processes {
         let tails = Tails::new(&settings.stderr_pattern, limit_bytes)?;
 
         let (ended, end) = oneshot::channel();
-        let listener = Listener { layout: preparer.layout.clone(), tails, core: core.clone() };
+        let listener = Listener {
+            layout: preparer.layout.clone(),
+            tails: Arc::new(tails),
+            core: core.clone(),
+        };
         spawn("launcher-events", move || drop(ended.send(listener.run(events))))?;
 
         let (sender, orders) = mpsc::channel();
@@ -122,7 +131,7 @@ impl Speaker {
 
 struct Listener {
     layout: Arc<Layout>,
-    tails: Tails,
+    tails: Arc<Tails>,
     core: Core,
 }
 
@@ -147,12 +156,24 @@ impl Listener {
         Ok(())
     }
 
-    fn describe(&self, id: ContainerId, exit: &Exit) -> ProcessEnd {
-        let tails = || {
-            let folder =
-                self.layout.place(&self.layout.log_folder(id)).and_then(|it| it.open_folder());
-            folder.map(|folder| self.tails.read(&pinned(&folder))).unwrap_or_default()
+    /// The ends of a container's error logs, and what is wrong with its disks.
+    fn last_words(&self, id: ContainerId) -> String {
+        let (layout, tails) = (self.layout.clone(), self.tails.clone());
+        let (disks, logs) = (&self.layout.disks, layout.log_folder(id));
+        let faults = [layout.exit_record(id), logs.clone()].map(|path| disks.fault_at(&path));
+        let read = move |folder: &Path| {
+            let folder = layout.place(folder).and_then(|it| it.open_folder());
+            folder.map(|folder| tails.read(&pinned(&folder))).unwrap_or_default()
         };
+        let readable = Vec::from_iter(Some(logs).filter(|logs| disks.can_reach(logs)));
+        let tails = all_at_once(&readable, TAILS_PATIENCE, read).into_iter().flatten();
+        let faults =
+            faults.into_iter().flatten().map(|it| format!("A folder of its node is out: {it}.\n"));
+        faults.chain(tails).collect()
+    }
+
+    fn describe(&self, id: ContainerId, exit: &Exit) -> ProcessEnd {
+        let tails = || self.last_words(id);
         let (cause, details) = match (exit.cause, exit.status) {
             (Cause::Finished, Status::Code(0)) => (ProcessEndCause::Finished, String::new()),
             (Cause::Finished, Status::Code(_)) => (ProcessEndCause::Finished, tails()),

@@ -20,6 +20,7 @@ use ironwool_settings::NodeRecoverySettings;
 pub(crate) use self::keeper::Keeper;
 pub(crate) use self::ports::Ports;
 use crate::Error;
+use crate::health::Role;
 use crate::layout::{Layout, STAMP};
 
 /// What Apache's NodeManager keeps in the same folder.
@@ -73,14 +74,14 @@ impl Inheritance {
         let footing = Footing {
             boot_id: fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default(),
             stamp: if is_resumed { last.stamp } else { RandomState::new().hash_one(()) },
-            local_dirs: layout.local_disks.clone(),
+            local_dirs: layout.disks.reachable(Role::Local),
             ..Footing::default()
         };
         // A disk without the stamp has been emptied since, or has served another state.
         let is_stamped = |disk: &&PathBuf| {
             fs::read_to_string(disk.join(STAMP)).is_ok_and(|text| text == footing.stamp.to_string())
         };
-        let stamped = Vec::from_iter(layout.local_disks.iter().filter(is_stamped));
+        let stamped = Vec::from_iter(footing.local_dirs.iter().filter(is_stamped));
         snapshot.retain_files(|copy| stamped.iter().any(|disk| copy.path.starts_with(disk)));
         let continuity = if is_resumed && last.boot_id != footing.boot_id {
             tracing::info!("the machine has restarted, so the node's caches begin empty");
@@ -91,7 +92,10 @@ impl Inheritance {
             Continuity::Whole
         };
 
-        let dropped = last.local_dirs.iter().filter(|disk| !layout.local_disks.contains(disk));
+        let dropped = last
+            .local_dirs
+            .iter()
+            .filter(|disk| layout.disks.all(Role::Local).all(|it| it != *disk));
         let records_on =
             |disk| snapshot.live_containers().map(move |id| Layout::exit_record_on(disk, id));
         Ok(Self {

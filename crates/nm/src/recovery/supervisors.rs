@@ -10,6 +10,7 @@ use ironwool_model::ContainerId;
 use super::leftovers::entries;
 use super::{Store, copy_aside};
 use crate::Error;
+use crate::health::Role;
 use crate::layout::{Layout, PRIVATE};
 
 const KILL_PATIENCE: Duration = Duration::from_secs(10);
@@ -17,12 +18,12 @@ const KILL_PATIENCE: Duration = Duration::from_secs(10);
 /// Kills every container but the `adopted`, and notes in `layout` where those are. Gives the
 /// containers that have or may have processes afterwards.
 pub(crate) fn take_stock(
-    layout: &mut Layout,
+    layout: &Layout,
     adopted: BTreeSet<ContainerId>,
     mut strays: Vec<PathBuf>,
     store: Option<&Store>,
 ) -> Result<BTreeSet<ContainerId>, Error> {
-    for (id, disk, path) in records(layout) {
+    for (id, disk, path) in records(&layout.disks.reachable(Role::Local)) {
         match read_exit_record(&path) {
             Ok(_) => {}
             Err(error @ RecordError::UnknownVersion { .. }) => {
@@ -34,7 +35,7 @@ pub(crate) fn take_stock(
             }
         }
         if adopted.contains(&id) {
-            layout.settle(id, disk);
+            layout.settle(id, &disk);
         } else {
             strays.push(path);
         }
@@ -45,7 +46,12 @@ pub(crate) fn take_stock(
 
 /// Kills what a dead launcher and its dead supervisors have left.
 pub(crate) fn end_all(layout: &Layout) {
-    end(layout, records(layout).into_iter().map(|(.., path)| path).collect());
+    end_all_on(layout, &layout.disks.reachable(Role::Local));
+}
+
+/// Kills every container that has its record on one of these disks.
+pub(crate) fn end_all_on(layout: &Layout, disks: &[PathBuf]) {
+    end(layout, records(disks).into_iter().map(|(.., path)| path).collect());
 }
 
 /// The container that a record or a socket belongs to.
@@ -54,9 +60,9 @@ pub(super) fn owner_of(path: &Path) -> Option<ContainerId> {
 }
 
 /// Each with its container and its disk.
-fn records(layout: &Layout) -> Vec<(ContainerId, PathBuf, PathBuf)> {
+fn records(disks: &[PathBuf]) -> Vec<(ContainerId, PathBuf, PathBuf)> {
     let mut records = Vec::new();
-    for disk in &layout.local_disks {
+    for disk in disks {
         for path in entries(&disk.join(PRIVATE)) {
             let id = owner_of(&path).filter(|id| path == Layout::exit_record_on(disk, *id));
             records.extend(id.map(|id| (id, disk.clone(), path)));

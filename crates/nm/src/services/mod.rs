@@ -6,7 +6,6 @@ mod ledger;
 mod shuffle;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use bytes::Bytes;
 use ironwool_nm_core::{LaunchPlan, Notice};
@@ -16,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use self::jvm::Jvm;
 use self::shuffle::NativeShuffle;
 use crate::Error;
+use crate::health::{Disks, Role};
 use crate::layout::Layout;
 use crate::recovery::Ports;
 
@@ -39,6 +39,7 @@ impl Services {
     ) -> Result<Self, Error> {
         let start = |shuffle| NativeShuffle::start(settings, shuffle, ports);
         let shuffle = settings.services.shuffle.as_ref().map(start).transpose()?;
+        shuffle.iter().for_each(|it| it.service.set_disks(layout.disks.reachable(Role::Local)));
         // Reducers may be waiting, so this does not wait for the JVM.
         shuffle.iter().for_each(|shuffle| notices.iter().for_each(|notice| shuffle.tell(notice)));
         let start = |jvm| Jvm::start(with_folders(jvm, layout), layout.services_folder(), ports);
@@ -56,6 +57,23 @@ impl Services {
 
     pub(crate) fn shuffle_traffic(&self) -> Option<ironwool_shuffle::Traffic> {
         self.shuffle.as_ref().map(|shuffle| shuffle.service.traffic())
+    }
+
+    /// Keeps the shuffle service off the disks that have failed, for as long as it is awaited.
+    pub(crate) async fn follow(&self, disks: &Disks) {
+        let Some(NativeShuffle { service, .. }) = &self.shuffle else { return };
+        let (mut findings, mut hangs) = (disks.subscribe(), disks.hangs());
+        loop {
+            service.set_disks(disks.reachable(Role::Local));
+            if std::mem::replace(&mut hangs, disks.hangs()) != hangs
+                && let Err(error) = service.renew_threads()
+            {
+                tracing::error!("the shuffle service may wait for the disk that hangs: {error}");
+            }
+            if findings.changed().await.is_err() {
+                return;
+            }
+        }
     }
 
     /// Never waits.
@@ -92,12 +110,11 @@ impl Services {
 
 /// Services must find the folders where the node has them, whatever Hadoop's defaults say.
 fn with_folders(mut settings: JvmSettings, layout: &Layout) -> JvmSettings {
-    let list = |disks: &[PathBuf]| {
-        disks.iter().map(|disk| disk.to_string_lossy()).collect::<Vec<_>>().join(",")
-    };
+    let list =
+        |role| Vec::from_iter(layout.disks.all(role).map(|disk| disk.to_string_lossy())).join(",");
     settings.properties.extend([
-        ("yarn.nodemanager.local-dirs".to_owned(), list(&layout.local_disks)),
-        ("yarn.nodemanager.log-dirs".to_owned(), list(&layout.log_disks)),
+        ("yarn.nodemanager.local-dirs".to_owned(), list(Role::Local)),
+        ("yarn.nodemanager.log-dirs".to_owned(), list(Role::Logs)),
     ]);
     settings
 }

@@ -39,7 +39,6 @@ impl Job for Measurement {
 
 impl Layout {
     /// The bytes that are allocated to what lies in these folders of a user's. It blocks.
-    #[allow(dead_code)]
     pub(crate) fn measure(&self, user: &str, folders: Vec<PathBuf>) -> io::Result<u64> {
         let places = folders.iter().map(|folder| self.place(folder)).collect::<Result<_, _>>()?;
         let principal = Principal::Submitter { user: user.to_owned(), homes: Vec::new() };
@@ -85,7 +84,7 @@ mod tests {
         fs::hard_link(path("work/deep/file"), path("work/again")).unwrap();
         symlink(path("other"), path("work/link")).unwrap();
         let disks = vec![disk.path().to_owned()];
-        let layout = Layout::new(disks.clone(), disks, 0o700);
+        let layout = Layout::new(&disks, &disks, 0o700);
         let bytes = layout.measure("alice", vec![path("work"), path("work/link")]).unwrap();
         assert_eq!(bytes >> 20, 1);
     }

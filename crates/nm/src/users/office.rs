@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
+use std::time::Duration;
 
 use ironwool_launcher::{Account, Charter, Events, Requests, Rules, Usher};
 use ironwool_settings::{ExecutorSettings, NmSettings};
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{PATTERN_KEY, Separation, Users};
 use crate::Error;
+use crate::health::all_at_once;
 use crate::layout::make_folder;
 
 const CLASS_KEY: &str = "yarn.nodemanager.container-executor.class";
@@ -114,6 +116,7 @@ fn provide_folders(
     own: &Account,
     executor: &ExecutorSettings,
 ) -> Result<(), Error> {
+    let patience = settings.health.disks.map_or(Duration::MAX, |checks| checks.timeout);
     let state = Vec::from_iter(settings.recovery.iter().map(|it| it.folder.clone()));
     let lists: [(_, &[PathBuf], _); 3] = [
         ("yarn.nodemanager.local-dirs", &settings.local_dirs, 0o755),
@@ -121,12 +124,16 @@ fn provide_folders(
         ("yarn.nodemanager.recovery.dir", &state, 0o700),
     ];
     for (key, folders, mode) in lists {
-        for path in folders {
+        let (uid, gid) = (own.uid, own.gid);
+        let provide = move |path: &Path| {
             if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-                let give = |()| lchown(path, Some(own.uid), Some(own.gid));
-                let _ = make_folder(path, &[mode]).and_then(give);
+                let _ =
+                    make_folder(path, &[mode]).and_then(|()| lchown(path, Some(uid), Some(gid)));
             }
-            if path.metadata().is_ok_and(|it| it.uid() != own.uid || it.mode() & 0o002 != 0) {
+            path.metadata().is_ok_and(|it| it.uid() != uid || it.mode() & 0o002 != 0)
+        };
+        for (path, is_unsafe) in folders.iter().zip(all_at_once(folders, patience, provide)) {
+            if is_unsafe == Some(true) {
                 let name = &executor.node_user;
                 let why = format!("it must belong to {name}, and not be writable by everybody");
                 return Err(Error::Folder {

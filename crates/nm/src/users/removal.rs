@@ -150,7 +150,7 @@ mod tests {
         [&victim, &real].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
         symlink(elsewhere.path(), disk.path().join("link")).unwrap();
         let disks = vec![disk.path().to_owned()];
-        let layout = Layout::new(disks.clone(), disks, 0o700);
+        let layout = Layout::new(&disks, &disks, 0o700);
         layout.remove(&[disk.path().join("link/work"), real.clone()]).unwrap();
         assert!(layout.remove(std::slice::from_ref(&victim)).is_err());
         assert!(layout.remove(&[disk.path().to_owned()]).is_err());
