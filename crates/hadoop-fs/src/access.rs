@@ -19,6 +19,8 @@ pub struct Access {
     pub user: String,
     /// What a Kerberized HDFS is shown.
     pub proof: Proof,
+    /// Whom `https` trusts in place of the system's authorities: an encoded [`ironwool_tls::Trust`].
+    pub trusted: Option<String>,
 }
 
 /// How a process proves who it is to a Kerberized HDFS.

@@ -57,7 +57,9 @@ pub(crate) fn backend(url: &FileUrl, access: &Access) -> Result<Box<dyn Backend>
         }
         ("hdfs", authority) => Ok(Box::new(Hdfs::new(authority, access)?)),
         ("s3a", bucket) => Ok(Box::new(S3::new(bucket, access)?)),
-        (scheme @ ("http" | "https"), authority) => Ok(Box::new(Http::new(scheme, authority))),
+        (scheme @ ("http" | "https"), authority) => {
+            Ok(Box::new(Http::new(scheme, authority, access)))
+        }
         _ => Err(Problem::UnsupportedScheme(url.scheme.clone())),
     }
 }

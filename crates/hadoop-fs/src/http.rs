@@ -9,6 +9,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use http::header::{CONTENT_LENGTH, LOCATION, RANGE, USER_AGENT};
 use http::{Request, StatusCode};
 use http_body_util::BodyExt;
+use ironwool_tls::Trust;
 use object_store::client::{HttpRequestBody, HttpResponse, HttpService};
 use url::Url;
 
@@ -16,7 +17,7 @@ use crate::backend::{Backend, text};
 use crate::blocking::wait;
 use crate::source::{Pieces, Source};
 use crate::transport::Transport;
-use crate::{FileKind, FileStatus};
+use crate::{Access, FileKind, FileStatus};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -26,8 +27,9 @@ pub(crate) struct Http {
 }
 
 impl Http {
-    pub(crate) fn new(scheme: &str, authority: &str) -> Self {
-        Self { server: format!("{scheme}://{authority}"), transport: Transport::new() }
+    pub(crate) fn new(scheme: &str, authority: &str, access: &Access) -> Self {
+        let transport = Transport::trusting(access.trusted.as_deref().and_then(Trust::decode));
+        Self { server: format!("{scheme}://{authority}"), transport }
     }
 }
 

@@ -11,6 +11,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
+use ironwool_tls::Trust;
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpError, HttpErrorKind, HttpRequest, HttpRequestBody, HttpResponse,
@@ -23,14 +24,20 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Transport {
     plain: Client<HttpConnector, HttpRequestBody>,
     secure: Arc<OnceLock<io::Result<SecureClient>>>,
+    trust: Option<Trust>,
 }
 
 type SecureClient = Client<HttpsConnector<HttpConnector>, HttpRequestBody>;
 
 impl Transport {
     pub(crate) fn new() -> Self {
+        Self::trusting(None)
+    }
+
+    /// With `None`, the system's authorities.
+    pub(crate) fn trusting(trust: Option<Trust>) -> Self {
         let plain = Client::builder(TokioExecutor::new()).build(connector());
-        Self { plain, secure: Arc::default() }
+        Self { plain, secure: Arc::default(), trust }
     }
 }
 
@@ -38,7 +45,7 @@ impl Transport {
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let response = if request.uri().scheme_str() == Some("https") {
-            let client = self.secure.get_or_init(secure_client).as_ref();
+            let client = self.secure.get_or_init(|| secure_client(self.trust.clone())).as_ref();
             client.map_err(|cause| failure(HttpErrorKind::Unknown, cause))?.request(request)
         } else {
             self.plain.request(request)
@@ -66,14 +73,15 @@ fn connector() -> HttpConnector {
     connector
 }
 
-fn secure_client() -> io::Result<SecureClient> {
+fn secure_client(trust: Option<Trust>) -> io::Result<SecureClient> {
     let mut connector = connector();
     connector.enforce_http(false);
-    let connector = HttpsConnectorBuilder::new()
-        .with_provider_and_native_roots(rustls::crypto::aws_lc_rs::default_provider())?
-        .https_only()
-        .enable_http1()
-        .wrap_connector(connector);
+    let builder = match trust {
+        Some(trust) => HttpsConnectorBuilder::new().with_tls_config(trust.config()),
+        None => HttpsConnectorBuilder::new()
+            .with_provider_and_native_roots(rustls::crypto::aws_lc_rs::default_provider())?,
+    };
+    let connector = builder.https_only().enable_http1().wrap_connector(connector);
     Ok(Client::builder(TokioExecutor::new()).build(connector))
 }
 

@@ -18,7 +18,8 @@ const RM_ADDRESSES: [&str; 5] = [
     "yarn.resourcemanager.webapp.address",
 ];
 const NM_ADDRESSES: [&str; 2] = ["yarn.nodemanager.address", "yarn.nodemanager.webapp.address"];
-const OTHER_RESERVED_KEYS: [&str; 6] = [
+const OTHER_RESERVED_KEYS: [&str; 7] = [
+    "yarn.http.policy",
     "yarn.resourcemanager.hostname",
     "yarn.resourcemanager.bind-host",
     "yarn.nodemanager.hostname",
@@ -67,6 +68,7 @@ impl Properties {
             ("hadoop.tmp.dir", &*folder.join("tmp").display().to_string()),
             // Few users own a cgroup, and the others would be warned at every run.
             ("ironwool.nodemanager.cgroups", "off"),
+            ("ironwool.own-user-only", "true"),
             ("mapreduce.framework.name", "yarn"),
             ("mapreduce.shuffle.port", "0"),
             ("yarn.nodemanager.aux-services", "mapreduce_shuffle"),

@@ -74,3 +74,11 @@ pub struct DelegationRules {
     pub renew_interval: Duration,
     pub max_lifetime: Duration,
 }
+
+impl Config {
+    /// A node's web server speaks TLS if the ResourceManager's does.
+    pub(crate) fn node_url(&self, http_address: &str) -> String {
+        let scheme = self.web_url.split_once("://").map_or("http", |(scheme, _)| scheme);
+        format!("{scheme}://{http_address}")
+    }
+}

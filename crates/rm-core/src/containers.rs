@@ -302,11 +302,11 @@ impl Cluster {
 
     pub(crate) fn container_report(&self, live: &Live, id: ContainerId) -> Option<ContainerReport> {
         let holding = live.containers.get(&id)?;
-        let http_address = self.nodes.http_address(&holding.node);
+        let node_url = self.config.node_url(self.nodes.http_address(&holding.node));
         Some(ContainerReport {
             id,
             node: holding.node.clone(),
-            node_http_url: format!("http://{http_address}"),
+            node_http_url: node_url.clone(),
             resource: holding.resource.clone(),
             priority: holding.priority,
             execution_type: holding.execution_type,
@@ -314,7 +314,7 @@ impl Cluster {
             state: ContainerState::Running,
             exit_status: ExitStatus::SUCCESS,
             created: holding.created,
-            log_url: live.history.record.log_url(&id, http_address),
+            log_url: live.history.record.log_url(&id, &node_url),
             ..ContainerReport::default()
         })
     }

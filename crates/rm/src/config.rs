@@ -10,7 +10,7 @@ pub(crate) fn core_config(settings: &RmSettings, gate: &Gate, web: &Address) -> 
         queues: settings.queues.clone(),
         placement: settings.placement.clone(),
         resource_profiles: settings.resource_profiles.clone(),
-        web_url: format!("http://{web}"),
+        web_url: format!("{}://{web}", settings.http.scheme()),
         administrators: gate.overseers(),
         membership: settings.membership.clone(),
         node_sizes: settings.node_sizes.clone(),

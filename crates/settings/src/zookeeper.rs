@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use ironwool_hadoop_conf::{Error, Value};
+use ironwool_hadoop_conf::{Error, Origin, Value};
 use ironwool_model::Secret;
 
 use crate::Site;
-use crate::keys::{Key, failover as keys};
+use crate::keys::{Key, failover as keys, kerberos};
 use crate::kinds::Text;
+use crate::tls::Sources;
 
 /// The ZooKeeper that keeps a ResourceManager's state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +45,11 @@ pub struct ZooKeeperAcl {
 }
 
 impl ZooKeeperSettings {
+    /// Whether anybody who reaches ZooKeeper may use new znodes in some way.
+    pub fn is_open(&self) -> bool {
+        self.acl.iter().any(|rule| rule.scheme == "world" && !rule.permissions.is_empty())
+    }
+
     pub(crate) fn read(site: &Site) -> Result<Self, Error> {
         for key in [keys::TLS, keys::RM_TLS] {
             if site.get(&key)? {
@@ -52,7 +58,7 @@ impl ZooKeeperSettings {
             }
         }
         let missing = || site.error(&keys::SERVERS, "must be set: the state is kept in ZooKeeper");
-        let auth = site.optional(&keys::AUTH)?.map(|value| auth(&value)).transpose()?;
+        let auth = auth(site)?;
         Ok(Self {
             servers: site
                 .optional(&keys::SERVERS)?
@@ -61,8 +67,8 @@ impl ZooKeeperSettings {
             session_timeout: site.get(&keys::SESSION_TIMEOUT)?,
             retries: site.get(&keys::RETRIES)?,
             retry_interval: site.get(&keys::RETRY_INTERVAL)?,
-            acl: acl(&site.get(&keys::ACL)?)?,
-            auth: auth.unwrap_or_default(),
+            acl: acl_of(site, &auth)?,
+            auth,
             parent_path: znode_path(site, &keys::PARENT_PATH)?,
             max_znode_bytes: site.get(&keys::MAX_ZNODE_SIZE)?,
             max_state_bytes: site.get(&keys::MAX_STATE_SIZE)?.try_into().unwrap_or(usize::MAX),
@@ -82,6 +88,22 @@ pub(crate) fn znode_path(site: &Site, key: &Key<Text>) -> Result<String, Error> 
 
 pub(crate) fn is_znode_name(name: &str) -> bool {
     !["", ".", ".."].contains(&name) && !name.contains(|one: char| one == '/' || one.is_control())
+}
+
+/// Unless the site says otherwise, znodes are their maker's alone wherever it has a password.
+fn acl_of(site: &Site, auth: &[(String, Secret)]) -> Result<Vec<ZooKeeperAcl>, Error> {
+    let rule = |scheme: &str, id: &str| {
+        Ok(vec![ZooKeeperAcl { scheme: scheme.into(), id: id.into(), permissions: "rwcda".into() }])
+    };
+    match site.optional(&keys::ACL)? {
+        Some(stated) => acl(&stated),
+        None if auth.iter().any(|(scheme, _)| scheme == "digest") => rule("auth", ""),
+        None if site.get(&kerberos::IS_KERBEROS)? => Err(site.error(
+            &keys::AUTH,
+            "set it to digest:NAME:PASSWORD, or whoever reaches ZooKeeper can read the keys of all tokens",
+        )),
+        None => rule("world", "anyone"),
+    }
 }
 
 fn acl(value: &Value) -> Result<Vec<ZooKeeperAcl>, Error> {
@@ -108,7 +130,13 @@ fn acl(value: &Value) -> Result<Vec<ZooKeeperAcl>, Error> {
 }
 
 /// No error repeats the value, which holds passwords.
-fn auth(value: &Value) -> Result<Vec<(String, Secret)>, Error> {
+fn auth(site: &Site) -> Result<Vec<(String, Secret)>, Error> {
+    let found = Sources::of(site).password(&keys::AUTH)?.reveal();
+    let Some(text) = found.map_err(|why| site.error(&keys::AUTH, why.to_string()))? else {
+        return Ok(Vec::new());
+    };
+    let unstated = || Value::new(keys::AUTH.name, "", Origin::Default);
+    let value = &site.optional(&keys::AUTH)?.unwrap_or_else(unstated).with_text(text);
     let pair = |text: &str| {
         let (scheme, secret) = text.split_once(':')?;
         Some((scheme.to_owned(), Secret(secret.as_bytes().to_vec().into())))

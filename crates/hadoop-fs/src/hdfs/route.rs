@@ -102,7 +102,7 @@ mod tests {
 
     fn find(authority: &str, site: &[(&str, &str)], service: &str) -> Result<Route, Problem> {
         let site = site.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        let access = Access { site, user: "alice".into(), proof: Proof::Token };
+        let access = Access { site, user: "alice".into(), proof: Proof::Token, trusted: None };
         Route::find(authority, &access, &[service.to_owned()])
     }
 

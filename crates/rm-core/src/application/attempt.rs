@@ -149,8 +149,9 @@ impl Cluster {
         };
         let place = live.attempt.master.as_ref();
         let node = place.map(|master| master.node.to_string()).unwrap_or_default();
-        let logs =
-            place.map(|master| live.history.record.log_url(container, &master.node_http_address));
+        let logs = place.map(|master| {
+            live.history.record.log_url(container, &self.config.node_url(&master.node_http_address))
+        });
         let diagnostics = format!(
             "{diagnostics}\nThe master of {} ended {when}, with exitCode: {exit_status}, on {node}. \
              Its logs: {}",

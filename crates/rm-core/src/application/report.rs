@@ -75,10 +75,10 @@ impl ApplicationView {
 }
 
 impl ApplicationRecord {
-    pub(crate) fn log_url(&self, container: &ContainerId, node_http_address: &str) -> String {
+    pub(crate) fn log_url(&self, container: &ContainerId, node_url: &str) -> String {
         const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
         let user = utf8_percent_encode(&self.user, RESERVED);
-        format!("http://{node_http_address}/node/containerlogs/{container}/{user}")
+        format!("{node_url}/node/containerlogs/{container}/{user}")
     }
 }
 
@@ -272,7 +272,9 @@ impl Cluster {
     ) -> AttemptView {
         let record = &application.history().record;
         let open = application.live().filter(|live| live.attempt.id == attempt.id);
-        let log_url = |at: &MasterPlace| record.log_url(&at.container, &at.node_http_address);
+        let log_url = |at: &MasterPlace| {
+            record.log_url(&at.container, &self.config.node_url(&at.node_http_address))
+        };
         let suspects = open.into_iter().flat_map(|live| &live.retries.suspect_hosts);
         AttemptView {
             report: self.attempt_report(user, application, attempt),

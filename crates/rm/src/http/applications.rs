@@ -25,6 +25,7 @@ use crate::desk::Visit;
 const MAX_REQUESTS: usize = 1000;
 
 pub(super) async fn one(
+    desk: State,
     visit: Visit,
     query: Query,
     Path(id): Path<String>,
@@ -35,7 +36,10 @@ pub(super) async fn one(
         Ok((fields.demand(cluster, &view, MAX_REQUESTS), view, cluster.timestamp()))
     });
     let (demand, view, cluster_id) = found.await?;
-    Ok(JsonReply(rooted("app", fields.apply(app_info(view, cluster_id), demand))))
+    Ok(JsonReply(rooted(
+        "app",
+        fields.apply(app_info(view, cluster_id, desk.settings.http.scheme()), demand),
+    )))
 }
 
 pub(super) async fn why(
@@ -47,9 +51,9 @@ pub(super) async fn why(
     Ok(JsonReply(rooted("why", ExplanationInfo::from(explanation))))
 }
 
-pub(super) fn app_info(view: ApplicationView, cluster_id: i64) -> AppInfo {
+pub(super) fn app_info(view: ApplicationView, cluster_id: i64, scheme: &str) -> AppInfo {
     let ApplicationView { report, may_view, master, .. } = view;
-    let master = master.filter(|_| may_view).map(|at| master_location(at, &report.user));
+    let master = master.filter(|_| may_view).map(|at| master_location(at, &report.user, scheme));
     let report = if may_view { report } else { for_strangers(report) };
     AppInfo::new(report, master, cluster_id, SystemTime::now().into())
 }
@@ -72,10 +76,12 @@ fn for_strangers(report: ApplicationReport) -> ApplicationReport {
     }
 }
 
-pub(super) fn master_location(place: MasterPlace, owner: &str) -> MasterLocation {
+pub(super) fn master_location(place: MasterPlace, owner: &str, scheme: &str) -> MasterLocation {
     let MasterPlace { container, node, node_http_address } = place;
-    let log_url =
-        format!("http://{node_http_address}/node/containerlogs/{container}/{}", url_part(owner));
+    let log_url = format!(
+        "{scheme}://{node_http_address}/node/containerlogs/{container}/{}",
+        url_part(owner)
+    );
     MasterLocation { container, node, node_http_address, log_url }
 }
 

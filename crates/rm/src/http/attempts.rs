@@ -14,6 +14,7 @@ use super::applications::{master_location, report};
 use crate::desk::Visit;
 
 pub(super) async fn list(
+    desk: super::State,
     visit: Visit,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
@@ -21,7 +22,7 @@ pub(super) async fn list(
     let owner = report(&visit, id).await?.user;
     let attempts = visit.call(move |cluster, user| cluster.attempts(user, id)).await?;
     let infos = attempts.into_iter().map(|view| {
-        let master = view.master.map(|at| master_location(at, &owner));
+        let master = view.master.map(|at| master_location(at, &owner, desk.settings.http.scheme()));
         AttemptInfo::new(&view.report, master, &view.blacklist, &view.avoided_hosts)
     });
     Ok(JsonReply(listed("appAttempts", "appAttempt", infos.collect())))

@@ -28,6 +28,8 @@ struct Lister {
     visit: Visit,
     listing: Arc<Listing>,
     cluster_id: i64,
+    /// Of the nodes' web servers.
+    scheme: &'static str,
     writer: ListWriter,
     after: Option<ApplicationId>,
     /// How many more applications are wanted. None are once the list is closed.
@@ -50,6 +52,7 @@ pub(super) async fn list(
         (cluster_id, None) => cluster_id,
     };
     let mut lister = Lister {
+        scheme: desk.settings.http.scheme(),
         core: desk.core.clone(),
         visit,
         room: listing.limit,
@@ -101,7 +104,8 @@ impl Lister {
         });
         let (applications, resume_after) = page.await?;
         for (demand, view) in applications.into_iter().take(self.room) {
-            let info = self.listing.fields.apply(app_info(view, self.cluster_id), demand);
+            let info =
+                self.listing.fields.apply(app_info(view, self.cluster_id, self.scheme), demand);
             let written = self.writer.push(&info);
             written.map_err(|error| RefusalKind::General.because(error.to_string()))?;
             self.room -= 1;

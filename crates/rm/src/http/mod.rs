@@ -50,7 +50,7 @@ impl Pages {
         view: watch::Receiver<View>,
         monitoring: Table,
     ) -> Self {
-        let lasting = staging::routes(&settings.staging).merge(monitoring);
+        let lasting = staging::routes(settings).merge(monitoring);
         let standby = standby::routes(settings, view).merge(lasting.clone());
         let static_user = settings.access.static_web_user.clone();
         let options = Options { static_user, gate, ..Options::default() };

@@ -18,14 +18,19 @@ use crate::seat::View;
 
 struct Signpost {
     started: Timestamp,
+    scheme: &'static str,
     peers: BTreeMap<String, Address>,
     view: watch::Receiver<View>,
 }
 
 pub(super) fn routes(settings: &RmSettings, view: watch::Receiver<View>) -> Table {
     let peers = settings.failover.as_ref().map(|failover| failover.peers.clone());
-    let signpost =
-        Signpost { started: SystemTime::now().into(), peers: peers.unwrap_or_default(), view };
+    let signpost = Signpost {
+        scheme: settings.http.scheme(),
+        started: SystemTime::now().into(),
+        peers: peers.unwrap_or_default(),
+        view,
+    };
     // Load balancers tell the two parts apart by this status.
     let not_active = async || (StatusCode::METHOD_NOT_ALLOWED, "I am not Active!");
     Table::new()
@@ -51,7 +56,7 @@ async fn redirect(State(signpost): State<Arc<Signpost>>, uri: Uri) -> Response {
     };
     let query = uri.query().filter(|query| !query.is_empty());
     let query = query.map(|query| format!("?{query}")).unwrap_or_default();
-    let url = format!("http://{active}{}{query}", uri.path());
+    let url = format!("{}://{active}{}{query}", signpost.scheme, uri.path());
     let text = format!("This is standby RM. The active one has it: {url}\n");
     (StatusCode::TEMPORARY_REDIRECT, [(LOCATION, url)], text).into_response()
 }

@@ -27,10 +27,11 @@ keys! {
     const RETRIES: AtLeast<u32> = AtLeast(0), "hadoop.zk.num-retries" => "1000";
     /// The wait between those tries.
     const RETRY_INTERVAL: Period = Period(MILLISECONDS), "hadoop.zk.retry-interval-ms" => "1000";
-    /// The ACL of new znodes. The state holds the keys of all tokens.
+    /// The ACL of new znodes, which hold the keys of all tokens. Unset, they are private to the
+    /// `digest` in `hadoop.zk.auth`, and without one open to all.
     const ACL: Written = Written("scheme:id:permissions,… or @file"),
-        "hadoop.zk.acl" => "world:anyone:rwcda";
-    /// Who the ResourceManager is to ZooKeeper.
+        "hadoop.zk.acl";
+    /// Who the ResourceManager is to ZooKeeper. A credential provider may hold it.
     const AUTH: Written = Written("scheme:secret,… or @file"), "hadoop.zk.auth";
     /// `true` is refused where the state is in ZooKeeper.
     const TLS: Flag = Flag, "hadoop.zk.ssl.enabled" => "false";

@@ -63,6 +63,16 @@ fn what_would_make_failover_unsafe_is_refused_by_name() {
 }
 
 #[test]
+fn znodes_are_private_wherever_there_is_a_password_and_kerberos_needs_one() {
+    assert!(zookeeper(&pair()).is_open());
+    let private = zookeeper(&pair().with("hadoop.zk.auth", "digest:rm:sesame"));
+    assert!(!private.is_open() && private.acl[0].scheme == "auth");
+    let secure = pair().with("hadoop.security.authentication", "kerberos");
+    assert_mentions(RmSettings::from_site(&secure).unwrap_err(), &["hadoop.zk.auth"]);
+    assert!(zookeeper(&secure.with("hadoop.zk.acl", "world:anyone:rwcda")).is_open());
+}
+
+#[test]
 fn a_secret_may_lie_in_a_file_and_is_never_printed() {
     let folder = Folder::with(&[]);
     let file = folder.write("auth", "digest:rm:sesame\n");

@@ -46,7 +46,7 @@ impl Uploads {
             keytab: account.keytab.to_string_lossy().into_owned(),
         });
         let user = ironwool_access::own_user_name();
-        let access = Access { site, user, proof: proof.unwrap_or_default() };
+        let access = Access { site, user, proof: proof.unwrap_or_default(), trusted: None };
         let root = access.locate(&archive.root)?;
         let files = FileSystem::open(&root, &access)?;
         let (suffix, older_suffixes) = (archive.suffix, archive.older_suffixes);

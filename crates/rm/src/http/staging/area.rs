@@ -17,12 +17,16 @@ const MAX_FILES: usize = 2000;
 
 pub(super) struct Area {
     pub(super) settings: StagingSettings,
+    /// Whether a file is for its owner alone.
+    pub(super) is_private: bool,
     slots: Mutex<HashMap<String, Slot>>,
     used_bytes: Arc<AtomicU64>,
 }
 
 struct Slot {
     user: String,
+    /// Proves that a node was given the file.
+    pass: u128,
     /// Under which its user finds it again.
     label: Option<String>,
     last_use: Instant,
@@ -54,8 +58,8 @@ pub(super) struct Content {
 }
 
 impl Area {
-    pub(super) fn new(settings: StagingSettings) -> Self {
-        Self { settings, slots: Mutex::default(), used_bytes: Arc::default() }
+    pub(super) fn new(settings: StagingSettings, is_private: bool) -> Self {
+        Self { settings, is_private, slots: Mutex::default(), used_bytes: Arc::default() }
     }
 
     /// The id of the file that this user has stored under this label.
@@ -84,10 +88,7 @@ impl Area {
             );
             return Err(WebError::with_status(StatusCode::PAYLOAD_TOO_LARGE, why));
         }
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret)
-            .map_err(|cause| WebError::with_status(StatusCode::INTERNAL_SERVER_ERROR, cause))?;
-        let id = format!("{:032x}", u128::from_be_bytes(secret));
+        let (id, pass) = (format!("{:032x}", random()?), random()?);
 
         let mut slots = self.slots();
         let full = |why| Err(WebError::with_status(StatusCode::INSUFFICIENT_STORAGE, why));
@@ -102,7 +103,7 @@ impl Area {
         }
         self.used_bytes.fetch_add(bytes, Ordering::Relaxed);
         let state = State::Reserved(Room { bytes, used_bytes: self.used_bytes.clone() });
-        let slot = Slot { user: user.to_owned(), label, last_use: Instant::now(), state };
+        let slot = Slot { user: user.to_owned(), pass, label, last_use: Instant::now(), state };
         slots.insert(id.clone(), slot);
         Ok(id)
     }
@@ -126,6 +127,26 @@ impl Area {
         let slot = slots.get_mut(id).ok_or_else(absent)?;
         (slot.state, slot.last_use) = (State::Stored(Arc::new(content)), Instant::now());
         Ok(())
+    }
+
+    /// Refuses all but the user who staged the file. Others do not learn that it exists.
+    pub(super) fn check_owner(&self, id: &str, user: &str) -> Result<(), WebError> {
+        self.pass(id, user).map(drop)
+    }
+
+    /// What opens a file for a job of its owner.
+    pub(super) fn pass(&self, id: &str, user: &str) -> Result<String, WebError> {
+        let pass = self.slots().get(id).filter(|slot| slot.user == user).map(|slot| slot.pass);
+        let hidden =
+            || WebError::not_found(format!("{user} has staged no such file: it may have expired"));
+        Ok(format!("{id}-{:032x}", pass.ok_or_else(hidden)?))
+    }
+
+    pub(super) fn open_with_pass(&self, pass: &str) -> Result<Arc<Content>, WebError> {
+        let (id, secret) = pass.split_once('-').ok_or_else(absent)?;
+        let secret = u128::from_str_radix(secret, 16).map_err(|_| absent())?;
+        let fits = self.slots().get(id).is_some_and(|slot| slot.pass ^ secret == 0);
+        if fits { self.open(id) } else { Err(absent()) }
     }
 
     /// Counts as a use.
@@ -162,6 +183,13 @@ impl Area {
     }
 }
 
+fn random() -> Result<u128, WebError> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| WebError::with_status(StatusCode::INTERNAL_SERVER_ERROR, cause))?;
+    Ok(u128::from_be_bytes(bytes))
+}
+
 fn absent() -> WebError {
     WebError::not_found("No such file is staged: it may have expired")
 }
@@ -176,7 +204,10 @@ mod tests {
 
     fn area() -> Area {
         let folder = "unused".into();
-        Area::new(StagingSettings { folder, max_bytes: 10, max_file_bytes: 6, expiry: EXPIRY })
+        Area::new(
+            StagingSettings { folder, max_bytes: 10, max_file_bytes: 6, expiry: EXPIRY },
+            true,
+        )
     }
 
     fn stage(area: &Area, label: Option<&str>, bytes: u64) -> String {
@@ -218,6 +249,18 @@ mod tests {
         assert_eq!(area.begin_upload(&id).err().unwrap().status(), 409);
         assert_eq!(area.find("alice", "label", 3), Some(id));
         assert_eq!([area.find("bob", "label", 3), area.find("alice", "label", 4)], [None, None]);
+    }
+
+    #[test]
+    fn a_pass_is_given_for_the_owner_alone_and_opens_one_file() {
+        let area = area();
+        let (id, other) = (stage(&area, None, 1), stage(&area, None, 2));
+        assert_eq!(area.pass(&id, "bob").unwrap_err().status(), 404);
+        let pass = area.pass(&id, "alice").unwrap();
+        assert_eq!(area.open_with_pass(&pass).unwrap().room.bytes, 1);
+        for forged in [pass.replace(&id, &other), format!("{id}-0"), id] {
+            assert!(area.open_with_pass(&forged).is_err());
+        }
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! A place for a job's files on a cluster without a shared file system. A client reserves room and
 //! uploads; any node, Apache's too, then fetches the file as an ordinary `http` resource. Whoever
-//! knows a file's URL can read it.
+//! knows a file's URL can read it, except under SPNEGO: there a file is its owner's, and nodes need
+//! [`passes`].
 
 mod area;
+mod passes;
 
 use std::fs::{self, File};
 use std::io;
@@ -17,7 +19,7 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use ironwool_model::Rule;
-use ironwool_settings::StagingSettings;
+use ironwool_settings::{RmSettings, StagingSettings, WebAuthentication};
 use ironwool_web::{Caller, JsonBody, JsonReply, Table, WebError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,11 +38,12 @@ const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// The last part of a file's path is any name: nodes name their copy after it.
 type FilePath = Path<(String, String)>;
 
-pub(super) fn routes(settings: &StagingSettings) -> Table {
-    if settings.max_bytes == 0 {
+pub(super) fn routes(site: &RmSettings) -> Table {
+    let (settings, authentication) = (&site.staging, &site.http.authentication);
+    if settings.max_bytes == 0 || *authentication == WebAuthentication::Nobody {
         return Table::new();
     }
-    let area = Arc::new(Area::new(settings.clone()));
+    let area = Arc::new(Area::new(settings.clone(), authentication.is_spnego()));
     tokio::spawn(sweep(Arc::downgrade(&area), settings.expiry.min(LONGEST_SWEEP_INTERVAL)));
     Table::new()
         .get("/ironwool/v1/staging", Rule::Read, describe)
@@ -48,6 +51,11 @@ pub(super) fn routes(settings: &StagingSettings) -> Table {
         .get("/ironwool/v1/staging/{id}/{name}", Rule::Read, download)
         .put("/ironwool/v1/staging/{id}/{name}", Rule::Submit, upload)
         .delete("/ironwool/v1/staging/{id}/{name}", Rule::Modify, remove)
+        .merge(if authentication.is_spnego() {
+            passes::routes(&site.security)
+        } else {
+            Table::new()
+        })
         .with_state(area)
 }
 
@@ -91,8 +99,10 @@ async fn reserve(
 async fn upload(
     State(area): State<Arc<Area>>,
     Path((id, _)): FilePath,
+    caller: Caller,
     body: Body,
 ) -> Result<StatusCode, WebError> {
+    check_access(&area, &id, &caller)?;
     let room = area.begin_upload(&id)?;
     let file = receive(body, room.bytes, &area.settings).await?;
     area.store(&id, Content { file, room })?;
@@ -130,8 +140,21 @@ async fn receive(body: Body, bytes: u64, settings: &StagingSettings) -> Result<F
 async fn download(
     State(area): State<Arc<Area>>,
     Path((id, _)): FilePath,
+    caller: Caller,
 ) -> Result<impl IntoResponse, WebError> {
-    let content = area.open(&id)?;
+    check_access(&area, &id, &caller)?;
+    area.open(&id).map(reply_with)
+}
+
+/// Where names are only claimed, a node gives none, and a check would keep out nobody else.
+fn check_access(area: &Area, id: &str, caller: &Caller) -> Result<(), WebError> {
+    match area.is_private {
+        true => area.check_owner(id, &caller.user),
+        false => Ok(()),
+    }
+}
+
+fn reply_with(content: Arc<Content>) -> impl IntoResponse {
     let bytes = content.room.bytes;
     let pieces = stream::iter((0..bytes).step_by(PIECE_BYTES)).then(move |offset| {
         let content = content.clone();
@@ -145,7 +168,7 @@ async fn download(
         (CONTENT_TYPE, "application/octet-stream".to_owned()),
         (CONTENT_LENGTH, bytes.to_string()),
     ];
-    Ok((head, Body::from_stream(pieces)))
+    (head, Body::from_stream(pieces))
 }
 
 async fn remove(
