@@ -4,6 +4,7 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use ironwool_access::{Account, LoginError};
 use ironwool_hadoop_rpc::Server;
 use ironwool_rm_core::Snapshot;
 use ironwool_settings::{
@@ -27,6 +28,8 @@ pub enum Error {
     Listen { address: Address, key: &'static str, cause: io::Error },
     #[error(transparent)]
     Web(#[from] SetupError),
+    #[error(transparent)]
+    Login(#[from] LoginError),
     #[error("cannot open the state in {0}")]
     Store(StoreError),
     #[error("the ResourceManager has stopped: {0}")]
@@ -76,11 +79,12 @@ impl ResourceManager {
     /// Binds every port, and serves from then on. A port of 0 picks a free one.
     ///
     /// With its state in ZooKeeper it starts as a standby, which has only its admin and web ports.
-    pub async fn start(settings: RmSettings) -> Result<Self, Error> {
+    pub async fn start(mut settings: RmSettings) -> Result<Self, Error> {
         settings
             .findings
             .iter()
             .for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
+        let account = Account::of_resource_manager(&mut settings).await?;
         let settings = Arc::new(settings);
         let web_security = Security::prepare(&settings.http).await?;
         let footing = Footing::find(&settings).await?;
@@ -96,7 +100,7 @@ impl ResourceManager {
         };
         let stop = CancellationToken::new();
         let stop_on_drop = stop.clone().drop_guard();
-        let seat = Arc::new(Seat::new(settings));
+        let seat = Arc::new(Seat::new(account, settings));
         let career = footing.career(seat.clone(), addresses.web.clone(), stop.clone())?;
         let admin_server = admin.serve_rpc("admin", rpc::admin_server(&seat), &seat)?;
         let web_server = web.serve(|socket| seat.pages.serve(socket, web_security))?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ironwool_access::Gate;
+use ironwool_access::{Account, Gate};
 use ironwool_model::{Refusal, RefusalKind};
 use ironwool_settings::RmSettings;
 use tokio::sync::watch;
@@ -14,6 +14,7 @@ use crate::monitoring::{Timings, Watched};
 pub(crate) struct Seat {
     /// As they were at the start. A term has its own.
     pub(crate) settings: Arc<RmSettings>,
+    pub(crate) account: Account,
     pub(crate) gate: Gate,
     pub(crate) timings: Timings,
     pub(crate) pages: Pages,
@@ -35,7 +36,7 @@ pub(crate) struct View {
 
 impl Seat {
     /// A standby's.
-    pub(crate) fn new(settings: Arc<RmSettings>) -> Self {
+    pub(crate) fn new(account: Account, settings: Arc<RmSettings>) -> Self {
         let view = watch::Sender::new(View::default());
         let gate = Gate::audited(&settings.access, crate::audit::log_denial);
         let timings = Timings::new();
@@ -45,6 +46,7 @@ impl Seat {
         Self {
             pages: Pages::new(&settings, gate.clone(), view.subscribe(), monitoring),
             timings,
+            account,
             gate,
             view,
             should_lead: watch::Sender::new(false),

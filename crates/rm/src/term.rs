@@ -52,7 +52,7 @@ impl Port {
         seat: &Seat,
     ) -> Result<Server, Error> {
         let observer = seat.timings.monitor.rpc_observer(name, self.advertised.port);
-        self.serve(|socket| server.observe(observer).serve(socket))
+        self.serve(|socket| seat.account.protect(server).observe(observer).serve(socket))
     }
 
     pub(crate) fn serve<T>(
@@ -87,9 +87,9 @@ impl Term {
         let (desk, halt) = start_core(settings, seat, (store, stored), web, stop.clone());
         let (stop, address) = (stop.drop_guard(), client.advertised.clone());
         let servers = [
-            client.serve_rpc("client", rpc::client_server(&desk), seat)?,
+            client.serve_rpc("client", rpc::client_server(&desk, &seat.account), seat)?,
             scheduler.serve_rpc("scheduler", rpc::scheduler_server(&desk), seat)?,
-            tracker.serve_rpc("tracker", rpc::tracker_server(&desk), seat)?,
+            tracker.serve_rpc("tracker", rpc::tracker_server(&desk, &seat.account), seat)?,
         ];
         tracing::info!(target: "resourcemanager", "serving clients on {address}, and http://{web}");
         Ok(Self { desk, servers, halt, stop })

@@ -8,6 +8,7 @@ mod tracker;
 
 use std::sync::Arc;
 
+use ironwool_access::{Account, NodeGate};
 use ironwool_hadoop_rpc::ServerBuilder;
 use ironwool_wire::{
     AdminService, ApplicationService, AvailabilityService, ExplanationService, MasterService,
@@ -17,11 +18,10 @@ use ironwool_wire::{
 use crate::desk::Desk;
 use crate::seat::Seat;
 
-pub(crate) fn client_server(desk: &Desk) -> ServerBuilder {
+pub(crate) fn client_server(desk: &Desk, account: &Account) -> ServerBuilder {
     let port = Arc::new(client::ClientPort(desk.clone()));
-    desk.gate
-        .rpc_server(&desk.settings.rpc)
-        .allow_simple()
+    account
+        .allow_logins(desk.gate.rpc_server(&desk.settings.rpc))
         .allow_tokens(port.clone())
         .protocol(ApplicationService::into_protocol(port.clone()))
         .protocol(ExplanationService::into_protocol(port.clone()))
@@ -37,11 +37,11 @@ pub(crate) fn scheduler_server(desk: &Desk) -> ServerBuilder {
         .protocol(NewsService::into_protocol(port))
 }
 
-pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
+pub(crate) fn tracker_server(desk: &Desk, account: &Account) -> ServerBuilder {
     let port = Arc::new(tracker::TrackerPort(desk.clone()));
-    desk.gate
-        .rpc_server(&desk.settings.rpc)
-        .allow_simple()
+    account
+        .allow_logins(desk.gate.rpc_server(&desk.settings.rpc))
+        .guard(NodeGate::new(&desk.gate, &desk.settings.security))
         .protocol(TrackerService::into_protocol(port.clone()))
         .protocol(OrdersService::into_protocol(port))
 }
@@ -50,9 +50,8 @@ pub(crate) fn tracker_server(desk: &Desk) -> ServerBuilder {
 pub(crate) fn admin_server(seat: &Arc<Seat>) -> ServerBuilder {
     let port = Arc::new(admin::AdminPort(seat.clone()));
     let server = seat
-        .gate
-        .rpc_server(&seat.settings.rpc)
-        .allow_simple()
+        .account
+        .allow_logins(seat.gate.rpc_server(&seat.settings.rpc))
         .protocol(AdminService::into_protocol(port.clone()));
     match seat.settings.failover {
         Some(_) => server.protocol(AvailabilityService::into_protocol(port)),
