@@ -1,5 +1,8 @@
 //! `ironwool check`: what the daemons would say of these site files.
 
+mod host;
+mod needs;
+
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -8,12 +11,18 @@ use anyhow::bail;
 use ironwool_model::{Capacity, Escaped, Portion, QueueDefinition, QueueState};
 use ironwool_settings::{Error, Finding, NmSettings, RmSettings, Site};
 
+use self::host::Host;
+
 /// Judge the site files as the daemons do when they start, and start nothing
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Judge them for this daemon alone
     #[arg(value_enum)]
     daemon: Option<Daemon>,
+
+    /// Also try this machine: folders, ports, host names, cgroups, Java and keytabs
+    #[arg(long)]
+    host: bool,
 
     /// Also print the queues that the files define
     #[arg(long)]
@@ -31,28 +40,29 @@ enum Daemon {
 }
 
 #[derive(Default)]
-struct Verdict {
-    errors: Vec<Error>,
+struct Report {
+    /// What has been tried, and is in order.
+    facts: Vec<String>,
     warnings: Vec<Finding>,
-    queues: Option<QueueDefinition>,
+    errors: Vec<Error>,
 }
 
 pub(crate) fn run(args: &Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
-    let verdict = match Site::locate(conf_dir) {
+    let Report { facts: mut lines, mut warnings, mut errors } = match Site::locate(conf_dir) {
         Ok(site) if site.folder().is_none() => {
             bail!("no folder of site files is named by --conf, YARN_CONF_DIR or HADOOP_CONF_DIR")
         }
-        Ok(site) => judge(&site, args.daemon),
-        Err(error) => Verdict { errors: vec![error], ..Verdict::default() },
+        Ok(site) => judge(&site, args),
+        Err(error) => Report { errors: vec![error], ..Report::default() },
     };
-    let mut lines = Vec::new();
-    if let Some(root) = verdict.queues.as_ref().filter(|_| args.queues) {
-        describe(root, &root.name, &mut lines);
+    for (kind, list) in [("warning", &mut warnings), ("error", &mut errors)] {
+        // What both daemons find is said once.
+        list.sort_by(|a, b| (&a.origin, &a.key, &a.message).cmp(&(&b.origin, &b.key, &b.message)));
+        list.dedup();
+        lines.extend(list.iter().map(|finding| format!("{kind}: {finding}")));
     }
-    lines.extend(verdict.warnings.iter().map(|warning| format!("warning: {warning}")));
-    lines.extend(verdict.errors.iter().map(|error| format!("error: {error}")));
     let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    let (errors, warnings) = (verdict.errors.len(), verdict.warnings.len());
+    let (errors, warnings) = (errors.len(), warnings.len());
     lines.push(format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")));
     match writeln!(io::stdout(), "{}", lines.join("\n")) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -63,29 +73,43 @@ pub(crate) fn run(args: &Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCo
     }
 }
 
-fn judge(site: &Site, only: Option<Daemon>) -> Verdict {
-    let mut verdict = Verdict::default();
-    if only != Some(Daemon::Nodemanager) {
-        let settings = RmSettings::from_site(site);
-        verdict.queues = settings.as_ref().ok().map(|settings| settings.queues.clone());
-        verdict.add(settings.map(|settings| settings.findings));
+fn judge(site: &Site, args: &Args) -> Report {
+    let mut report = Report::default();
+    let wants = |daemon| args.daemon.is_none_or(|only| only == daemon);
+    let rm = wants(Daemon::Resourcemanager).then(|| RmSettings::judge(site));
+    let rm = rm.and_then(|it| report.take(it.warnings, it.errors, it.settings));
+    let nm = wants(Daemon::Nodemanager).then(|| NmSettings::judge(site));
+    let nm = nm.and_then(|it| report.take(it.warnings, it.errors, it.settings));
+    if let Some(rm) = rm.as_ref().filter(|_| args.queues) {
+        describe(&rm.queues, &rm.queues.name, &mut report.facts);
     }
-    if only != Some(Daemon::Resourcemanager) {
-        verdict.add(NmSettings::from_site(site).map(|settings| settings.findings));
+    if args.host {
+        let mut host = Host { site, report: &mut report };
+        // One site serves every machine, and most of them run no ResourceManager.
+        match &rm {
+            Some(rm) if args.daemon.is_some() || host::is_home_of(rm) => host.try_for_rm(rm),
+            Some(rm) => {
+                host.note(format!("the ResourceManager is on {}", rm.client.advertised_host))
+            }
+            None => {}
+        }
+        if let Some(nm) = &nm {
+            host.try_for_nm(nm);
+        }
     }
-    verdict
+    report
 }
 
-impl Verdict {
-    /// What both daemons find is said once.
-    fn add(&mut self, judged: Result<Vec<Finding>, Error>) {
-        let (list, mut found) = match judged {
-            Ok(warnings) => (&mut self.warnings, warnings),
-            Err(error) => (&mut self.errors, vec![error]),
-        };
-        list.append(&mut found);
-        list.sort_by(|a, b| (&a.origin, &a.key, &a.message).cmp(&(&b.origin, &b.key, &b.message)));
-        list.dedup();
+impl Report {
+    fn take<Settings>(
+        &mut self,
+        warnings: Vec<Finding>,
+        errors: Vec<Error>,
+        settings: Option<Settings>,
+    ) -> Option<Settings> {
+        self.warnings.extend(warnings);
+        self.errors.extend(errors);
+        settings
     }
 }
 

@@ -1,5 +1,6 @@
 //! Black-box tests of the binary, a module for each area.
 
+mod check;
 mod conf;
 mod guarded;
 mod job;

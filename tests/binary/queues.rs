@@ -116,7 +116,8 @@ fn check_a_start_and_a_refresh_refuse_a_file_in_the_same_words() {
 fn a_warning_fails_only_a_strict_check() {
     let site = Site::new(&[("yarn.scheduler.minimum-alocation-mb", "1")]);
     let printed = "warning: yarn-site.xml:5: yarn.scheduler.minimum-alocation-mb: ignored: Ironwool \
-                   does not know this key\n0 errors, 1 warning\n";
+                   does not know this key. Did you mean yarn.scheduler.minimum-allocation-mb?\n\
+                   0 errors, 1 warning\n";
     assert_eq!(site.run("check"), (true, printed.to_owned()));
     assert_eq!(site.run("check --strict"), (false, printed.to_owned()));
 }

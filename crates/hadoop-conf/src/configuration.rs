@@ -55,6 +55,7 @@ impl Configuration {
         if let Some(text) = value {
             let value = Value::new(name, text, origin);
             if !self.final_keys.contains(&key) {
+                self.warnings.extend(self.stated.get(&key).and_then(|it| repetition(it, &value)));
                 self.stated.insert(key.clone(), value);
             } else if self.unexpanded(&key) != Some(value.text()) {
                 self.warnings.push(value.error("ignored, because the key is already final"));
@@ -125,4 +126,20 @@ impl Configuration {
     pub fn variables(&self) -> &Variables {
         &self.variables
     }
+}
+
+/// One file may overrule another on purpose, but hardly itself.
+fn repetition(earlier: &Value, later: &Value) -> Option<Error> {
+    let (Origin::File { path, line: Some(line) }, Origin::File { path: own, .. }) =
+        (earlier.origin(), later.origin())
+    else {
+        return None;
+    };
+    let effect = match earlier.text() == later.text() {
+        // A file that is read twice, or a key that is given under both of its names.
+        true if earlier.origin() == later.origin() || earlier.key() != later.key() => return None,
+        true => "the same value",
+        false => "another value, which is ignored",
+    };
+    (path == own).then(|| later.error(format!("repeated: line {line} gives it {effect}")))
 }

@@ -15,6 +15,7 @@ mod device_filter;
 mod files;
 mod group;
 mod places;
+mod prospect;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

@@ -72,8 +72,8 @@ pub struct Matches {
     pub hits: Vec<Hit>,
     /// How many applications were looked at.
     pub scanned: usize,
-    /// The state of each that passed every test but the one of its state.
-    pub states: Vec<ApplicationState>,
+    /// The state and the final status of each that passed every test but of these two.
+    pub states: Vec<(ApplicationState, FinalStatus)>,
     /// Where the search goes on, unless this is its end.
     pub resume_after: Option<ApplicationId>,
 }
@@ -121,8 +121,11 @@ impl Cluster {
                 && has_words(application, &search.words, &mut text)
             {
                 let (id, state) = (application.history().record.id, application.state());
-                matches.states.push(state);
-                if search.states.is_empty() || search.states.contains(&state) {
+                let status = final_status(application);
+                matches.states.push((state, status));
+                if (search.states.is_empty() || search.states.contains(&state))
+                    && search.final_status.is_none_or(|wanted| wanted == status)
+                {
                     matches
                         .hits
                         .push(Hit { rank: self.rank(user, application, search.sort_by), id });
@@ -209,7 +212,6 @@ fn passes(application: &Application, search: &Search, queue: Option<&str>) -> bo
     };
     let is_type = |kind: &String| kind.eq_ignore_ascii_case(&record.application_type);
     queue.is_none_or(is_in)
-        && search.final_status.is_none_or(|status| status == final_status(application))
         && search.user.as_ref().is_none_or(|user| *user == record.user)
         && search.application_type.as_ref().is_none_or(is_type)
         && search.tag.as_ref().is_none_or(|tag| record.tags.contains(tag))

@@ -113,19 +113,18 @@ impl WebAuthentication {
         matches!(self, Self::Spnego(_))
     }
 
-    pub(super) fn warning(&self, site: &Site) -> Result<Option<String>, Error> {
+    pub(super) fn warning(&self, site: &Site) -> Result<Option<crate::Finding>, Error> {
         let provider = site.stated_value(&keys::HAS_SECRET_FILE.name, false)?;
         let zookeeper = provider.filter(|value| value.trimmed().eq_ignore_ascii_case("zookeeper"));
         Ok(match self {
             Self::Names { .. } => None,
-            Self::Nobody => Some(format!(
+            Self::Nobody => Some(site.error(
+                &keys::AUTHENTICATOR,
                 "web requests are not authenticated: anybody may read as the static user, and \
-                 nobody may change anything. Set {} to kerberos",
-                keys::AUTHENTICATOR.name
+                 nobody may change anything. Set this key to kerberos",
             )),
-            Self::Spnego(_) => zookeeper.map(|value| {
-                value.error("not honoured: each daemon signs with a random secret").to_string()
-            }),
+            Self::Spnego(_) => zookeeper
+                .map(|value| value.error("not honoured: each daemon signs with a random secret")),
         })
     }
 }

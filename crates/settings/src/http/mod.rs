@@ -35,7 +35,7 @@ pub struct HttpSettings {
     /// The key that gives the server's address.
     pub address_key: &'static str,
     /// How the daemon is more open than its site may think. They should be logged at the start.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<crate::Finding>,
 }
 
 /// What a caller of a web server may cost.
@@ -95,21 +95,19 @@ impl HttpSettings {
             && site.optional(&keys::ANONYMOUS_CHANGES)?.unwrap_or(is_loopback(&web.bind.host));
         let own_user_only = site.get(&access::OWN_USER_ONLY)?;
 
-        let mut warnings =
-            Vec::from_iter(tls::unread_providers(site)?.iter().map(Error::to_string));
-        let wide = others.iter().chain([&web]).find(|listener| !is_loopback(&listener.bind.host));
-        if let Some(listener) = wide.filter(|_| !is_kerberos && !own_user_only) {
-            warnings.push(format!(
-                "listening on {} without authentication: whoever reaches this host can run any \
-                 command on the cluster, under any name. Set {} to kerberos, or close the network",
-                listener.bind.host,
+        let mut warnings = Vec::from_iter(tls::unread_providers(site)?);
+        let is_wide = others.iter().chain([&web]).any(|listener| !is_loopback(&listener.bind.host));
+        if is_wide && !is_kerberos && !own_user_only {
+            warnings.push(crate::findings::at_rm_address(site, format!(
+                "listening beyond loopback without authentication: whoever reaches this host can \
+                 run any command on the cluster, under any name. Set {} to kerberos, or close the \
+                 network",
                 kerberos::IS_KERBEROS.name
-            ));
+            )));
         }
         warnings.extend(authentication.warning(site)?);
         if site.get(&keys::POLICY)? == Policy::Both {
-            warnings
-                .push(site.error(&keys::POLICY, "as in Apache, only HTTP is served").to_string());
+            warnings.push(site.error(&keys::POLICY, "as in Apache, only HTTP is served"));
         }
         Ok(Self {
             tls: client.is_https.then(|| tls::server(site, false)).transpose()?,

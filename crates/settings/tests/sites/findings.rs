@@ -15,7 +15,7 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     let [rm, nm] = findings(
         "yarn.resourcemanager.scheduler.monitor.enable=true
          yarn.resourcemanager.scheduler.monitor.policies=com.example.Policy
-         yarn.nodemanager.container-log-monitor.enable=true
+         yarn.nodemanager.numa-awareness.enabled=true
          yarn.nodemanager.aux-sercices=mapreduce_shuffle
          yarn.nodemanager.aux-services.manifest.enabled=true",
     );
@@ -28,9 +28,9 @@ fn each_daemon_warns_of_what_is_asked_of_it_in_vain() {
     assert_eq!(
         nm,
         [
-            "yarn-site.xml:6: yarn.nodemanager.aux-sercices: ignored: Ironwool does not know this key",
+            "yarn-site.xml:6: yarn.nodemanager.aux-sercices: ignored: Ironwool does not know this key. Did you mean yarn.nodemanager.aux-services?",
             "yarn-site.xml:7: yarn.nodemanager.aux-services.manifest.enabled: not honoured: only the services in yarn.nodemanager.aux-services run",
-            "yarn-site.xml:5: yarn.nodemanager.container-log-monitor.enable: not honoured: logs may grow to any size",
+            "yarn-site.xml:5: yarn.nodemanager.numa-awareness.enabled: not honoured: containers are not pinned",
         ]
     );
 }
@@ -93,7 +93,7 @@ fn racks_come_from_the_table_and_its_faults_are_findings() {
     let unused = folder.site().with("net.topology.table.file.name", table);
     let used = unused
         .clone()
-        .with("topology.node.switch.mapping.impl", "org.apache.hadoop.net.TableMapping");
+        .with("net.topology.node.switch.mapping.impl", "org.apache.hadoop.net.TableMapping");
 
     let settings = RmSettings::from_site(&used).unwrap();
     assert_eq!(settings.racks, [("one".into(), "/a".into()), ("two".into(), "/b".into())].into());

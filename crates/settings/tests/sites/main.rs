@@ -10,6 +10,7 @@ mod mappings;
 mod node;
 mod queues;
 mod resources;
+mod review;
 mod services;
 
 use std::fs;

@@ -1,5 +1,7 @@
 // Calls to the daemon that served the page.
 
+import { main } from "./dom.js";
+
 const PATIENCE_MS = 60_000;
 
 /** The daemon has answered, and said no. */
@@ -38,7 +40,11 @@ export async function get(path, query = {}) {
  * @param {object} body
  */
 export async function put(path, body) {
-  const headers = { "Content-Type": "application/json", Accept: "application/json", "X-XSRF-Header": "page" };
+  const headers = {
+    "Content-Type": "application/json",
+    Accept: "application/json",
+    [main.dataset.csrf ?? "X-XSRF-HEADER"]: "page",
+  };
   await call(path, { method: "PUT", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) });
 }
 

@@ -54,7 +54,8 @@ export function percent(share) {
 
 /** @param {number} ms */
 export function duration(ms) {
-  if (ms < 10_000) return `${number(Math.max(ms, 0) / 1000)} s`;
+  if (ms < 1000) return `${Math.round(Math.max(ms, 0))} ms`;
+  if (ms < 10_000) return `${number(ms / 1000)} s`;
   const seconds = Math.floor(ms / 1000);
   const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
   if (seconds < 60) return `${seconds} s`;
@@ -74,9 +75,15 @@ export function clock(time) {
   return `${then.toLocaleDateString("en-GB", { day: "numeric", month: "short", year })}, ${ofDay}`;
 }
 
-/** @param {string} clause */
+/**
+ * One of the ResourceManager's clauses, with its amounts as the pages write them.
+ * @param {string} clause
+ */
 export function sentence(clause) {
-  return `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+  const plain = clause.replace(/<memory:(\d+), vCores:(\d+)>/g, (_, mb, cores) => {
+    return `${memory(Number(mb))} and ${counted(Number(cores), "core")}`;
+  });
+  return `${plain.charAt(0).toUpperCase()}${plain.slice(1)}.`;
 }
 
 /**

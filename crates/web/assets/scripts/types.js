@@ -25,7 +25,7 @@
  * @property {string | null} diagnostics
  */
 
-/** @typedef {{total: number, matched: number, states: Record<string, number>, applications: Application[]}} Listing */
+/** @typedef {{total: number, matched: number, outcomes: Record<string, number>, applications: Application[]}} Listing */
 
 /**
  * @typedef {object} Reason

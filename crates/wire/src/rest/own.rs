@@ -85,6 +85,9 @@ pub struct ApplicationPage {
     pub offset: usize,
     /// How many it would find in each state.
     pub states: BTreeMap<&'static str, usize>,
+    /// How many it would find whatever their state and final status: those that have ended by the
+    /// latter, and the others by the former.
+    pub outcomes: BTreeMap<&'static str, usize>,
     pub applications: Vec<ApplicationRow>,
 }
 

@@ -53,6 +53,7 @@ struct Found {
     total: usize,
     matched: usize,
     states: BTreeMap<ApplicationState, usize>,
+    outcomes: BTreeMap<&'static str, usize>,
     ids: Vec<ApplicationId>,
 }
 
@@ -74,6 +75,7 @@ pub(super) async fn list(
         matched: found.matched,
         offset: window.offset,
         states: [Accepted, Running, Finished, Failed, Killed].map(count).into(),
+        outcomes: found.outcomes,
         applications: rows(&desk, &visit, &found.ids, describe).await?,
     }))
 }
@@ -194,6 +196,7 @@ async fn find(
     search: Search,
     window: Window,
 ) -> Result<Found, Refusal> {
+    let final_status = search.final_status;
     let (search, mut found) = (Arc::new(search), Found::default());
     let (mut hits, mut after) = (Vec::new(), None);
     loop {
@@ -202,7 +205,13 @@ async fn find(
             visit.call(move |cluster, user| Ok(cluster.search(user, &search, after))).await?;
         found.total += part.scanned;
         found.matched += part.hits.len();
-        part.states.into_iter().for_each(|state| *found.states.entry(state).or_default() += 1);
+        for (state, status) in part.states {
+            let outcome = if state.is_final() { status.name() } else { state.name() };
+            *found.outcomes.entry(outcome).or_default() += 1;
+            if final_status.is_none_or(|wanted| wanted == status) {
+                *found.states.entry(state).or_default() += 1;
+            }
+        }
         hits.extend(part.hits);
         if window.end() <= MAX_PRUNED {
             window.prune(&mut hits);

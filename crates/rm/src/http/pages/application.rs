@@ -32,11 +32,12 @@ pub(super) async fn details(
     let usage = report.usage.unwrap_or_default();
     let attempts = attempts.iter().map(|(web, view)| attempt(view, web.as_deref()));
     let containers = lives.iter().map(|(web, life)| container(life, web.as_deref()));
-    let own_page = report.original_tracking_url;
+    let ours = ["/cluster/app/", "/node/containerlogs/"];
+    let url = report.original_tracking_url;
     Ok(JsonReply(json!({
         "now": Timestamp::from(SystemTime::now()).0,
         "mayKill": may_kill,
-        "hasPages": own_page != "N/A" && !own_page.ends_with(&format!("/cluster/app/{id}")),
+        "hasPages": url != "N/A" && !ours.iter().any(|page| url.contains(page)),
         "uploads": report.log_aggregation_status.map(|status| status.name()),
         "secondsLeft": report.lifetime.map(|it| it.remaining_seconds).filter(|left| *left > 0),
         "resourceSeconds": usage.resource_seconds,

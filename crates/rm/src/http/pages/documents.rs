@@ -74,8 +74,9 @@ pub(super) async fn node(caller: Caller, Path(id): Path<String>) -> Document {
 }
 
 /// The tracking URLs of applications that have no pages of their own lead here.
-pub(super) async fn application(visit: Visit, Path(id): Path<String>) -> Document {
+pub(super) async fn application(desk: State, visit: Visit, Path(id): Path<String>) -> Document {
     let page = page(&visit.user.name, "application", &id, APPLICATIONS);
+    let page = page.fact("csrf", &desk.settings.http.browsers.csrf.header);
     about_application(page, &visit, &id).await
 }
 

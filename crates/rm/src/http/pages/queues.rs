@@ -1,7 +1,7 @@
 //! The tree of queues, in one shape for both schedulers.
 
 use axum::response::IntoResponse;
-use ironwool_model::{QueueDetail, QueueUser};
+use ironwool_model::{QueueDetail, QueueInfo, QueueQuery, QueueUser};
 use ironwool_web::{JsonReply, WebError};
 use serde_json::{Map, Value, json};
 
@@ -9,11 +9,18 @@ use super::amounts;
 use crate::http::State;
 
 pub(super) async fn tree(desk: State) -> Result<impl IntoResponse, WebError> {
-    Ok(JsonReply(queue(&desk.core.ask(|cluster| cluster.queue_details()).await?)))
+    let found = desk.core.ask(|cluster| {
+        let (queue, children, recursive) = ("root".to_owned(), true, true);
+        let all = QueueQuery { queue, children, recursive, ..QueueQuery::default() };
+        (cluster.queue_details(), cluster.queue_info(&all).unwrap_or_default())
+    });
+    let (detail, info) = found.await?;
+    Ok(JsonReply(queue((&detail, &info))))
 }
 
-fn queue(detail: &QueueDetail) -> Value {
-    let (info, statistics) = (&detail.info, &detail.info.statistics);
+/// Only `info` has counted the applications that run and wait.
+fn queue((detail, info): (&QueueDetail, &QueueInfo)) -> Value {
+    let statistics = &info.statistics;
     let partitions = info.capacities.iter().map(|(label, capacities)| {
         let steady = info.fair.as_ref().filter(|_| label.is_empty()).map(|fair| &fair.steady);
         let figures = json!({
@@ -36,7 +43,7 @@ fn queue(detail: &QueueDetail) -> Value {
         "largestContainer": amounts(&detail.maximum_allocation),
         "maximumApplications": detail.maximum_applications,
         "users": Vec::from_iter(detail.users.iter().map(user)),
-        "children": Vec::from_iter(detail.children.iter().map(queue)),
+        "children": Vec::from_iter(detail.children.iter().zip(&info.children).map(queue)),
     })
 }
 

@@ -5,7 +5,16 @@ import { bytes } from "../format.js";
 
 /** @typedef {import("../types.js").LogFile} LogFile */
 
-const BY_INTEREST = ["stdout", "syslog", "stderr", "prelaunch.err"];
+const USUAL = ["stdout", "syslog", "stderr"];
+/** What the node itself writes. */
+const OF_THE_NODE = /^(prelaunch\.(out|err)|directory\.info|launch_container\.sh)$/;
+
+/** @param {LogFile[]} files */
+function byInterest(files) {
+  const rank = (/** @type {LogFile} */ { name }) =>
+    USUAL.includes(name) ? USUAL.indexOf(name) : USUAL.length + Number(OF_THE_NODE.test(name));
+  return files.toSorted((left, right) => rank(left) - rank(right));
+}
 
 /**
  * The file to show when none is named.
@@ -13,12 +22,10 @@ const BY_INTEREST = ["stdout", "syslog", "stderr", "prelaunch.err"];
  * @returns {string | undefined}
  */
 export function mostTelling(files) {
-  const rank = (/** @type {LogFile} */ { name, size }) => {
-    const place = BY_INTEREST.indexOf(name);
-    if (place >= 0) return place + (size === 0 ? 10 : 0);
-    return size === 0 || /^(prelaunch\.out|directory\.info|launch_container\.sh)$/.test(name) ? 20 : 5;
-  };
-  return files.toSorted((left, right) => rank(left) - rank(right))[0]?.name;
+  const sorted = byInterest(files);
+  const hasNews = (/** @type {LogFile} */ { name, size }) =>
+    size > 0 && (name === "prelaunch.err" || !OF_THE_NODE.test(name));
+  return (sorted.find(hasNews) ?? sorted[0])?.name;
 }
 
 /**
@@ -27,7 +34,7 @@ export function mostTelling(files) {
  * @param {(name: string) => string} urlOf
  */
 export function fileTabs(files, present, urlOf) {
-  const tabs = files.map(({ name, size }) =>
+  const tabs = byInterest(files).map(({ name, size }) =>
     h(
       "a",
       { href: urlOf(name), "data-key": name, "aria-current": name === present && "page" },

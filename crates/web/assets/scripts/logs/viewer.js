@@ -58,6 +58,7 @@ export class Viewer {
     this.#pane.append(this.#earlier, this.#rows, this.#unfinished, this.#later);
     const toolbar = h("div", { class: "toolbar" }, this.#search, top, this.#follow, wrap, this.#download);
     this.element.append(toolbar, this.#pane, this.#status);
+    new ResizeObserver(() => this.#keepUp()).observe(this.#pane);
     // A browser has six connections to a server, which hidden tabs must not use up.
     document.addEventListener("visibilitychange", () => {
       if (document.hidden) this.#reading.abort();
@@ -130,6 +131,10 @@ export class Viewer {
     this.#follow.ariaPressed = String(isFollowing && this.#source.canGrow);
   }
 
+  #keepUp() {
+    if (this.#isFollowing) this.#pane.scrollTop = this.#pane.scrollHeight;
+  }
+
   #noteScroll() {
     const { scrollHeight, scrollTop, clientHeight } = this.#pane;
     if (this.#isFollowing && scrollHeight - scrollTop - clientHeight > 40) this.#setFollowing(false);
@@ -187,7 +192,7 @@ export class Viewer {
       for (let over = this.#rows.childElementCount - MOST_ROWS; over > 0; over--) this.#rows.firstChild?.remove();
     }
     this.#earlier.hidden = pattern !== null || this.#first().offset === 0;
-    if (this.#isFollowing) this.#pane.scrollTop = this.#pane.scrollHeight;
+    this.#keepUp();
     return this.#next === unfinished;
   }
 

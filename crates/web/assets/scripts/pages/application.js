@@ -83,26 +83,30 @@ function memoryTile({ containers }) {
   return tile("Peak memory", memory(peakMb), `of ${memory(memoryMb)} asked for`, meter(peakMb, memoryMb), note);
 }
 
+/** @param {Details} details */
+function costTile({ resourceSeconds: { [MEMORY]: mbSeconds = 0, [CORES]: coreSeconds = 0 } }) {
+  const [unit, seconds] = coreSeconds < 3600 ? ["seconds", 1] : ["hours", 3600];
+  const cores = h("small", {}, `and ${number(coreSeconds / seconds)} core-${unit}`);
+  return tile("Has held", number(mbSeconds / 1024 / seconds), `GiB-${unit}`, cores);
+}
+
 /**
  * @param {Application} application
  * @param {Details} details
  */
 function tiles(application, details) {
   const { progress, elapsedMs, submitted, launched, finished, containers, memoryMb, vcores } = application;
-  const waited =
-    submitted !== null && launched !== null && `Its master started after ${duration(launched - submitted)}`;
-  const hours = (/** @type {string} */ type) => (details.resourceSeconds[type] ?? 0) / 3600;
+  const waited = submitted !== null && launched !== null && `Waited ${duration(launched - submitted)} to start`;
   const held = h("small", {}, `${memory(memoryMb ?? 0)} and ${counted(vcores ?? 0, "core")}`);
-  const coreHours = h("small", {}, `and ${duration(hours(CORES) * 3_600_000)} of one core`);
   return h(
     "div",
     { class: "tiles" },
     tile("Time", duration(elapsedMs ?? 0), finished === null && "so far", h("small", {}, waited)),
-    finished === null && tile("Progress", percent(progress / 100), "as its master says", meter(progress, 100)),
+    finished === null && tile("Progress", percent(progress / 100), "reported", meter(progress, 100)),
     finished === null &&
       tile("Holds", number(containers ?? 0), containers === 1 ? "container" : "containers", containers ? held : null),
     memoryTile(details),
-    finished !== null && tile("Has held", number(hours(MEMORY) / 1024), "GiB-hours", coreHours),
+    finished !== null && costTile(details),
   );
 }
 

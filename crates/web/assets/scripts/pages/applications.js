@@ -14,13 +14,25 @@ import { empty, heading } from "../parts/layout.js";
 
 const PER_PAGE = 50;
 const FILTERS = ["user", "queue", "type", "tag"];
-const STATES = { RUNNING: "Running", ACCEPTED: "Waiting", FINISHED: "Finished", FAILED: "Failed", KILLED: "Killed" };
+/**
+ * A master that reports a failure has `FINISHED`, so those that have ended go by their final status.
+ * @type {[outcome: string, label: string, parameter: string][]}
+ */
+const TABS = [
+  ["RUNNING", "Running", "state"],
+  ["ACCEPTED", "Waiting", "state"],
+  ["SUCCEEDED", "Succeeded", "finalStatus"],
+  ["FAILED", "Failed", "finalStatus"],
+  ["KILLED", "Killed", "finalStatus"],
+];
 
 const offset = () => Number.parseInt(chosen("offset"), 10) || 0;
 
 /** @returns {Promise<Listing>} */
 function load() {
-  const passed = Object.fromEntries(["search", "sort", "order", ...FILTERS].map((name) => [name, chosen(name)]));
+  const passed = Object.fromEntries(
+    ["search", "finalStatus", "sort", "order", ...FILTERS].map((name) => [name, chosen(name)]),
+  );
   return get("/ironwool/v1/applications", { ...passed, states: chosen("state"), offset: offset(), limit: PER_PAGE });
 }
 
@@ -31,25 +43,34 @@ function change(choices) {
 }
 
 /** @param {Listing} listing */
-function toolbar({ states }) {
-  const all = Object.values(states).reduce((sum, count) => sum + count, 0);
+function toolbar({ outcomes }) {
+  const all = Object.values(outcomes).reduce((sum, count) => sum + count, 0);
   /** @type {[string, string, number][]} */
-  const tabs = Object.entries(STATES).map(([state, label]) => [state, label, states[state] ?? 0]);
-  const filters = FILTERS.filter((name) => chosen(name)).map((name) =>
-    h(
-      "button",
-      { class: "filter", title: "Remove this filter", onclick: () => change({ [name]: "" }) },
-      `${name}: `,
-      h("bdi", {}, chosen(name)),
-      " ×",
-    ),
-  );
+  const tabs = TABS.map(([outcome, label]) => [outcome, label, outcomes[outcome] ?? 0]);
+  const present = chosen("state") || chosen("finalStatus");
+  /** @param {string} outcome */
+  const onTab = (outcome) => {
+    const parameter = TABS.find(([own]) => own === outcome)?.[2] ?? "state";
+    change({ state: "", finalStatus: "", [parameter]: outcome });
+  };
+  const hasTab = TABS.some(([outcome, , parameter]) => chosen(parameter) === outcome);
+  const filters = [...FILTERS, ...(hasTab ? [] : ["state", "finalStatus"])]
+    .filter((name) => chosen(name))
+    .map((name) =>
+      h(
+        "button",
+        { class: "filter", title: "Remove this filter", onclick: () => change({ [name]: "" }) },
+        `${name}: `,
+        h("bdi", {}, chosen(name)),
+        " ×",
+      ),
+    );
   return h(
     "div",
     { class: "toolbar" },
     searchBox("Search names, ids, users, queues and tags", chosen("search"), (search) => change({ search })),
     filters,
-    segments("State", [["", "All", all], ...tabs], chosen("state"), (state) => change({ state })),
+    segments("State", [["", "All", all], ...tabs], hasTab || !present ? present : "other", onTab),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h, main } from "../dom.js";
-import { clock, counted, number, words } from "../format.js";
+import { clock, counted, number, shortId, words } from "../format.js";
 import { applicationOf, applicationUrl, logsPath, nodeUrl } from "../links.js";
 import { live } from "../live.js";
 import { morph } from "../morph.js";
@@ -31,7 +31,7 @@ const { node = "", cluster, application } = main.dataset;
 function title({ id, user }) {
   const owner = h("a", { class: "quiet", href: `/node/application/${applicationOf(id)}` }, applicationOf(id));
   return [
-    h("a", { class: "name", href: logsPath(id, user || "-"), title: "Its logs" }, id),
+    h("a", { class: "name", href: logsPath(id, user || "-"), title: id }, `Container ${shortId(id)}`),
     !application && h("small", {}, owner),
   ];
 }

@@ -13,7 +13,7 @@ const OF_WORK = {
   LAUNCHED: ["Started", "busy"],
   FINISHING: ["Finishing", "busy"],
   SUCCEEDED: ["Succeeded", "good"],
-  FINISHED: ["Finished", "good"],
+  FINISHED: ["Finished", "plain"],
   ENDED: ["Ended", "plain"],
   UNDEFINED: ["Finished", "plain"],
   FAILED: ["Failed", "bad"],

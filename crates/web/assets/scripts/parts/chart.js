@@ -39,7 +39,9 @@ export function chart(title, { times, series, format }, cursor) {
     "div",
     { class: "plot", tabindex: 0, role: "img", "aria-label": `${title} over time`, ...steering(times, picked, cursor) },
     svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" }, shapes),
-    [1, 0.5].map((level) => h("span", { class: "level", style: `bottom: ${level * 100}%` }, format(top * level))),
+    [1, 0.5].map((level) =>
+      h("div", { class: "level", style: `bottom: ${level * 100}%` }, h("span", {}, format(top * level))),
+    ),
     cursor.time !== null && h("i", { class: "cursor", style: `left: ${(x(picked) / WIDTH) * 100}%` }),
   );
   const figures = legend(

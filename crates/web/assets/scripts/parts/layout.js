@@ -54,7 +54,7 @@ export function facts(entries) {
  * @param {Content[]} below
  */
 export function tile(name, figure, beside, ...below) {
-  const line = h("p", {}, h("b", {}, figure), " ", beside);
+  const line = h("p", {}, h("b", {}, figure), " ", h("span", {}, beside));
   return h("section", { class: "tile" }, h("h2", {}, name), line, ...below);
 }
 

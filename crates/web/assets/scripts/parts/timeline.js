@@ -80,8 +80,9 @@ export function timeline(shown, { start, end, user, uploads }) {
   /** @param {Lane} lane */
   const logs = ({ place, container }) => {
     const isUnused = container && !container.hasStarted && container.exitStatus === -100;
-    const href = place && !isUnused && logsUrl(place, user, uploads);
-    return href && h("a", { href }, "Logs");
+    if (!place || isUnused) return null;
+    const href = logsUrl(place, user, uploads);
+    return href ? h("a", { href }, "Logs") : h("small", { title: "Its node has gone, and uploads no logs" }, "Gone");
   };
   /** @param {Lane} lane */
   const node = ({ place }) => place && h("a", { class: "quiet", href: nodeUrl(place.node) }, place.node);
