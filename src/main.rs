@@ -7,6 +7,7 @@ mod job;
 mod jobs;
 mod nodemanager;
 mod resourcemanager;
+mod token_files;
 mod yarn;
 
 use std::path::PathBuf;

@@ -22,10 +22,6 @@ pub(super) struct JobOptions {
     #[arg(long, value_name = "PATH,..", value_delimiter = ',')]
     libjars: Vec<String>,
 
-    /// A credentials file, whose tokens go with the job
-    #[arg(long, alias = "tokenCacheFile", value_name = "FILE")]
-    token_cache_file: Option<String>,
-
     #[command(flatten)]
     general: Options,
 }
@@ -51,9 +47,7 @@ impl JobOptions {
             conf.add_file(file)?;
         }
         self.general.keys().for_each(|(key, value)| conf.set(key, value));
-        if let Some(file) = &self.token_cache_file {
-            conf.set("mapreduce.job.credentials.binary", file);
-        }
+        crate::token_files::unite(conf.site(), self.general.token_cache_file.as_deref())?;
         for (_, how, paths) in self.shipments() {
             paths.iter().try_for_each(|path| conf.ship(how, path))?;
         }

@@ -85,6 +85,7 @@ pub(super) async fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<E
     let (resources, job) = (args.resources.clone(), args.job()?);
     let resources = resources.as_deref();
     let site = Site::locate(conf_dir)?;
+    crate::token_files::unite(&site, None)?;
     daemon::start_logging(LevelFilter::ERROR)?;
     let (mut signals, console) = (Signals::catch()?, Console::new()?);
     let mut outcome = match ClientSettings::from_site(&site)?.configured {

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, bail};
 use clap::Parser;
 use ironwool_client::model::{ApplicationId, FinalStatus, Submission, Timestamp};
-use ironwool_client::{ClusterClient, Site, write_token_file};
+use ironwool_client::{ClusterClient, Site, write_master_credentials};
 use ironwool_model::Escaped;
 use ironwool_shell::{Console, Outcome};
 use rustix::process::{Pid, Signal, kill_process};
@@ -103,18 +103,20 @@ async fn serve(
     console: &Console,
     process: &mut Option<Child>,
 ) -> anyhow::Result<Outcome<ExitCode>> {
-    let submission = Submission {
+    let mut submission = Submission {
         id: Some(id),
         name: Some(flags.appname.clone()),
         queue: Some(flags.queue.clone()),
         priority: Some(flags.priority),
         ..Submission::default()
     };
+    cluster.add_hdfs_token(&mut submission.master, "/").await?;
+    cluster.add_tokens(&mut submission.master).await?;
     let token = cluster.submit_unmanaged(&submission).await?;
     let attempt = cluster.application(id).await?.current_attempt.unwrap_or(id.attempt(1));
     let token_file = tempfile::Builder::new().prefix("ironwool-token-").tempfile();
     let token_file = token_file.context("cannot make a file for the token")?.into_temp_path();
-    write_token_file(&token_file, &token)?;
+    write_master_credentials(&token_file, &token, &submission.master)?;
     master
         .env("CONTAINER_ID", attempt.container(0).to_string())
         .env("NM_HOST", &*rustix::system::uname().nodename().to_string_lossy())

@@ -38,6 +38,10 @@ pub(crate) struct Options {
     /// Set fs.defaultFS
     #[arg(long, value_name = "URL")]
     fs: Option<String>,
+
+    /// Use the tokens in this credentials file, and give them to a new job (also -tokenCacheFile)
+    #[arg(long, alias = "tokenCacheFile", value_name = "FILE")]
+    pub(crate) token_cache_file: Option<String>,
 }
 
 /// What a command works with.
@@ -61,6 +65,7 @@ pub(super) fn with_cluster(
     conf_dir: Option<&Path>,
 ) -> anyhow::Result<()> {
     let site = command.options().site(conf_dir)?;
+    crate::token_files::unite(&site, command.options().token_cache_file.as_deref())?;
     let settings = ClientSettings::from_site(&site)?;
     let config = Config::from_site(&site)?.patience(patience(&settings)).on_retry(retry_notices());
     let (cluster, out) = (ClusterClient::new(&config), Output::new(command.options().json));

@@ -53,7 +53,6 @@ const REFUSED: &[(&[&str], &[&str], &str)] = &[
         "labels are read from the ResourceManager only",
     ),
     (WITH_GENERIC_OPTIONS, &["files", "libjars", "archives"], "this command submits no job"),
-    (WITH_GENERIC_OPTIONS, &["tokenCacheFile"], "this command presents no tokens"),
     (&["job"], &["history"], "Ironwool reads no history files; see -status and -events"),
     (&["job"], &["logs"], "use `ironwool logs` with the job's application"),
     (&["job"], &["list-blacklisted-trackers"], "YARN keeps no such list"),

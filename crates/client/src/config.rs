@@ -18,12 +18,15 @@ pub(crate) type OnRetry = Arc<dyn Fn(&Error, Duration) + Send + Sync>;
 ///
 /// Under Kerberos the user is that of the ticket from `kinit`. Otherwise it is `HADOOP_USER_NAME`,
 /// or the one that this process runs as. That user acts for `HADOOP_PROXY_USER`, if that is set.
+/// With no ticket, it is the owner of the ResourceManager's token in `HADOOP_TOKEN_FILE_LOCATION`.
 #[derive(Clone)]
 #[must_use]
 pub struct Config {
     pub(crate) settings: ClientSettings,
     pub(crate) user: String,
     pub(crate) identity: Identity,
+    /// Under Kerberos, those of this process.
+    pub(crate) credentials: ironwool_hadoop_rpc::Credentials,
     pub(crate) delegation_token: Option<Token>,
     pub(crate) patience: Option<Duration>,
     pub(crate) on_retry: Option<OnRetry>,
@@ -45,12 +48,22 @@ impl Config {
     /// Takes settings that have been read, or made in code.
     pub fn from_site(site: &Site) -> Result<Self> {
         let settings = ClientSettings::from_site(site).map_err(unusable)?;
-        let (identity, user) = Identity::of_this_process(&settings.security)?;
+        let (identity, mut user) = Identity::of_this_process(&settings.security)?;
+        let files = settings.tokens.token_files.as_slice();
+        let credentials =
+            crate::tokens::held_in(if settings.security.kerberos { files } else { &[] })?;
+        let token = crate::tokens::for_resource_manager(&credentials);
+        let delegation_token =
+            token.filter(|_| identity.login().is_none()).map(|(owner, token)| {
+                user = owner;
+                token
+            });
         Ok(Self {
             settings,
             user,
             identity,
-            delegation_token: None,
+            credentials,
+            delegation_token,
             patience: None,
             on_retry: None,
             heartbeat_interval: Duration::from_secs(1),

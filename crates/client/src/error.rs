@@ -22,6 +22,9 @@ pub enum Error {
     /// An argument cannot be used. Nothing was sent.
     #[error("{}", Escaped(.0))]
     Invalid(String),
+    /// A delegation token that the application needs could not be had. Nothing was submitted.
+    #[error("{}", Escaped(.0))]
+    Token(String),
     /// A local file could not be read or written.
     #[error("{}: {cause}", Escaped(&path.to_string_lossy()))]
     #[non_exhaustive]

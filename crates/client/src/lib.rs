@@ -156,4 +156,6 @@ pub use launch::{Launch, local_resource};
 pub use logs::{FoundLogs, LogClient, LogFile, LogStream};
 pub use master::{ContainerRequest, Event, Events, MasterClient};
 pub use nodes::NodeClient;
-pub use tokens::{container_token, write_token_file};
+pub use tokens::{
+    container_credentials, container_token, write_master_credentials, write_token_file,
+};

@@ -1,12 +1,16 @@
-//! A master's token, and the credentials file in which it travels.
+//! The tokens that a process has, and the credentials files in which they travel.
 
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ironwool_hadoop_rpc::Credentials;
-use ironwool_model::{AttemptId, MasterTokenIdentifier, Token};
-use ironwool_wire::{MASTER_TOKEN_KIND, TokenIdentifier, from_rpc_token, to_rpc_token};
+use ironwool_model::{
+    AttemptId, DelegationTokenIdentifier, LaunchContext, MasterTokenIdentifier, Secret, Token,
+};
+use ironwool_wire::{
+    DELEGATION_TOKEN_KIND, MASTER_TOKEN_KIND, TokenIdentifier, from_rpc_token, to_rpc_token,
+};
 
 use crate::{Error, Result};
 
@@ -29,6 +33,40 @@ pub fn container_token() -> Result<Token> {
     Err(Error::Settings(format!("{paths} holds no {MASTER_TOKEN_KIND}: only a master gets one")))
 }
 
+/// The credentials of this process without its master's token, for the `tokens` of the containers
+/// that it starts. With them their nodes fetch their files, and upload their logs.
+pub fn container_credentials() -> Result<Secret> {
+    let paths = std::env::var(TOKEN_FILE_VARIABLE).unwrap_or_default();
+    let held = held_in(&Vec::from_iter(paths.split(',').map(|path| path.trim().into())))?;
+    let is_empty = held.tokens().len() + held.secrets().len() == 0;
+    Ok(if is_empty { Secret::default() } else { Secret(held.to_bytes().into()) })
+}
+
+/// As in Hadoop, a file that is not there is passed over: a site's list may be for another host.
+pub(crate) fn held_in(files: &[PathBuf]) -> Result<Credentials> {
+    let present = Vec::from_iter(files.iter().filter(|file| file.exists()));
+    ironwool_delegation::credentials_to_pass_on(&present)
+        .map_err(|why| Error::Settings(why.to_string()))
+}
+
+/// The ResourceManager's delegation token, and its owner.
+pub(crate) fn for_resource_manager(held: &Credentials) -> Option<(String, Token)> {
+    let token = held.token_of_kind(DELEGATION_TOKEN_KIND)?;
+    Some((
+        DelegationTokenIdentifier::from_bytes(&token.identifier).ok()?.owner,
+        from_rpc_token(token),
+    ))
+}
+
+pub(crate) fn credentials_of(context: &LaunchContext) -> Result<Credentials> {
+    if context.tokens.0.is_empty() {
+        return Ok(Credentials::default());
+    }
+    Credentials::from_bytes(&context.tokens.0).map_err(|why| {
+        Error::Invalid(format!("the master's tokens are not a credentials file: {why}"))
+    })
+}
+
 fn master_token_in(path: &Path) -> Result<Option<Token>> {
     let bytes = fs::read(path).map_err(|cause| Error::file(path, cause))?;
     let credentials = Credentials::from_bytes(&bytes).map_err(|why| {
@@ -40,8 +78,17 @@ fn master_token_in(path: &Path) -> Result<Option<Token>> {
 /// Writes a credentials file that only its owner can read, and that holds this token. A master in
 /// any language finds it through `HADOOP_TOKEN_FILE_LOCATION`.
 pub fn write_token_file(path: impl AsRef<Path>, token: &Token) -> Result<()> {
+    write_master_credentials(path, token, &LaunchContext::default())
+}
+
+/// The same with the tokens of `master` beside it, as a node would write them.
+pub fn write_master_credentials(
+    path: impl AsRef<Path>,
+    token: &Token,
+    master: &LaunchContext,
+) -> Result<()> {
     let path = path.as_ref();
-    let mut credentials = Credentials::default();
+    let mut credentials = credentials_of(master)?;
     credentials.add_token(token.service.clone(), to_rpc_token(token));
     // A new file and a rename: the secret never enters a file that someone else has open.
     let folder = PathBuf::from(".").join(path.parent().unwrap_or(Path::new("")));

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use ironwool_client::model::{ApplicationFilter, ApplicationReport, ApplicationState};
 use ironwool_client::{ClusterClient, Config};
-use ironwool_hadoop_rpc::{Client, ClientBuilder, Credentials, Token};
-use ironwool_settings::{ClientSettings, RpcClientSettings};
+use ironwool_hadoop_rpc::{Client, ClientBuilder, Credentials, ServerPrincipal, Token};
+use ironwool_settings::ClientSettings;
 use ironwool_wire::{DELEGATION_TOKEN_KIND, from_rpc_token, to_rpc_token};
 
 use crate::conf::STAGING;
@@ -31,6 +31,7 @@ pub struct JobClient {
     pub(crate) cluster: ClusterClient,
     pub(crate) history: Option<HistoryClient>,
     pub(crate) credentials: Credentials,
+    config: Config,
     settings: ClientSettings,
     is_secure: bool,
 }
@@ -40,7 +41,7 @@ impl JobClient {
     pub fn new(conf: &JobConf, mut config: Config) -> Result<Self> {
         let (credentials, is_secure) = (credentials::gather(conf)?, conf.is_secure()?);
         let token = |kind| credentials.token_of_kind(kind).filter(|_| is_secure);
-        if let Some(token) = token(DELEGATION_TOKEN_KIND) {
+        if let Some(token) = token(DELEGATION_TOKEN_KIND).filter(|_| config.login().is_none()) {
             config = config.delegation_token(from_rpc_token(token));
         }
         let cluster = ClusterClient::new(&config);
@@ -48,10 +49,15 @@ impl JobClient {
         let address = conf.exact(HISTORY_ADDRESS)?;
         let address = address.as_ref().map_or("0.0.0.0:10020", |value| value.trimmed());
         let history = (!address.is_empty()).then(|| {
-            let builder = builder(address, cluster.user(), &settings.rpc);
+            let principal = ServerPrincipal {
+                setting: Some("mapreduce.jobhistory.principal".to_owned()),
+                name: settings.tokens.issuers.history_principal.clone(),
+                pattern: None,
+            };
+            let builder = builder(address, &config, &settings).server_principal(principal);
             HistoryClient::new(with_token(builder, token(HISTORY_TOKEN_KIND).cloned()))
         });
-        Ok(Self { conf: conf.clone(), cluster, history, credentials, settings, is_secure })
+        Ok(Self { conf: conf.clone(), cluster, history, credentials, config, settings, is_secure })
     }
 
     /// The ResourceManager.
@@ -105,7 +111,7 @@ impl JobClient {
             format!("{host}:{rpc_port}")
         };
         let token = client_to_master_token.as_ref().filter(|_| self.is_secure).map(to_rpc_token);
-        let builder = builder(&address, self.cluster.user(), &self.settings.rpc);
+        let builder = builder(&address, &self.config, &self.settings);
         Some(MasterClient::new(with_token(builder, token)))
     }
 
@@ -116,10 +122,12 @@ impl JobClient {
         let is_needed =
             self.is_secure && holds(DELEGATION_TOKEN_KIND) && !holds(HISTORY_TOKEN_KIND);
         let Some(history) = self.history.as_ref().filter(|_| is_needed) else { return Ok(()) };
-        let principal = self.conf.text_or("yarn.resourcemanager.principal", "")?;
-        let host = self.settings.resource_managers.first().map_or("", |rm| &rm.client.host);
-        let renewer = principal.replace("/_HOST@", &format!("/{}@", host.to_lowercase()));
-        let reply = history.token(pb::TokenRequest { renewer }).await?;
+        let renewer = self.cluster.token_renewer().await?;
+        let reply = match history.token(pb::TokenRequest { renewer }).await {
+            // Without a ticket none can be had, and the job may never need it.
+            Err(_) if self.config.login().is_none() => return Ok(()),
+            reply => reply?,
+        };
         let (rpc, by_ip) =
             (history.rpc(), self.conf.flag("hadoop.security.token.service.use_ip", true)?);
         let Some(pb::Token { identifier, password, kind, .. }) = reply.token else {
@@ -136,11 +144,12 @@ impl JobClient {
     }
 }
 
-fn builder(address: &str, user: &str, rpc: &RpcClientSettings) -> ClientBuilder {
-    Client::builder([address], user)
+fn builder(address: &str, config: &Config, settings: &ClientSettings) -> ClientBuilder {
+    let rpc = &settings.rpc;
+    config
+        .rpc_client([address.to_owned()])
         .connect_timeout(rpc.connect_timeout.min(LONGEST_CONNECT_TIMEOUT))
         .call_timeout(rpc.call_timeout.unwrap_or(CALL_TIMEOUT))
-        .idle_timeout(rpc.idle_timeout)
 }
 
 fn with_token(builder: ClientBuilder, token: Option<Token>) -> Client {

@@ -1,11 +1,12 @@
 //! The tokens and secrets that travel with a job.
 
-use std::{env, fs, io};
+use std::io;
 
+use ironwool_client::ClusterClient;
+use ironwool_client::model::LaunchContext;
 use ironwool_hadoop_rpc::Credentials;
-use ironwool_wire::MASTER_TOKEN_KIND;
 
-use crate::{Error, JobConf, Result};
+use crate::{JobConf, Result};
 
 pub(crate) const TOKEN_FILE: &str = "mapreduce.job.credentials.binary";
 pub(crate) const HISTORY_TOKEN_KIND: &str = "MR_DELEGATION_TOKEN";
@@ -13,22 +14,30 @@ pub(crate) const SHUFFLE_SECRET: &str = "MapReduceShuffleToken";
 
 /// Those of this process, and those in the file that the job names.
 pub(crate) fn gather(conf: &JobConf) -> Result<Credentials> {
-    let inherited = env::var("HADOOP_TOKEN_FILE_LOCATION").unwrap_or_default();
-    let named = conf.text_or(TOKEN_FILE, "")?;
-    let named = named.strip_prefix("file:").unwrap_or(&named);
-    let mut all = Credentials::default();
-    for path in inherited.split(',').map(str::trim).chain([named]).filter(|path| !path.is_empty()) {
-        let bytes = fs::read(path).map_err(|cause| {
-            io::Error::new(cause.kind(), format!("cannot read the credentials in {path}: {cause}"))
-        })?;
-        let found = Credentials::from_bytes(&bytes)
-            .map_err(|why| Error::Invalid(format!("{path} is not a credentials file: {why}")))?;
-        found.tokens().for_each(|(alias, token)| all.add_token(alias, token.clone()));
-        found.secrets().for_each(|(alias, secret)| all.add_secret(alias, secret.to_vec()));
+    let mut files = conf.site().token_files()?;
+    files.retain(|file| file.exists());
+    let named = conf.text(TOKEN_FILE)?;
+    files.extend(named.map(|path| path.strip_prefix("file:").unwrap_or(&path).into()));
+    Ok(ironwool_delegation::credentials_to_pass_on(&files)?)
+}
+
+/// Adds tokens for the file systems that the job is known to use, and for those that it names.
+pub(crate) async fn add_hdfs_tokens(
+    cluster: &ClusterClient,
+    conf: &JobConf,
+    used: Vec<String>,
+    master: &mut LaunchContext,
+) -> Result<()> {
+    let unrenewed = conf.list("mapreduce.job.hdfs-servers.token-renewal.exclude")?;
+    let default = conf.text_or("fs.defaultFS", "")?;
+    for url in used.iter().chain(&conf.list("mapreduce.job.hdfs-servers")?).chain([&default]) {
+        let authority = ironwool_delegation::hdfs_authority(url, &default).unwrap_or_default();
+        match unrenewed.iter().any(|host| authority.split(':').next() == Some(host)) {
+            true => cluster.add_unrenewed_hdfs_token(master, url).await?,
+            false => cluster.add_hdfs_token(master, url).await?,
+        }
     }
-    // A master that submits a job must not hand over its own identity.
-    all.retain_tokens(|_, token| token.kind != MASTER_TOKEN_KIND);
-    Ok(all)
+    Ok(())
 }
 
 /// The key with which reducers sign their requests for the maps' output.

@@ -68,6 +68,12 @@ impl Files {
         })
     }
 
+    /// The root of each file system that has been opened.
+    pub(crate) fn roots(&self) -> Vec<String> {
+        let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        opened.keys().map(|(scheme, authority)| format!("{scheme}://{authority}/")).collect()
+    }
+
     pub(crate) fn status(&self, url: &FileUrl) -> io::Result<FileStatus> {
         self.system(url)?.status(&url.path)
     }

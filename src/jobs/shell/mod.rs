@@ -28,6 +28,7 @@ pub(super) async fn run(flags: Flags, conf_dir: Option<&Path>) -> anyhow::Result
         bail!(refusal);
     }
     let site = Site::locate(flags.conf.as_deref().or(conf_dir))?;
+    crate::token_files::unite(&site, None)?;
     daemon::start_logging(if flags.debug { LevelFilter::DEBUG } else { LevelFilter::ERROR })?;
     let (mut signals, console) = (Signals::catch()?, Console::new()?);
     let outcome = run_job(&flags, &site, &console, &mut signals).await;

@@ -5,6 +5,7 @@ mod inventory;
 mod reports;
 mod reservations;
 mod submit;
+mod tokens;
 mod watch;
 mod why;
 
@@ -25,6 +26,8 @@ pub struct ClusterClient {
     rm: ApplicationClient,
     history: Option<HistoryClient>,
     watch: WatchClient,
+    /// `None` without Kerberos.
+    collector: Option<Arc<tokens::Collector>>,
     /// Set once the ResourceManager has said that it lacks our watch protocol.
     must_poll: Arc<AtomicBool>,
     user: String,
@@ -42,6 +45,7 @@ impl ClusterClient {
             watch: WatchClient::new(rm.rpc().with_call_timeout(connect::LONG_POLL_GRACE)),
             rm,
             history: connect::to_history_server(config).map(HistoryClient::new),
+            collector: tokens::Collector::new(config),
             must_poll: Arc::default(),
             user: config.user.clone(),
             poll_interval: settings.poll_interval,

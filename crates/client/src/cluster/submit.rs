@@ -29,13 +29,15 @@ impl ClusterClient {
         let id = submission.id.ok_or_else(|| {
             Error::Invalid("the submission has no id: get one from new_application".to_owned())
         })?;
+        let mut submission = submission.clone();
+        self.add_tokens(&mut submission.master).await?;
         self.rm.submit(submission.clone()).await.map_err(Error::of_call)?;
         let report = match self.rm.application(id).await.map_err(Error::of_call) {
             Ok(report) if has_arrived(&report) => report,
             Err(error) if !error.is(RefusalKind::ApplicationNotFound) => return Err(error),
             _ => {
                 let what = format!("{id} to be accepted");
-                self.within_poll_timeout(what, self.arrival(id, submission)).await?
+                self.within_poll_timeout(what, self.arrival(id, &submission)).await?
             }
         };
         match report.state {

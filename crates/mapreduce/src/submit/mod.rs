@@ -54,10 +54,14 @@ impl JobClient {
         self.add_history_token(&mut credentials).await?;
 
         let (id, conf) = (JobId(self.cluster.new_application().await?.id), plan.conf.clone());
-        let staging = Arc::new(blocking(move || Staging::create(files, &conf, id)).await?);
+        let for_staging = conf.clone();
+        let staging = Arc::new(blocking(move || Staging::create(files, &for_staging, id)).await?);
         let accepted = async {
-            let staging = staging.clone();
-            let submission = blocking(move || plan.stage(&staging, id, &credentials)).await?;
+            let filled = staging.clone();
+            let mut submission = blocking(move || plan.stage(&filled, id, &credentials)).await?;
+            let used = staging.files().roots();
+            credentials::add_hdfs_tokens(&self.cluster, &conf, used, &mut submission.master)
+                .await?;
             self.cluster.submit(&submission).await.map_err(|cause| Error::of_submission(id, cause))
         };
         let accepted: Result<_> = accepted.await;

@@ -218,6 +218,7 @@ async fn only_a_job_that_may_submit_others_under_kerberos_gets_the_historys_toke
             (TOKEN_FILE, &cluster.place.write("tokens", held.to_bytes()).text("tokens")),
             ("hadoop.security.authentication", authentication),
             ("yarn.resourcemanager.principal", "rm/_HOST@REALM"),
+            ("ipc.client.fallback-to-simple-auth-allowed", "true"),
         ]);
         let mut credentials = client.credentials.clone();
         client.add_history_token(&mut credentials).await.unwrap();

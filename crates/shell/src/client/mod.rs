@@ -87,7 +87,8 @@ async fn submit_and_follow<T>(
         let mut application = job.application.clone();
         application.tags.extend(admission::gang_tag(&cluster, job).await?);
         staging.open(site, &cluster, new.id, console).await?;
-        let master = package.publish(job, site, staging).await?;
+        let mut master = package.publish(job, site, staging).await?;
+        cluster.add_hdfs_token(&mut master, "/").await?;
         let id = Some(*submitted.get_or_init(|| new.id));
         let master_resource = Some(job.master_size.clone());
         match cluster.submit(&Submission { id, master, master_resource, ..application }).await {

@@ -103,6 +103,7 @@ impl From<Error> for Halt {
 struct Master {
     client: MasterClient,
     plan: Plan,
+    credentials: ironwool_client::model::Secret,
     groups: Groups,
     tasks: Tasks,
     starts: JoinSet<(Container, ironwool_client::Result<()>)>,
@@ -111,7 +112,8 @@ struct Master {
 impl Master {
     fn new(client: MasterClient, plan: Plan) -> Result<Self, Error> {
         let (groups, tasks) = (Groups::new(plan.requests()?), Tasks::new(plan.count, plan.retries));
-        Ok(Self { client, plan, groups, tasks, starts: JoinSet::new() })
+        let credentials = ironwool_client::container_credentials()?;
+        Ok(Self { client, plan, credentials, groups, tasks, starts: JoinSet::new() })
     }
 
     /// Runs every index, and says what failed.
@@ -182,7 +184,8 @@ impl Master {
         let Some(index) = is_needed.then(|| self.tasks.place(container.id)).flatten() else {
             return self.client.release(container.id);
         };
-        let (nodes, launch) = (self.client.nodes(), self.plan.launch_of(index));
+        let (nodes, mut launch) = (self.client.nodes(), self.plan.launch_of(index));
+        launch.tokens = self.credentials.clone();
         self.starts.spawn(async move {
             let outcome = nodes.start(&container, launch).await.map(drop);
             (container, outcome)
