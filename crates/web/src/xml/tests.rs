@@ -45,6 +45,16 @@ fn a_key_becomes_an_element_and_a_list_repeats_it() {
 }
 
 #[test]
+fn a_key_that_cannot_name_an_element_stays_text() {
+    let xml = written(Outline::under("r"), &json!({"yarn.io/gpu": 1, "\"><x": 2}));
+    let entries = ["<key>\"&gt;&lt;x</key><value>2", "<key>yarn.io/gpu</key><value>1"];
+    assert_eq!(
+        xml,
+        format!("<r>{}</r>", entries.map(|it| format!("<entry>{it}</value></entry>")).concat())
+    );
+}
+
+#[test]
 fn any_text_comes_back_as_text() {
     let text = String::from_iter(('\0'..'\u{200}').chain("]]></r>&amp;\u{ffff}😀".chars()));
     let is_allowed = |it: char| it >= ' ' && it != '\u{ffff}' || "\t\n\r".contains(it);

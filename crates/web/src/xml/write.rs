@@ -97,20 +97,29 @@ impl<'de> Visitor<'de> for Value<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
         self.tag("<");
         let (end_of_tag, has_subclasses) = (self.xml.len().saturating_sub(1), self.has_subclasses);
-        // Keys are the names of fields, and never a user's text.
-        while let Some(key) = fields.next_key::<&str>()? {
+        while let Some(key) = fields.next_key::<String>()? {
+            let xml = &mut *self.xml;
             if has_subclasses && key == "type" && self.name.is_some() {
                 let class = Escaped(fields.next_value()?);
                 let attributes = format!(r#" xmlns:xsi="{SCHEMA_INSTANCE}" xsi:type="{class}""#);
-                self.xml.insert_str(end_of_tag, &attributes);
+                xml.insert_str(end_of_tag, &attributes);
+            } else if is_name(&key) {
+                fields.next_value_seed(Value { name: Some(&key), has_subclasses, xml })?;
             } else {
-                let xml = &mut *self.xml;
-                fields.next_value_seed(Value { name: Some(key), has_subclasses, xml })?;
+                // A map's key, such as the resource type `yarn.io/gpu`.
+                write!(xml, "<entry><key>{}</key>", Escaped(&key)).map_err(Error::custom)?;
+                fields.next_value_seed(Value { name: Some("value"), has_subclasses, xml })?;
+                self.xml.push_str("</entry>");
             }
         }
         self.tag("</");
         Ok(())
     }
+}
+
+fn is_name(key: &str) -> bool {
+    key.starts_with(|first: char| first.is_ascii_alphabetic())
+        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 /// Text as character data. XML has no way to write most control characters, so they are replaced.
