@@ -1,10 +1,14 @@
 //! The real NodeManager and real processes, beside a stand-in for the ResourceManager.
 
+mod cgroups;
 mod daemon;
 mod downloads;
 mod epochs;
+mod exits;
 mod files;
+mod gpus;
 mod growth;
+mod limits;
 mod processes;
 mod restarts;
 mod rig;

@@ -11,6 +11,7 @@ use ironwool_model::{
 use crate::container::{Container, Diagnostics, HeldFiles, Phase, Version};
 use crate::retry::Retries;
 use crate::saving::Change;
+use crate::shares::Meter;
 use crate::vetting::{self, quoted};
 use crate::{ApplicationStage, Effect, Node};
 
@@ -133,7 +134,12 @@ impl Node {
         }
         // This token could start the container too.
         self.used_ids.insert(id, grant.expires);
+        let old_share = container.share();
         container.grant = grant;
+        let has_processes = matches!(container.phase, Phase::Running | Phase::Upgrading { .. });
+        if has_processes && container.share() != old_share {
+            self.effects.push(Effect::Resize(id, container.share()));
+        }
         self.put(container);
         Ok(())
     }
@@ -208,6 +214,8 @@ impl Node {
             previous: None,
             files: HeldFiles::default(),
             retries: Retries::default(),
+            gpus: Vec::new(),
+            meter: Meter::default(),
             exit_status: ExitStatus::INVALID,
             diagnostics: Diagnostics { text: String::new(), limit_bytes },
             acknowledged: false,

@@ -12,9 +12,10 @@ use ironwool_model::{
 
 use crate::cache::FileKey;
 use crate::retry::Retries;
+use crate::shares::Meter;
 use crate::{FileId, LocalizationCounters};
 
-/// How long a start may be held behind containers that are being killed.
+/// How long a start may be held behind killed containers, once their SIGKILL is due.
 pub(crate) const HOLD_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
@@ -31,6 +32,9 @@ pub(crate) struct Container {
     pub(crate) previous: Option<Version>,
     pub(crate) files: HeldFiles,
     pub(crate) retries: Retries,
+    /// The numbers of the GPUs that it has been given.
+    pub(crate) gpus: Vec<u32>,
+    pub(crate) meter: Meter,
     /// That of the last run that failed.
     pub(crate) exit_status: ExitStatus,
     pub(crate) diagnostics: Diagnostics,
@@ -106,10 +110,15 @@ impl Diagnostics {
         self.add_with_details(sentence, "");
     }
 
-    /// The details give way before the sentence does.
+    /// The details give way before the sentence does, and before the last that was said, which may
+    /// be why the container was killed.
     pub(crate) fn add_with_details(&mut self, sentence: &str, details: &str) {
         let mut details = details.trim_end().to_owned();
-        keep_tail(&mut details, self.limit_bytes.saturating_sub(sentence.len() + "...\n".len()));
+        let kept = self.text.len().min(self.limit_bytes / 4) + sentence.len() + "...\n\n".len();
+        match self.limit_bytes.saturating_sub(kept) {
+            0 => details.clear(),
+            room => keep_tail(&mut details, room),
+        }
         for part in [sentence, &details].into_iter().filter(|part| !part.is_empty()) {
             if !self.text.is_empty() {
                 self.text.push('\n');
@@ -144,9 +153,11 @@ impl Container {
         self.grant.execution_type == ExecutionType::Opportunistic
     }
 
-    pub(crate) fn deadline(&self) -> Option<Timestamp> {
+    pub(crate) fn deadline(&self, sigkill_delay: Duration) -> Option<Timestamp> {
         match self.phase {
-            Phase::Queued { since } if !self.is_opportunistic() => Some(since + HOLD_LIMIT),
+            Phase::Queued { since } if !self.is_opportunistic() => {
+                Some(since + (sigkill_delay + HOLD_LIMIT))
+            }
             Phase::BackingOff { until } => Some(until),
             _ => None,
         }
@@ -190,7 +201,7 @@ impl Container {
             diagnostics: self.diagnostics.text.clone(),
             resource: Some(self.grant.resource.clone()),
             execution_type: self.grant.execution_type,
-            attributes: BTreeMap::new(),
+            attributes: self.meter.attributes(),
         }
     }
 

@@ -10,7 +10,7 @@ use ironwool_model::{
     Secret, Signal,
 };
 
-use crate::{LogOwner, Notice, Record, Upload};
+use crate::{LogOwner, Notice, Record, Share, Upload};
 
 /// Work for the driver.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +31,8 @@ pub enum Effect {
         container: ContainerId,
         /// Its owner.
         user: Arc<str>,
+        /// What it is held to.
+        share: Share,
     },
     /// Watch the run that followed the container's last preparation, before the node restarted. It
     /// may have ended, or never begun. Answered by [`handle_exit`](crate::Node::handle_exit).
@@ -41,7 +43,11 @@ pub enum Effect {
         user: Arc<str>,
         /// Whether a run that never began begins now. Otherwise it is lost.
         may_start: bool,
+        /// What it is held to.
+        share: Share,
     },
+    /// Hold a running container to another size.
+    Resize(ContainerId, Share),
     /// Add links to a running container's folder, leaving alone any name that is taken. Answered
     /// by [`handle_linked`](crate::Node::handle_linked).
     Link {
@@ -128,6 +134,8 @@ pub struct LaunchPlan {
     pub links: Vec<Link>,
     /// What fetching them took.
     pub counters: LocalizationCounters,
+    /// The numbers of its GPUs.
+    pub gpus: Vec<u32>,
 }
 
 /// A name in a container's folder for a cached file.
@@ -176,8 +184,19 @@ pub struct ProcessEnd {
     pub code: i32,
     /// What began the end.
     pub cause: ProcessEndCause,
-    /// What else is known, such as the tails of its error files.
+    /// A few lines on why it ended and what it used.
+    pub account: String,
+    /// The tails of its error files.
     pub details: String,
+    /// The most memory that it is known to have had.
+    pub peak_memory_bytes: u64,
+}
+
+impl ProcessEnd {
+    /// An end of which nothing more is known.
+    pub fn new(code: i32, cause: ProcessEndCause) -> Self {
+        Self { code, cause, account: String::new(), details: String::new(), peak_memory_bytes: 0 }
+    }
 }
 
 /// What began the end of a container's processes.
@@ -187,6 +206,10 @@ pub enum ProcessEndCause {
     Finished,
     /// An [`Effect::Stop`].
     Stopped,
+    /// They needed more physical memory than the container has.
+    OutOfMemory,
+    /// They had more virtual memory than goes with that.
+    OutOfVirtualMemory,
     /// The node lost its hold on them.
     Lost,
     /// The command never ran.

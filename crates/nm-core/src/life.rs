@@ -24,7 +24,8 @@ impl Node {
             (Phase::Preparing, Ok(())) => {
                 container.phase = Phase::Running;
                 container.files.refetched = false;
-                self.effects.push(Effect::Run { container: id, user: container.user.clone() });
+                let (user, share) = (container.user.clone(), container.share());
+                self.effects.push(Effect::Run { container: id, user, share });
                 self.put(container);
             }
             (Phase::Preparing, Err(PreparationError::FilesGone(files))) => {
@@ -41,10 +42,21 @@ impl Node {
     /// Answers [`Effect::Run`] and [`Effect::Adopt`].
     pub fn handle_exit(&mut self, id: ContainerId, end: &ProcessEnd) {
         let Some(mut container) = self.take(id) else { return };
+        container.meter.end_run(end.peak_memory_bytes);
+        let is_restarting = matches!(container.phase, Phase::Restarting);
+        if !is_restarting && end.cause != ProcessEndCause::NotStarted {
+            container.describe_exit(end);
+        }
         match (&container.phase, end.cause) {
             (Phase::Restarting, _) => self.prepare(container),
+            // A supervisor gives these causes only where they came before any stop.
+            (_, ProcessEndCause::OutOfMemory) => {
+                self.finish(container, ExitStatus::EXCEEDED_PHYSICAL_MEMORY);
+            }
+            (_, ProcessEndCause::OutOfVirtualMemory) => {
+                self.finish(container, ExitStatus::EXCEEDED_VIRTUAL_MEMORY);
+            }
             (Phase::Ending { .. }, ProcessEndCause::Finished) => {
-                describe_exit(&mut container, end);
                 self.finish(container, ExitStatus(end.code));
             }
             (&Phase::Ending { status, .. }, cause) => {
@@ -55,13 +67,9 @@ impl Node {
                     && !KILLED_CODES.contains(&end.code);
                 self.finish(container, if answered { ExitStatus(end.code) } else { status });
             }
-            (_, ProcessEndCause::NotStarted) => self.fail_launch(container, &end.details),
-            (_, ProcessEndCause::Lost) => {
-                container.diagnostics.add(&end.details);
-                self.finish(container, ExitStatus::ABORTED);
-            }
+            (_, ProcessEndCause::NotStarted) => self.fail_launch(container, &end.account),
+            (_, ProcessEndCause::Lost) => self.finish(container, ExitStatus::ABORTED),
             (_, ProcessEndCause::Finished | ProcessEndCause::Stopped) => {
-                describe_exit(&mut container, end);
                 if end.code == 0 || KILLED_CODES.contains(&end.code) {
                     self.finish(container, ExitStatus(end.code));
                 } else {
@@ -73,6 +81,10 @@ impl Node {
 
     /// Sets a container on its way to running its current version. It has room and no processes.
     pub(crate) fn prepare(&mut self, mut container: Box<Container>) {
+        if let Err(why) = self.assign_gpus(&mut container) {
+            container.diagnostics.add(&format!("The container could not be started: {why}"));
+            return self.finish(container, LAUNCH_FAILED);
+        }
         self.release_unnamed_files(&mut container);
         container.phase = Phase::Preparing;
         self.effects.push(Effect::Prepare(LaunchPlan {
@@ -82,6 +94,7 @@ impl Node {
             tokens: container.tokens.clone(),
             links: self.links(&container, |_, _| true),
             counters: container.files.counters,
+            gpus: container.gpus.clone(),
         }));
         self.put(container);
     }
@@ -114,9 +127,9 @@ impl Node {
             return self.prepare(container);
         }
         container.diagnostics.add(&format!(
-            "The container was not started: the killed containers that held its room on the node \
-             had not ended after {} s.",
-            HOLD_LIMIT.as_secs()
+            "The container was not started: the containers that held its room on the node had \
+             not ended after {} s.",
+            (self.config.sigkill_delay + HOLD_LIMIT).as_secs()
         ));
         self.finish(container, ExitStatus::ABORTED);
     }
@@ -166,12 +179,5 @@ impl Node {
         } else {
             self.finish(container, status);
         }
-    }
-}
-
-fn describe_exit(container: &mut Container, end: &ProcessEnd) {
-    if end.code != 0 {
-        let sentence = format!("The command ended with exit code {}.", end.code);
-        container.diagnostics.add_with_details(&sentence, &end.details);
     }
 }

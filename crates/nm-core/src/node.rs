@@ -27,6 +27,10 @@ pub struct Config {
     pub http_port: u16,
     /// What it offers.
     pub capacity: Resource,
+    /// The numbers of the GPUs that it hands out. With `None`, GPUs are only counted.
+    pub gpus: Option<Vec<u32>>,
+    /// How long a killed container may take before it gets SIGKILL.
+    pub sigkill_delay: Duration,
     /// How many opportunistic containers may wait. With 0, none runs.
     pub opportunistic_queue_length: usize,
     /// The size past which unused public and private files are evicted.
@@ -171,7 +175,7 @@ impl Node {
     pub(crate) fn take(&mut self, id: ContainerId) -> Option<Box<Container>> {
         let container = self.containers.remove(&id)?;
         self.room.remove(&container);
-        if let Some(deadline) = container.deadline() {
+        if let Some(deadline) = container.deadline(self.config.sigkill_delay) {
             self.timers.remove(&(deadline, Timer::Container(id)));
         }
         Some(container)
@@ -180,7 +184,7 @@ impl Node {
     pub(crate) fn put(&mut self, container: Box<Container>) {
         self.changes.of(Subject::Container(container.id()));
         self.room.add(&container);
-        if let Some(deadline) = container.deadline() {
+        if let Some(deadline) = container.deadline(self.config.sigkill_delay) {
             self.timers.insert((deadline, Timer::Container(container.id())));
         }
         self.containers.insert(container.id(), container);

@@ -122,6 +122,8 @@ pub struct ContainerRecord {
     pub diagnostics: String,
     /// The ResourceManager has said that it may be forgotten.
     pub acknowledged: bool,
+    /// The numbers of its GPUs.
+    pub gpus: Vec<u32>,
 }
 
 /// As much of a container's life as outlasts the node's process.

@@ -12,6 +12,7 @@ use crate::container::{Container, Diagnostics, HeldFiles, NamedFile, Phase, Vers
 use crate::keys::KeyRing;
 use crate::retry::Retries;
 use crate::saving::on_steady_clock;
+use crate::shares::Meter;
 use crate::{
     ApplicationRecord, ApplicationStage, Config, ContainerRecord, ContainerStage, Effect,
     FileRecord, FileScope, LaunchRecord, Node, Notice, Snapshot, Subject, VersionRecord,
@@ -168,6 +169,8 @@ impl Node {
             previous: None,
             files: HeldFiles::default(),
             retries: Retries { counted: record.retries, times },
+            gpus: record.gpus,
+            meter: Meter::default(),
             exit_status: record.exit_status,
             diagnostics: Diagnostics { text: record.diagnostics, limit_bytes },
             acknowledged: record.acknowledged,
@@ -178,8 +181,8 @@ impl Node {
         container.previous = launch.previous.map(|it| self.restore_version(&mut container, it));
         self.announce_start(&container);
 
-        let user = container.user.clone();
-        let adopt = |may_start| Effect::Adopt { container: id, user, may_start };
+        let (user, share) = (container.user.clone(), container.share());
+        let adopt = |may_start| Effect::Adopt { container: id, user, may_start, share };
         match record.stage {
             ContainerStage::Running => {
                 self.effects.push(adopt(may_go_on));

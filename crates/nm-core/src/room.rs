@@ -23,6 +23,8 @@ pub(crate) struct Room {
     borrowers: Group,
     /// Containers that keep their room only until their kill has taken effect.
     dying: Group,
+    /// The numbers of the GPUs that containers have.
+    pub(crate) taken_gpus: BTreeSet<u32>,
 }
 
 /// Containers in the order of their starts, with their total size.
@@ -35,10 +37,11 @@ struct Group {
 impl Room {
     pub(crate) fn new(capacity: Resource) -> Self {
         let [held, queued, owners, borrowers, dying] = Default::default();
-        Self { capacity, held, queued, owners, borrowers, dying }
+        Self { capacity, held, queued, owners, borrowers, dying, taken_gpus: BTreeSet::new() }
     }
 
     pub(crate) fn add(&mut self, container: &Container) {
+        self.taken_gpus.extend(&container.gpus);
         if let Some(group) = self.group_of(container) {
             group.members.insert((container.arrival, container.id()));
             group.total += &container.grant.resource;
@@ -46,6 +49,7 @@ impl Room {
     }
 
     pub(crate) fn remove(&mut self, container: &Container) {
+        self.taken_gpus.retain(|gpu| !container.gpus.contains(gpu));
         if let Some(group) = self.group_of(container) {
             group.members.remove(&(container.arrival, container.id()));
             group.total -= &container.grant.resource;
@@ -154,8 +158,9 @@ impl Node {
     }
 
     fn start_if(&mut self, id: ContainerId, may_start: impl Fn(&Room, &Resource) -> bool) -> bool {
-        let size = self.containers.get(&id).map(|container| &container.grant.resource);
-        let starts = size.is_some_and(|size| may_start(&self.room, size));
+        let starts = self.containers.get(&id).is_some_and(|container| {
+            may_start(&self.room, &container.grant.resource) && !self.lacks_gpus(container)
+        });
         if starts && let Some(container) = self.take(id) {
             self.prepare(container);
         }

@@ -137,6 +137,7 @@ fn progress_of(container: &Container, now: Now) -> ContainerRecord {
         exit_status: container.exit_status,
         diagnostics: container.diagnostics.text.clone(),
         acknowledged: container.acknowledged,
+        gpus: container.gpus.clone(),
     }
 }
 

@@ -104,6 +104,7 @@ impl Node {
             opportunistic: Some(
                 self.room.opportunistic_load(self.config.opportunistic_queue_length),
             ),
+            containers_utilization: Some(self.utilization()),
             log_reports: self.uploads.send(),
             uploading: self.unfinished_uploads(),
             token_sequence: self.fresh_tokens.sequence,

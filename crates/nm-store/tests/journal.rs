@@ -54,6 +54,7 @@ fn records() -> Vec<Record> {
             retry_times: vec![Timestamp(5)],
             exit_status: ExitStatus(1),
             diagnostics: "It runs again.".to_owned(),
+            gpus: Vec::new(),
             acknowledged: true,
         }))
     };

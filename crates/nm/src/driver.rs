@@ -248,15 +248,17 @@ impl Driver {
                 let outcomes = preparer.add_links(&user, container, links);
                 core.blocking_tell(move |node| node.handle_linked(container, outcomes));
             }),
-            Effect::Run { container, user } => {
-                processes.order(Order::Run { container, user: user.clone(), past: Past::None });
+            Effect::Run { container, user, share } => {
+                let past = Past::None;
+                processes.order(Order::Run { container, user: user.clone(), past, share });
                 tracing::info!("starting {container} of {}", Escaped(&user));
             }
-            Effect::Adopt { container, user, may_start } => {
+            Effect::Adopt { container, user, may_start, share } => {
                 tracing::info!("adopting {container} of {}", Escaped(&user));
                 let past = if may_start { Past::Unknown } else { Past::Closed };
-                processes.order(Order::Run { container, user, past });
+                processes.order(Order::Run { container, user, past, share });
             }
+            Effect::Resize(id, share) => processes.order(Order::Resize(id, share)),
             Effect::Announce(notice) => preparer.environment.services.tell(notice),
             Effect::Stop(id) => processes.order(Order::Stop(id)),
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),

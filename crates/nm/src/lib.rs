@@ -21,6 +21,7 @@
 
 mod aggregation;
 mod children;
+mod containment;
 mod credentials;
 mod daemon;
 mod disks;
@@ -34,6 +35,7 @@ mod launch;
 mod layout;
 mod localizer;
 mod log_files;
+mod machine_use;
 mod monitoring;
 mod own_marks;
 mod processes;

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 
 use crate::Error;
 use crate::aggregation::{self, Leftover, Note, Uploader};
+use crate::containment::Containment;
 use crate::disks::{self, Claim};
 use crate::driver::{Clock, Core, Driver, Workers};
 use crate::health::Role;
@@ -48,6 +49,8 @@ pub(crate) fn get_ready(
 ) -> Result<Ready, Error> {
     let mut launcher = Command::new(program);
     launcher.arg("launcher");
+    let containment = Containment::establish(settings)?;
+    containment.hand_to(&mut launcher);
     let (users, launcher) = users::take_office(program, settings, launcher)?;
     let (mut layout, mut claim) = disks::claim(settings)?;
     layout.users = users;
@@ -82,6 +85,7 @@ pub(crate) fn get_ready(
         janitor.remove(std::mem::take(&mut claim.trash));
     }
     let mut environment = NodeEnvironment::new(settings, id.clone(), web_port);
+    environment.gpu_names = containment.gpu_names();
     environment.services = Arc::new(Services::start(settings, &layout, &mut ports, notices)?);
     let uploader = Uploader::new(program, settings, &id, &layout)?;
     let keeper = store.map(|store| store.begin(ports, &node)).transpose()?;
@@ -99,7 +103,7 @@ pub(crate) fn get_ready(
 
     let localizer = Arc::new(Localizer::new(program, settings, layout.clone()));
     let preparer = Arc::new(Preparer { layout, environment });
-    let (processes, launcher) = Processes::start(launcher, settings, &preparer, core)?;
+    let (processes, launcher) = Processes::start(launcher, containment, settings, &preparer, core)?;
     let news = Arc::new(Notify::new());
     let workers = Workers { preparer, localizer, uploader, processes, janitor, news };
     let driver = Driver::new(node, clock, keeper, core.clone(), workers);
@@ -131,6 +135,9 @@ fn config(settings: &NmSettings, id: NodeId, http_port: u16) -> Config {
         id,
         http_port,
         capacity: settings.capacity.clone(),
+        gpus: (settings.limits.gpus.as_ref())
+            .map(|gpus| gpus.iter().filter(|gpu| gpu.is_offered).map(|gpu| gpu.number).collect()),
+        sigkill_delay: settings.sigkill_delay,
         opportunistic_queue_length: settings.opportunistic_queue_length,
         cache_target_bytes: settings.cache_target_bytes,
         downloads_per_application: settings.fetch_threads,

@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::Error;
 use crate::driver::Core;
+use crate::machine_use::MachineUse;
 use crate::own_marks::Herald;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
@@ -56,6 +57,7 @@ pub(crate) struct Tracker {
     orders: Option<OrdersClient>,
     poll: Option<Poll>,
     herald: Herald,
+    machine: MachineUse,
 }
 
 impl Tracker {
@@ -84,6 +86,7 @@ impl Tracker {
             orders: None,
             poll: None,
             herald: Herald::new(settings.marks.clone()),
+            machine: MachineUse::new(&settings.limits),
         }
     }
 
@@ -123,6 +126,7 @@ impl Tracker {
 
     async fn register(&mut self) -> Result<(), Error> {
         let registration = self.herald.introduce(self.core.ask(|node| node.registration()).await?);
+        let registration = self.machine.introduce(registration);
         let welcome =
             self.persist(is_refusal, || self.client.register(registration.clone())).await?;
         let address = self.client.rpc().address().to_owned();
@@ -177,7 +181,8 @@ impl Tracker {
         let heartbeat = match self.unanswered.take() {
             Some(heartbeat) => heartbeat,
             None => {
-                self.herald.remind(self.core.ask(move |node| node.heartbeat(response_id)).await?)
+                let heartbeat = self.core.ask(move |node| node.heartbeat(response_id)).await?;
+                self.machine.add_to(self.herald.remind(heartbeat))
             }
         };
         self.unanswered = Some(heartbeat.clone());

@@ -21,7 +21,7 @@ impl Process {
 }
 
 fn end(code: i32, cause: ProcessEndCause) -> ProcessEnd {
-    ProcessEnd { code, cause, details: String::new() }
+    ProcessEnd::new(code, cause)
 }
 
 impl World {

@@ -250,6 +250,8 @@ fn node_config(index: usize, gigabytes: i64, recovers: bool) -> ironwool_nm_core
         cache_target_bytes: 1 << 30,
         downloads_per_application: 2,
         diagnostics_limit_bytes: 1024,
+        gpus: None,
+        sigkill_delay: Duration::ZERO,
         retry_minimum_interval: Duration::from_secs(1),
         delete_delay: Some(Duration::ZERO),
         log_retention: DAY,

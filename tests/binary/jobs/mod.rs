@@ -1,6 +1,7 @@
 //! `run`, `dev`, `shell` and `unmanaged`, as a user meets them.
 
 mod endings;
+mod exits;
 mod failures;
 mod output;
 mod run;

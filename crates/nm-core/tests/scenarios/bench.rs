@@ -72,6 +72,8 @@ impl Bench {
             cache_target_bytes: 1 << 30,
             downloads_per_application: 2,
             diagnostics_limit_bytes: 1000,
+            gpus: None,
+            sigkill_delay: Duration::ZERO,
             retry_minimum_interval: Duration::from_secs(1),
             delete_delay: Some(Duration::ZERO),
             log_retention: Duration::from_secs(3600),
@@ -171,7 +173,7 @@ impl Bench {
     }
 
     pub(crate) fn end(&mut self, number: i64, code: i32, cause: ProcessEndCause) -> &mut Self {
-        self.node.handle_exit(id(number), &ProcessEnd { code, cause, details: String::new() });
+        self.node.handle_exit(id(number), &ProcessEnd::new(code, cause));
         self.settle()
     }
 
@@ -256,7 +258,13 @@ impl Bench {
                 format!("download {} as {}", download.source.url.path, download.file.0)
             }
             Effect::CancelDownload(file) => format!("cancel {}", file.0),
+            Effect::Run { container, share, .. } if !share.gpus.is_empty() => {
+                format!("run {} on {:?}", container.number, share.gpus)
+            }
             Effect::Run { container, .. } => format!("run {}", container.number),
+            Effect::Resize(id, share) => {
+                format!("resize {} to {}", id.number, share.resource.memory_mb)
+            }
             Effect::Adopt { container, may_start, .. } => {
                 format!("adopt {}{}", if may_start { "or run " } else { "" }, container.number)
             }

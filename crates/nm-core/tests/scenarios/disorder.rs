@@ -101,7 +101,7 @@ impl World {
             Owed::Exit(id) => {
                 self.linked.remove(&id);
                 let (code, cause) = (luck as i32, ProcessEndCause::Finished);
-                node.handle_exit(id, &ProcessEnd { code, cause, details: String::new() });
+                node.handle_exit(id, &ProcessEnd::new(code, cause));
             }
         }
     }

@@ -25,7 +25,7 @@ fn start(bench: &mut Bench, container: ContainerId) {
 }
 
 fn end(bench: &mut Bench, container: ContainerId, code: i32, details: String) {
-    let end = ProcessEnd { code, cause: ProcessEndCause::Finished, details };
+    let end = ProcessEnd { details, ..ProcessEnd::new(code, ProcessEndCause::Finished) };
     bench.node.handle_exit(container, &end);
 }
 

@@ -25,7 +25,7 @@ fn a_container_runs_at_once_and_ends_with_its_commands_code() {
 fn long_details_give_way_to_the_exit_code() {
     let mut bench = Bench::new();
     let details = "é".repeat(5000) + "last words";
-    let end = ProcessEnd { code: 3, cause: ProcessEndCause::Finished, details };
+    let end = ProcessEnd { details, ..ProcessEnd::new(3, ProcessEndCause::Finished) };
     bench.start(1, command("job")).node.handle_exit(id(1), &end);
     let diagnostics = bench.status(1).diagnostics;
     assert!(diagnostics.contains("exit code 3") && diagnostics.ends_with("last words"));

@@ -10,6 +10,7 @@ mod reporting;
 mod restarts;
 mod room;
 mod services;
+mod shares;
 mod tokens;
 mod upgrades;
 mod uploads;

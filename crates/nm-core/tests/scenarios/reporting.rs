@@ -58,7 +58,7 @@ fn the_state_does_not_grow_with_the_number_of_finished_containers() {
             bench.try_start(grant, needing(Visibility::Public, &["a"])).unwrap();
             bench.deliver(1, 1).node.stop(container.attempt, container).unwrap();
             let cause = ironwool_nm_core::ProcessEndCause::Stopped;
-            let end = ironwool_nm_core::ProcessEnd { code: 143, cause, details: String::new() };
+            let end = ironwool_nm_core::ProcessEnd::new(143, cause);
             bench.node.handle_exit(container, &end);
             bench.order(NodeOrders { forget: vec![container], ..NodeOrders::default() });
         }

@@ -99,7 +99,7 @@ fn growth_evicts_and_is_reported_once_and_needs_a_newer_token() {
     assert!(bench.update(1, 0, 500).is_err());
     bench.update(1, 1, 500).unwrap();
     assert!(bench.update(1, 1, 500).is_err());
-    assert_eq!(bench.effects(), ["1 grew", "stop 2"]);
+    assert_eq!(bench.effects(), ["1 grew", "resize 1 to 500", "stop 2"]);
     assert_eq!(bench.node.heartbeat(0).increased[0].resource.memory_mb, 500);
 
     bench.update(1, 2, 200).unwrap();

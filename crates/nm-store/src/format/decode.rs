@@ -141,6 +141,7 @@ fn container(stored: messages::Container) -> Decoded<ContainerRecord> {
         exit_status: ExitStatus(stored.exit_status),
         diagnostics: stored.diagnostics,
         acknowledged: stored.acknowledged,
+        gpus: stored.gpus,
     })
 }
 

@@ -132,6 +132,7 @@ fn container(record: ContainerRecord) -> messages::Container {
         exit_status: record.exit_status.0,
         diagnostics: record.diagnostics,
         acknowledged: record.acknowledged,
+        gpus: record.gpus,
     }
 }
 

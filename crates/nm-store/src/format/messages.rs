@@ -147,6 +147,8 @@ pub(super) struct Container {
     pub(super) diagnostics: String,
     #[prost(bool, tag = "9")]
     pub(super) acknowledged: bool,
+    #[prost(uint32, repeated, tag = "10")]
+    pub(super) gpus: Vec<u32>,
 }
 
 #[derive(Message)]

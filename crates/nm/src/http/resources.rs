@@ -23,8 +23,11 @@ const APPLICATION_STATES: [&str; 6] = [
 pub(super) async fn info(web: State) -> Result<impl IntoResponse, WebError> {
     let node = &web.node;
     let (capacity, health) = node.condition().await?;
-    let ratio = node.settings.vmem_pmem_ratio;
-    let info = NodeManagerInfo::new(node.id.clone(), node.started, health, &capacity, ratio);
+    let used = node.core.ask(|node| node.utilization()).await?;
+    let (ratio, limits) = (node.settings.vmem_pmem_ratio, &node.settings.limits);
+    let checks = (limits.checks_memory, limits.virtual_memory_ratio.is_some());
+    let info =
+        NodeManagerInfo::new(node.id.clone(), node.started, health, &capacity, ratio, checks, used);
     Ok(JsonReply(rooted("nodeInfo", info)))
 }
 

@@ -28,6 +28,8 @@ pub(crate) struct NodeEnvironment {
     pub(super) home: String,
     pub(super) add_opens: bool,
     pub(crate) services: Arc<Services>,
+    /// The name of each GPU, where containers must be told which are theirs.
+    pub(crate) gpu_names: Option<BTreeMap<u32, String>>,
 }
 
 impl NodeEnvironment {
@@ -49,6 +51,7 @@ impl NodeEnvironment {
             home: settings.user_home_dir.clone(),
             add_opens: settings.add_opens,
             services: Arc::default(),
+            gpu_names: None,
             own,
         }
     }
@@ -81,7 +84,16 @@ impl NodeEnvironment {
         let metadata = self.services.metadata().into_iter();
         let services =
             metadata.map(|(name, data)| (format!("NM_AUX_SERVICE_{name}"), STANDARD.encode(data)));
-        fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(services).collect()
+        let gpus = self.gpu_names.as_ref().map(|names| {
+            let own = plan.gpus.iter().filter_map(|gpu| names.get(gpu).map(String::as_str));
+            ("CUDA_VISIBLE_DEVICES", Vec::from_iter(own).join(","))
+        });
+        fixed
+            .into_iter()
+            .chain(gpus)
+            .map(|(name, value)| (name.to_owned(), value))
+            .chain(services)
+            .collect()
     }
 
     /// A container's own variables, with the site's `admin-env` and `force.path` applied.

@@ -111,6 +111,7 @@ mod tests {
             tokens: Default::default(),
             links: names.iter().map(link).collect(),
             counters: Default::default(),
+            gpus: Vec::new(),
         };
         let work = layout.work_folder(&plan.user, plan.container);
         let preparer = Preparer { layout: layout.into(), environment: Default::default() };

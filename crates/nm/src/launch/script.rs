@@ -73,6 +73,7 @@ mod tests {
             tokens: Default::default(),
             links: Vec::new(),
             counters: Default::default(),
+            gpus: Vec::new(),
         };
         let disks = vec!["/one".into(), "/two".into()];
         let layout = Layout::new(&disks, &disks, 0);

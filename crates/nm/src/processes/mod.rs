@@ -1,5 +1,6 @@
 //! The link to the launcher. Both directions can block, so each has a thread.
 
+mod account;
 mod tails;
 
 use std::path::Path;
@@ -7,14 +8,15 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use ironwool_launcher::{Cause, Event, Events, Exit, Launch, Past, Requests, Status, pinned};
+use ironwool_launcher::{Event, Events, Launch, Past, Requests, pinned};
 use ironwool_model::{ContainerId, Signal};
-use ironwool_nm_core::{ProcessEnd, ProcessEndCause, SCRIPT_FILE};
+use ironwool_nm_core::{ProcessEnd, ProcessEndCause, SCRIPT_FILE, Share, Usage};
 use ironwool_settings::NmSettings;
 use rustix::process::Signal as SystemSignal;
 use tokio::sync::oneshot;
 
 use crate::Error;
+use crate::containment::Containment;
 use crate::driver::Core;
 use crate::health::all_at_once;
 use crate::launch::Preparer;
@@ -31,7 +33,8 @@ pub(crate) struct Processes(mpsc::Sender<Order>);
 
 #[derive(Debug)]
 pub(crate) enum Order {
-    Run { container: ContainerId, user: Arc<str>, past: Past },
+    Run { container: ContainerId, user: Arc<str>, past: Past, share: Share },
+    Resize(ContainerId, Share),
     Stop(ContainerId),
     Signal(ContainerId, Signal),
 }
@@ -42,6 +45,7 @@ pub(crate) type LauncherEnd = oneshot::Receiver<Result<(), ironwool_launcher::Er
 impl Processes {
     pub(crate) fn start(
         (requests, events): (Requests, Events),
+        containment: Containment,
         settings: &NmSettings,
         preparer: &Arc<Preparer>,
         core: &Core,
@@ -59,8 +63,14 @@ impl Processes {
 
         let (sender, orders) = mpsc::channel();
         let (preparer, core, grace) = (preparer.clone(), core.clone(), settings.sigkill_delay);
-        let speaker =
-            Speaker { requests, preparer, grace, is_lasting: settings.recovery.is_some(), core };
+        let speaker = Speaker {
+            containment,
+            requests,
+            preparer,
+            grace,
+            is_lasting: settings.recovery.is_some(),
+            core,
+        };
         spawn("launcher-orders", move || orders.into_iter().for_each(|order| speaker.send(order)))?;
         Ok((Self(sender), end))
     }
@@ -76,6 +86,8 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Error> 
 }
 
 struct Speaker {
+    /// Dropped first, so that the launcher finds the node's cgroups free to remove.
+    containment: Containment,
     requests: Requests,
     preparer: Arc<Preparer>,
     grace: Duration,
@@ -86,7 +98,12 @@ struct Speaker {
 impl Speaker {
     fn send(&self, order: Order) {
         let sent = match order {
-            Order::Run { container, user, past } => return self.run(container, &user, past),
+            Order::Run { container, user, past, share } => {
+                return self.run(container, &user, past, &share);
+            }
+            Order::Resize(id, share) => {
+                self.requests.resize(&id.to_string(), self.containment.allowance(&share))
+            }
             Order::Stop(id) => self.requests.stop(&id.to_string(), self.grace),
             Order::Signal(id, signal) => {
                 let signal = match signal {
@@ -103,7 +120,7 @@ impl Speaker {
         }
     }
 
-    fn run(&self, id: ContainerId, user: &str, past: Past) {
+    fn run(&self, id: ContainerId, user: &str, past: Past, share: &Share) {
         let layout = &self.preparer.layout;
         let (work_folder, logs) = (layout.work_folder(user, id), layout.log_folder(id));
         let launch = Launch {
@@ -118,7 +135,7 @@ impl Speaker {
             leftover_grace: self.grace,
             is_lasting: self.is_lasting,
             past,
-            limits: Default::default(),
+            limits: self.containment.limits(share),
         };
         match self.requests.start(launch) {
             Ok(()) => {}
@@ -141,7 +158,17 @@ impl Listener {
             let Ok(id) = event.id().parse() else { continue };
             match event {
                 Event::Started { pid, .. } => tracing::debug!("{id} runs as process {pid}"),
-                Event::Measured { .. } => {}
+                Event::Measured { usage, .. } => {
+                    let ironwool_launcher::Usage {
+                        memory_bytes,
+                        peak_memory_bytes,
+                        virtual_bytes,
+                        millicores,
+                    } = usage;
+                    let usage =
+                        Usage { memory_bytes, peak_memory_bytes, virtual_bytes, millicores };
+                    self.core.blocking_tell(move |node| node.handle_usage(id, usage));
+                }
                 Event::FailedToStart { failure, .. } => {
                     report(&self.core, id, not_started(&failure))
                 }
@@ -149,7 +176,8 @@ impl Listener {
                     if let Some(failure) = record_failure {
                         tracing::warn!("{id}: {failure}");
                     }
-                    report(&self.core, id, self.describe(id, &exit));
+                    let end = account::end_of(&exit, |most_bytes| self.last_words(id, most_bytes));
+                    report(&self.core, id, end);
                 }
             }
         }
@@ -157,13 +185,13 @@ impl Listener {
     }
 
     /// The ends of a container's error logs, and what is wrong with its disks.
-    fn last_words(&self, id: ContainerId) -> String {
+    fn last_words(&self, id: ContainerId, most_bytes: u64) -> String {
         let (layout, tails) = (self.layout.clone(), self.tails.clone());
         let (disks, logs) = (&self.layout.disks, layout.log_folder(id));
         let faults = [layout.exit_record(id), logs.clone()].map(|path| disks.fault_at(&path));
         let read = move |folder: &Path| {
             let folder = layout.place(folder).and_then(|it| it.open_folder());
-            folder.map(|folder| tails.read(&pinned(&folder))).unwrap_or_default()
+            folder.map(|folder| tails.read(&pinned(&folder), most_bytes)).unwrap_or_default()
         };
         let readable = Vec::from_iter(Some(logs).filter(|logs| disks.can_reach(logs)));
         let tails = all_at_once(&readable, TAILS_PATIENCE, read).into_iter().flatten();
@@ -171,36 +199,10 @@ impl Listener {
             faults.into_iter().flatten().map(|it| format!("A folder of its node is out: {it}.\n"));
         faults.chain(tails).collect()
     }
-
-    fn describe(&self, id: ContainerId, exit: &Exit) -> ProcessEnd {
-        let tails = || self.last_words(id);
-        let (cause, details) = match (exit.cause, exit.status) {
-            (Cause::Finished, Status::Code(0)) => (ProcessEndCause::Finished, String::new()),
-            (Cause::Finished, Status::Code(_)) => (ProcessEndCause::Finished, tails()),
-            (Cause::Finished, Status::Signal(signal)) => {
-                (ProcessEndCause::Finished, format!("Signal {signal} killed it.\n{}", tails()))
-            }
-            (Cause::Stopped | Cause::OutOfMemory(_) | Cause::OutOfVirtualMemory(_), _) => {
-                (ProcessEndCause::Stopped, String::new())
-            }
-            (Cause::Abandoned, _) => {
-                (ProcessEndCause::Lost, "The container was killed with its node's launcher.".into())
-            }
-            (Cause::Untraceable, _) => {
-                let why = "The container is lost: its exit record is missing or cannot be read.";
-                (ProcessEndCause::Lost, why.into())
-            }
-            (Cause::SupervisorDied, _) => {
-                let why = "The container was killed because the process that supervised it died.";
-                (ProcessEndCause::Lost, why.into())
-            }
-        };
-        ProcessEnd { code: exit.status.shell_code(), cause, details }
-    }
 }
 
 fn not_started(why: &impl ToString) -> ProcessEnd {
-    ProcessEnd { code: -1, cause: ProcessEndCause::NotStarted, details: why.to_string() }
+    ProcessEnd { account: why.to_string(), ..ProcessEnd::new(-1, ProcessEndCause::NotStarted) }
 }
 
 fn report(core: &Core, id: ContainerId, end: ProcessEnd) {

@@ -31,12 +31,15 @@ impl Tails {
         Ok(Self { error_file, limit_bytes })
     }
 
-    /// The ends of `prelaunch.err` and of the latest error file, where they hold anything.
-    pub(super) fn read(&self, log_folder: &Path) -> String {
+    /// The ends of `prelaunch.err` and of the latest error file, where they hold anything. Each is cut
+    /// to the site's limit, or to `most_bytes` if that is less.
+    pub(super) fn read(&self, log_folder: &Path, most_bytes: u64) -> String {
         let prelaunch = log_folder.join(PRELAUNCH_ERR);
         let latest = self.latest_error_file(log_folder).filter(|latest| *latest != prelaunch);
         let describe = |path: PathBuf| {
-            let tail = tail(&path, self.limit_bytes).ok().filter(|tail| !tail.trim().is_empty())?;
+            let tail = tail(&path, self.limit_bytes.min(most_bytes))
+                .ok()
+                .filter(|tail| !tail.trim().is_empty())?;
             let name = path.file_name()?.to_string_lossy();
             Some(format!("The end of {}:\n{}\n", Escaped(&name), tail.trim_end()))
         };
@@ -109,7 +112,7 @@ mod tests {
             fs::write(logs.path().join(name), text).unwrap();
         }
         let expected = "The end of prelaunch.err:\nirst\nThe end of App.stderr:\ncond\n";
-        assert_eq!(tails().read(logs.path()), expected);
+        assert_eq!(tails().read(logs.path(), 99), expected);
     }
 
     #[test]
@@ -119,7 +122,7 @@ mod tests {
             fs::write(logs.path().join("secret"), "text").unwrap();
             symlink("secret", logs.path().join(link)).unwrap();
             mkfifoat(CWD, logs.path().join(fifo), Mode::RWXU).unwrap();
-            assert_eq!(tails().read(logs.path()), "");
+            assert_eq!(tails().read(logs.path(), 99), "");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ironwool_model::{
     ApplicationId, ContainerId, ContainerStatus, ExecutionType, HADOOP_VERSION, NodeHealth, NodeId,
-    Resource, Timestamp,
+    Resource, Timestamp, Utilization,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -26,6 +26,9 @@ pub struct NodeManagerInfo {
     total_v_cores_allocated_containers: i64,
     pmem_check_enabled: bool,
     vmem_check_enabled: bool,
+    /// What its containers use together, as last measured. Apache's node lacks this and the next.
+    containers_memory_used_m_b: i32,
+    containers_cores_used: f32,
 
     node_manager_version: &'static str,
     node_manager_build_version: &'static str,
@@ -36,13 +39,15 @@ pub struct NodeManagerInfo {
 }
 
 impl NodeManagerInfo {
-    /// A node that holds its containers to no memory limit.
+    /// `checks` says whether containers are held to their physical and to their virtual memory.
     pub fn new(
         id: NodeId,
         started: Timestamp,
         health: NodeHealth,
         capacity: &Resource,
         virtual_memory_ratio: f64,
+        checks: (bool, bool),
+        used: Utilization,
     ) -> Self {
         let types = ["memory-mb (unit=Mi)", "vcores"].into_iter();
         let types = Vec::from_iter(types.chain(capacity.custom.keys().map(String::as_str)));
@@ -58,8 +63,10 @@ impl NodeManagerInfo {
             total_vmem_allocated_containers_m_b: (capacity.memory_mb as f64 * virtual_memory_ratio)
                 as i64,
             total_v_cores_allocated_containers: capacity.vcores,
-            pmem_check_enabled: false,
-            vmem_check_enabled: false,
+            pmem_check_enabled: checks.0,
+            vmem_check_enabled: checks.1,
+            containers_memory_used_m_b: used.physical_memory_mb,
+            containers_cores_used: used.cores,
             node_manager_version: HADOOP_VERSION,
             node_manager_build_version: BUILD_VERSION,
             node_manager_version_built_on: BUILT_ON,
@@ -90,6 +97,13 @@ pub struct NodeContainerInfo {
     node_id: Text<NodeId>,
     total_memory_needed_m_b: i64,
     total_v_cores_needed: i64,
+    /// As last measured, while it runs. Apache's node lacks this and the next two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory_used_m_b: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory_peak_m_b: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cores_used: Option<f64>,
     execution_type: Text<ExecutionType>,
     container_logs_link: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -106,6 +120,7 @@ impl NodeContainerInfo {
         log_files: Vec<String>,
     ) -> Self {
         let resource = status.resource.unwrap_or_default();
+        let figure = |name: &str| status.attributes.get(name);
         Self {
             id: Text(status.id),
             state,
@@ -115,6 +130,9 @@ impl NodeContainerInfo {
             node_id: Text(node),
             total_memory_needed_m_b: resource.memory_mb,
             total_v_cores_needed: resource.vcores,
+            memory_used_m_b: figure("MEMORY_USED_MB").and_then(|text| text.parse().ok()),
+            memory_peak_m_b: figure("MEMORY_PEAK_MB").and_then(|text| text.parse().ok()),
+            cores_used: figure("CORES_USED").and_then(|text| text.parse().ok()),
             execution_type: Text(status.execution_type),
             container_logs_link: logs_link,
             container_log_files: log_files,
