@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use ironwool_model::{Capacity, Escaped, Portion, QueueDefinition, QueueState};
-use ironwool_settings::{Error, Finding, NmSettings, RmSettings, Site};
+use ironwool_settings::{Error, Finding, NmSettings, RmSettings, Site, Verdict};
 
 use self::host::Host;
 
@@ -76,10 +76,8 @@ pub(crate) fn run(args: &Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCo
 fn judge(site: &Site, args: &Args) -> Report {
     let mut report = Report::default();
     let wants = |daemon| args.daemon.is_none_or(|only| only == daemon);
-    let rm = wants(Daemon::Resourcemanager).then(|| RmSettings::judge(site));
-    let rm = rm.and_then(|it| report.take(it.warnings, it.errors, it.settings));
-    let nm = wants(Daemon::Nodemanager).then(|| NmSettings::judge(site));
-    let nm = nm.and_then(|it| report.take(it.warnings, it.errors, it.settings));
+    let rm = wants(Daemon::Resourcemanager).then(|| report.take(RmSettings::judge(site))).flatten();
+    let nm = wants(Daemon::Nodemanager).then(|| report.take(NmSettings::judge(site))).flatten();
     if let Some(rm) = rm.as_ref().filter(|_| args.queues) {
         describe(&rm.queues, &rm.queues.name, &mut report.facts);
     }
@@ -101,15 +99,10 @@ fn judge(site: &Site, args: &Args) -> Report {
 }
 
 impl Report {
-    fn take<Settings>(
-        &mut self,
-        warnings: Vec<Finding>,
-        errors: Vec<Error>,
-        settings: Option<Settings>,
-    ) -> Option<Settings> {
-        self.warnings.extend(warnings);
-        self.errors.extend(errors);
-        settings
+    fn take<Settings>(&mut self, verdict: Verdict<Settings>) -> Option<Settings> {
+        self.warnings.extend(verdict.warnings);
+        self.errors.extend(verdict.errors);
+        verdict.settings
     }
 }
 

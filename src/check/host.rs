@@ -56,7 +56,7 @@ impl Host<'_> {
             ("scheduler.address", &rm.scheduler),
             ("resource-tracker.address", &rm.tracker),
             ("admin.address", &rm.admin),
-            ("webapp.address", &rm.web),
+            (rm.http.address_key.trim_start_matches("yarn.resourcemanager."), &rm.web),
         ] {
             self.file(&key(name), needs::port(&listener.bind));
         }
@@ -75,7 +75,7 @@ impl Host<'_> {
             self.file("yarn.resourcemanager.resource-tracker.address", outcome);
         }
         self.file("yarn.nodemanager.address", needs::port(&rpc.bind));
-        self.file("yarn.nodemanager.webapp.address", needs::port(&nm.web_listener.bind));
+        self.file(nm.http.address_key, needs::port(&nm.web_listener.bind));
         if let Some(shuffle) = &nm.services.shuffle {
             let address = Address { port: shuffle.port, ..rpc.bind.clone() };
             self.file("mapreduce.shuffle.port", needs::port(&address));
@@ -95,7 +95,8 @@ impl Host<'_> {
             self.try_cgroups(nm, cgroups);
         }
         self.try_java(nm);
-        self.try_keytab("yarn.nodemanager.keytab", &nm.security.node_manager, host);
+        // A node logs in under the machine's own name.
+        self.try_keytab("yarn.nodemanager.keytab", &nm.security.node_manager, "0.0.0.0");
     }
 
     fn try_memory(&mut self, nm: &NmSettings) {
@@ -141,8 +142,7 @@ impl Host<'_> {
 
     fn try_keytab(&mut self, key: &str, account: &KerberosAccount, host: &str) {
         if let Some(principal) = &account.principal {
-            let principal = ironwool_kerberos::with_host(principal, host);
-            self.file(key, needs::keytab(&principal, &account.keytab));
+            self.file(key, needs::keytab(principal, host, &account.keytab));
         }
     }
 }

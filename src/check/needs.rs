@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use ironwool_kerberos::Acceptor;
+use ironwool_kerberos::{Acceptor, names_any_host, service_host, with_host};
 use ironwool_settings::Address;
 use rustix::fs::Access;
 
@@ -90,15 +90,22 @@ pub(super) fn java_of_jobs() -> Outcome {
 }
 
 /// Looks for the principal's key. The KDC is not asked whether that is still the right one.
-pub(super) fn keytab(principal: &str, path: &Path) -> Outcome {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let found = runtime.map_err(|error| error.to_string()).and_then(|runtime| {
-        runtime.block_on(Acceptor::new(Some(principal), path)).map_err(|error| error.to_string())
-    });
+pub(super) fn keytab(principal: &str, host: &str, path: &Path) -> Outcome {
+    let look = async {
+        let principal = match names_any_host(principal) {
+            true => with_host(principal, &service_host(host).await?),
+            false => principal.to_owned(),
+        };
+        Acceptor::new(Some(&principal), path).await.map(|_| principal)
+    };
+    let found = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(look).map_err(|error| error.to_string()),
+        Err(error) => Err(error.to_string()),
+    };
     let is_public = fs::metadata(path).is_ok_and(|file| file.permissions().mode() & 0o004 != 0);
     match found {
         Err(why) => Faulty(why),
         Ok(_) if is_public => Doubtful(format!("every user can read {}", path.display())),
-        Ok(_) => Fine(format!("{} has a key of {principal}", path.display())),
+        Ok(principal) => Fine(format!("{} has a key of {principal}", path.display())),
     }
 }

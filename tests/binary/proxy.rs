@@ -147,3 +147,11 @@ async fn every_page_of_a_killed_application_leads_to_ours() {
     );
     app.cluster.shutdown().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_page_of_logs_is_shown_by_its_node_and_not_through_the_proxy() {
+    const PAGE: &str = "http://localhost:1/node/containerlogs/container_1_0001_01_000001/alice";
+    let app = Proxied::start(|_, _| PAGE.to_owned()).await;
+    assert_eq!(location(&app.get("/proxy/ID/").await), PAGE);
+    app.cluster.shutdown().await.unwrap();
+}

@@ -7,6 +7,7 @@ mod verdict;
 use ironwool_hadoop_conf::{Error, Value};
 use ironwool_model::SchedulerKind;
 
+pub use self::verdict::Verdict;
 use crate::Site;
 use crate::keys;
 use crate::keys::unhonoured::{self, Gap, IGNORED, REFUSED};

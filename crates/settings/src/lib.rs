@@ -59,7 +59,7 @@ pub use address::{Address, Listener};
 pub use client::{ClientSettings, Failover, RmAddresses};
 pub use executor::ExecutorSettings;
 pub use failover::FailoverSettings;
-pub use findings::Finding;
+pub use findings::{Finding, Verdict};
 pub use gpus::Gpu;
 pub use health::{DiskChecks, FreeSpace, HealthScript, HealthSettings, SpaceLimits, Watermarks};
 pub use hosts::HostList;

@@ -49,6 +49,8 @@ pub struct RmSettings {
     pub security: SecuritySettings,
     /// Whether applications may be submitted over REST.
     pub rest_submissions: bool,
+    /// Whether an application's page offers to kill it.
+    pub page_actions: bool,
     /// The scheduler's rules, the heartbeat interval among them.
     pub scheduling: SchedulingRules,
     /// The root queue.
@@ -167,6 +169,7 @@ impl RmSettings {
             monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::from_site(site)?,
             staging: StagingSettings::read(site)?,
+            page_actions: site.get(&keys::PAGE_ACTIONS)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,
             queues,
             queue_source,

@@ -2,6 +2,7 @@
 
 mod allocating;
 mod attempts;
+mod chronicle;
 mod durability;
 mod forgetting;
 mod marks;

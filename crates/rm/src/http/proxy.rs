@@ -103,7 +103,8 @@ async fn relay(
         return Ok(found(&format!("/cluster/app/{id}")));
     };
     let target = below(&registered, rest, request.uri().query());
-    if report.state.is_final() {
+    // `run` and `shell` register a node's page of logs, whose script must talk to that node.
+    if report.state.is_final() || registered.path().starts_with("/node/containerlogs/") {
         return Ok(found(target.as_str()));
     }
     let consent = match proxy.desk.settings.security.kerberos && caller.user != report.user {

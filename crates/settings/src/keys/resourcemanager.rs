@@ -49,6 +49,8 @@ keys! {
     const AUTO_UPDATE: Flag = Flag, "yarn.resourcemanager.auto-update.containers" => "false";
     /// Applications may be submitted over REST.
     const REST_SUBMISSIONS: Flag = Flag, "yarn.webapp.enable-rest-app-submissions" => "true";
+    /// An application's page offers to kill it.
+    const PAGE_ACTIONS: Flag = Flag, "yarn.resourcemanager.webapp.ui-actions.enabled" => "true";
 
     /// How often the key of container tokens is replaced.
     const CONTAINER_KEY_ROLL: Period = Period(SECONDS),

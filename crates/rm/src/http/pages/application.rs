@@ -10,10 +10,12 @@ use ironwool_web::{JsonReply, WebError, parse};
 use serde_json::{Value, json};
 
 use crate::desk::Visit;
+use crate::http::State;
 
 const MAX_CONTAINERS: usize = 1000;
 
 pub(super) async fn details(
+    desk: State,
     visit: Visit,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, WebError> {
@@ -36,7 +38,7 @@ pub(super) async fn details(
     let url = report.original_tracking_url;
     Ok(JsonReply(json!({
         "now": Timestamp::from(SystemTime::now()).0,
-        "mayKill": may_kill,
+        "mayKill": may_kill && desk.settings.page_actions,
         "hasPages": url != "N/A" && !ours.iter().any(|page| url.contains(page)),
         "uploads": report.log_aggregation_status.map(|status| status.name()),
         "secondsLeft": report.lifetime.map(|it| it.remaining_seconds).filter(|left| *left > 0),

@@ -42,7 +42,7 @@ impl Uploads {
         let (archive, site) = settings.log_archive().map_err(io::Error::other)?;
         let account = &settings.security.resource_manager;
         let proof = account.principal.as_ref().map(|principal| Proof::Keytab {
-            principal: ironwool_kerberos::with_host(principal, &settings.client.advertised_host),
+            principal: principal.clone(),
             keytab: account.keytab.to_string_lossy().into_owned(),
         });
         let user = ironwool_access::own_user_name();
