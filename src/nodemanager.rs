@@ -28,8 +28,13 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     let outcome = runtime.block_on(async {
         let stop = daemon::stop_requested()?;
         let capacity = settings.capacity.clone();
+        let scheme = settings.http.scheme();
         let node = NodeManager::start(settings, program).await?;
-        tracing::info!("{} offers {capacity}, and serves http://{}", node.id(), node.web_address());
+        tracing::info!(
+            "{} offers {capacity}, and serves {scheme}://{}",
+            node.id(),
+            node.web_address()
+        );
         tokio::select! {
             error = node.stopped() => match error {
                 // It is no failure, for which a service manager would start the node again.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use ironwool_hadoop_rpc::{ClientBuilder, Login};
 use ironwool_model::Token;
 use ironwool_settings::{ClientSettings, Site};
+use ironwool_web_client::WebClient;
 
 use crate::identity::Identity;
 use crate::{Error, Result, connect};
@@ -121,6 +122,14 @@ impl Config {
     /// The user who acts for the configuration's user, if that is another.
     pub fn real_user(&self) -> Option<&str> {
         self.identity.proxy_of(&self.user)
+    }
+
+    /// A client of the cluster's web servers, with this user, these tickets and the site's TLS.
+    pub fn web_client(&self) -> Result<WebClient> {
+        let own = self.real_user().unwrap_or(&self.user);
+        let client = WebClient::new(&self.settings.web, own, self.login().cloned())
+            .map_err(|why| Error::Settings(format!("cannot make an HTTP client: {why}")))?;
+        Ok(if self.real_user().is_some() { client.acting_for(&self.user) } else { client })
     }
 
     /// A client of any other Hadoop server, with this user, these tickets and the site's timeouts

@@ -147,6 +147,7 @@ mod tokens;
 
 pub use bytes::Bytes;
 pub use ironwool_settings::Site;
+pub use ironwool_web_client::WebClient;
 
 pub use admin::AdminClient;
 pub use cluster::ClusterClient;

@@ -20,6 +20,9 @@ use crate::seat::Seat;
 use crate::succession::Succession;
 use crate::term::{Port, ServicePorts, Term, reason_in};
 
+const OPEN_ZOOKEEPER: &str = "the state in ZooKeeper, with the keys of all tokens, is open to \
+    whoever reaches it: set hadoop.zk.auth to digest:NAME:PASSWORD, and leave hadoop.zk.acl unset";
+
 /// Why a ResourceManager could not start, or could not go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -137,6 +140,9 @@ impl Footing {
             Some(recovery) => match (&recovery.place, archive_rules(recovery)) {
                 (StatePlace::ZooKeeper(zookeeper), rules) => {
                     tracing::info!(target: "store", "the state is kept in ZooKeeper at {}", zookeeper.servers);
+                    if zookeeper.is_open() {
+                        tracing::warn!(target: "security", "{OPEN_ZOOKEEPER}");
+                    }
                     return Ok(Self::ZooKeeper(zookeeper.clone(), rules));
                 }
                 (StatePlace::Folder(folder), rules) => {

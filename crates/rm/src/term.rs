@@ -82,6 +82,7 @@ impl Term {
         ServicePorts([client, scheduler, tracker]): ServicePorts,
         web: &Address,
     ) -> Result<Self, Error> {
+        let scheme = settings.http.scheme();
         let settings = crate::queues::restored(settings, &stored).map_err(Error::Halted)?;
         let stop = CancellationToken::new();
         let (desk, halt) = start_core(settings, seat, (store, stored), web, stop.clone());
@@ -91,7 +92,7 @@ impl Term {
             scheduler.serve_rpc("scheduler", rpc::scheduler_server(&desk), seat)?,
             tracker.serve_rpc("tracker", rpc::tracker_server(&desk, &seat.account), seat)?,
         ];
-        tracing::info!(target: "resourcemanager", "serving clients on {address}, and http://{web}");
+        tracing::info!(target: "resourcemanager", "serving clients on {address}, and {scheme}://{web}");
         Ok(Self { desk, servers, halt, stop })
     }
 

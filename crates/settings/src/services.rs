@@ -53,6 +53,8 @@ pub struct ShuffleSettings {
     pub stall_timeout: Duration,
     /// The size of the cache of index files.
     pub index_cache_bytes: usize,
+    /// `None` if map outputs travel in the clear.
+    pub tls: Option<ironwool_tls::ServerTls>,
 }
 
 /// The JVM in which Java services run.
@@ -120,14 +122,8 @@ impl ServiceSettings {
 
 impl ShuffleSettings {
     fn read(site: &Site, names: Vec<String>) -> Result<Self, Error> {
-        if site.get(&keys::ENCRYPTED)? {
-            let why = format!(
-                "Ironwool's shuffle service does not encrypt; {}=false runs Apache's instead",
-                keys::NATIVE_SHUFFLE.name
-            );
-            return Err(site.error(&keys::ENCRYPTED, why));
-        }
         Ok(Self {
+            tls: site.get(&keys::ENCRYPTED)?.then(|| crate::tls::server(site, true)).transpose()?,
             names,
             port: site.get(&keys::SHUFFLE_PORT)?,
             backlog: site.get(&keys::BACKLOG)?,

@@ -56,10 +56,10 @@ pub(crate) enum Ending {
 
 /// The page of the master's logs. It is the application's tracking URL, and so tells the client
 /// where the journal is, even after the master has gone.
-pub(crate) fn page(node: &str, master: &str, user: &str) -> String {
+pub(crate) fn page(node_url: &str, master: &str, user: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
     let user = user.replace(|c| !is_plain(c), "_");
-    format!("http://{node}/node/containerlogs/{master}/{user}")
+    format!("{node_url}/node/containerlogs/{master}/{user}")
 }
 
 /// The node and the container that a [`page`] names.
@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn the_masters_page_leads_back_to_its_container_whoever_the_user_is() {
         let master = "container_e02_17_0003_01_000001";
-        let page = page("worker7:8042", master, "alice/x?y");
+        let page = page("http://worker7:8042", master, "alice/x?y");
         assert!(page.ends_with("/alice_x_y"), "{page}");
         assert_eq!(location(&page), Some(("http://worker7:8042", master.parse().unwrap())));
         assert_eq!(location("http://rm:8088/cluster/app/application_17_0003"), None);

@@ -1,8 +1,9 @@
 //! `mapreduce_shuffle`: serves the outputs of map tasks to the reducers of MapReduce and Tez.
 //!
 //! A reducer asks for `/mapOutput?job=JOB&reduce=N&map=A,B`, and signs that with its job's secret.
-//! The reply holds partition `N` of each output, sent by the kernel straight from the file. The
-//! service has threads of its own, so a slow disk holds up nothing else in the process.
+//! The reply holds partition `N` of each output, sent by the kernel straight from the file unless
+//! it is to be encrypted. The service has threads of its own, so a slow disk holds up nothing
+//! else in the process.
 
 #![warn(missing_docs)]
 
@@ -13,6 +14,7 @@ mod outputs;
 mod reply;
 mod request;
 mod server;
+mod stream;
 mod traffic;
 
 pub use jobs::{InvalidServiceData, Job};

@@ -40,6 +40,8 @@ pub struct Config {
     pub threads: usize,
     /// The most memory that cached index files take.
     pub index_cache_bytes: usize,
+    /// With it, only TLS is served.
+    pub tls: Option<ironwool_tls::Acceptor>,
 }
 
 /// What all connections use.
@@ -148,8 +150,8 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
     let places = Arc::new(Semaphore::new(places));
     let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
     while let Ok(refusal) = refusals.clone().acquire_owned().await {
-        let connection = match listener.accept().await {
-            Ok((stream, peer)) => Connection::new(stream, peer, shared.clone()),
+        let (socket, peer) = match listener.accept().await {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::warn!("the shuffle service cannot accept a connection: {error}");
                 tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -157,8 +159,8 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
             }
         };
         match places.clone().try_acquire_owned() {
-            Ok(place) => tokio::spawn(connection.serve(place)),
-            Err(_) => tokio::spawn(connection.turn_away(refusal)),
+            Ok(place) => tokio::spawn(Connection::serve(socket, peer, shared.clone(), place)),
+            Err(_) => tokio::spawn(Connection::turn_away(socket, shared.clone(), refusal)),
         };
     }
 }

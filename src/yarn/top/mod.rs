@@ -65,6 +65,7 @@ impl ClusterCommand for Args {
             users: set(&self.users),
             types: set(&self.types),
             resource_managers: session.settings.resource_managers.clone(),
+            web: session.config.web_client()?,
         };
         let screen = Screen::new(scope.fetch(&session.cluster).await?);
         if io::stdout().is_terminal() && !session.out.is_json() {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
-use ironwool_client::ClusterClient;
 use ironwool_client::model::{
     ApplicationFilter, ApplicationReport, ApplicationState, ClusterMetrics, QueueQuery,
     QueueStatistics, Timestamp,
 };
+use ironwool_client::{ClusterClient, WebClient};
 use ironwool_settings::RmAddresses;
 use serde_json::Value;
 
@@ -23,6 +23,7 @@ pub(super) struct Scope {
     pub(super) users: BTreeSet<String>,
     pub(super) types: BTreeSet<String>,
     pub(super) resource_managers: Vec<RmAddresses>,
+    pub(super) web: WebClient,
 }
 
 pub(super) struct Snapshot {
@@ -78,10 +79,11 @@ impl Scope {
     async fn start_time(&self, cluster: &ClusterClient) -> Option<Timestamp> {
         let active = |rm: &&RmAddresses| rm.client.to_string() == cluster.address();
         let web = &self.resource_managers.iter().find(active)?.web;
-        let client = reqwest::Client::builder().no_proxy().timeout(WEB_TIMEOUT);
-        let client = client.redirect(reqwest::redirect::Policy::none()).build().ok()?;
-        let request = client.get(format!("http://{web}/ws/v1/cluster/info"));
-        let mut response = request.header("Accept", "application/json").send().await.ok()?;
+        let url = format!("{}://{web}/ws/v1/cluster/info", self.web.scheme());
+        let request =
+            self.web.request(reqwest::Method::GET, url.parse().ok()?).timeout(WEB_TIMEOUT);
+        let mut response =
+            self.web.send(request.header("Accept", "application/json")).await.ok()?;
         let mut body = Vec::new();
         while body.len() < MAX_INFO_BYTES
             && let Some(chunk) = response.chunk().await.ok()?

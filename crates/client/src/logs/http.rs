@@ -4,39 +4,33 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use ironwool_model::RefusalKind;
-use reqwest::{Response, StatusCode, Url, header, redirect};
+use ironwool_web_client::{Error as WebError, WebClient};
+use reqwest::{Method, Response, StatusCode, Url, header};
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{Error, Result};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest silence from a node that owes us bytes.
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_JSON_BYTES: usize = 64 << 20;
 const MAX_EXPLANATION_BYTES: usize = 64 << 10;
 
-pub(super) fn client() -> Result<reqwest::Client> {
-    reqwest::Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .pool_max_idle_per_host(16)
-        .build()
-        .map_err(|error| Error::Settings(format!("cannot make an HTTP client: {error}")))
-}
-
 #[derive(Clone, Debug)]
 pub(super) struct NodeWeb {
-    http: reqwest::Client,
+    http: WebClient,
+    scheme: &'static str,
     address: String,
-    user: String,
 }
 
 impl NodeWeb {
-    pub(super) fn new(http: reqwest::Client, address: &str, user: &str) -> Self {
-        let address = address.strip_prefix("http://").unwrap_or(address).trim_end_matches('/');
-        Self { http, address: address.to_owned(), user: user.to_owned() }
+    /// A URL may ask for TLS where the site has none, but not the other way round.
+    pub(super) fn new(http: WebClient, address: &str) -> Self {
+        let (scheme, address) = match address.strip_prefix("https://") {
+            Some(address) => ("https", address),
+            None => (http.scheme(), address.strip_prefix("http://").unwrap_or(address)),
+        };
+        Self { http, scheme, address: address.trim_end_matches('/').to_owned() }
     }
 
     pub(super) fn address(&self) -> &str {
@@ -49,9 +43,9 @@ impl NodeWeb {
         path: &[&str],
         query: &[(&str, String)],
     ) -> Result<Option<Response>> {
-        let request = self.http.get(self.url(path, query)?);
+        let request = self.http.request(Method::GET, self.url(path, query)?);
         let request = request.header(header::ACCEPT, "application/json, */*;q=0.1");
-        let mut response = self.in_time(request.send()).await?;
+        let mut response = self.in_time(self.http.send(request)).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(Some(response));
@@ -68,7 +62,9 @@ impl NodeWeb {
         }
         let kind = match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => RefusalKind::AccessDenied,
-            StatusCode::SERVICE_UNAVAILABLE => RefusalKind::Retriable,
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+                RefusalKind::Retriable
+            }
             _ => RefusalKind::General,
         };
         let refusal = kind.because(format!("HTTP {status}: {explanation}"));
@@ -85,12 +81,14 @@ impl NodeWeb {
         self.in_time(response.chunk()).await
     }
 
-    pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {
-        let mut cause: &dyn std::error::Error = error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
+    pub(super) fn failure(&self, error: impl Into<WebError>) -> Error {
+        let address = self.address.clone();
+        match error.into() {
+            WebError::Unreachable(cause) => Error::Unreachable { address, cause },
+            WebError::Authentication(why) => {
+                Error::Refused { address, refusal: RefusalKind::AccessDenied.because(why) }
+            }
         }
-        Error::Unreachable { address: self.address.clone(), cause: cause.to_string() }
     }
 
     async fn body(&self, response: &mut Response, limit_bytes: usize) -> Result<Vec<u8>> {
@@ -104,9 +102,12 @@ impl NodeWeb {
         Ok(body)
     }
 
-    async fn in_time<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T> {
+    async fn in_time<T, E: Into<WebError>>(
+        &self,
+        step: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
         match timeout(READ_TIMEOUT, step).await {
-            Ok(outcome) => outcome.map_err(|error| self.unreachable(&error)),
+            Ok(outcome) => outcome.map_err(|error| self.failure(error)),
             Err(_) => Err(Error::Unreachable {
                 address: self.address.clone(),
                 cause: format!("silent for {READ_TIMEOUT:?}"),
@@ -116,13 +117,14 @@ impl NodeWeb {
 
     fn url(&self, path: &[&str], query: &[(&str, String)]) -> Result<Url> {
         let address = &self.address;
-        let invalid = || Error::Invalid(format!("{address:?} is not a node's plain HTTP address"));
-        let mut url = Url::parse(&format!("http://{address}")).map_err(|_| invalid())?;
+        let invalid =
+            || Error::Invalid(format!("{address:?} is not the address of a node's web server"));
+        let mut url = Url::parse(&format!("{}://{address}", self.scheme)).map_err(|_| invalid())?;
         if url.path() != "/" {
             return Err(invalid());
         }
         url.path_segments_mut().map_err(|()| invalid())?.extend(path);
-        url.query_pairs_mut().extend_pairs(query).append_pair("user.name", &self.user);
+        url.query_pairs_mut().extend_pairs(query);
         Ok(url)
     }
 }

@@ -6,6 +6,7 @@ mod search;
 mod stream;
 
 use ironwool_model::ContainerId;
+use ironwool_web_client::WebClient;
 use serde_json::Value;
 
 pub use search::FoundLogs;
@@ -16,12 +17,11 @@ use crate::{Config, Error, Result};
 
 /// Reads the logs that are on the nodes' disks, while containers run and after they have ended.
 ///
-/// A node is named by its web server, as `host:port` or `http://host:port`. Containers and their
-/// reports carry that address.
+/// A node is named by its web server, as a URL, or as `host:port` with the scheme that
+/// `yarn.http.policy` gives. Containers and their reports carry that address.
 #[derive(Clone, Debug)]
 pub struct LogClient {
-    http: reqwest::Client,
-    user: String,
+    http: WebClient,
 }
 
 /// One of a container's log files.
@@ -39,7 +39,7 @@ pub struct LogFile {
 impl LogClient {
     /// A client that reads as the configuration's user, and never through a proxy.
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { http: http::client()?, user: config.user.clone() })
+        Ok(Self { http: config.web_client()? })
     }
 
     /// A container's log files on this node, by name. A container that never ran there has none.
@@ -75,7 +75,7 @@ impl LogClient {
     }
 
     fn node(&self, address: &str) -> NodeWeb {
-        NodeWeb::new(self.http.clone(), address, &self.user)
+        NodeWeb::new(self.http.clone(), address)
     }
 }
 

@@ -96,7 +96,7 @@ impl LogStream {
             State::Raw(response) if self.follow => {
                 match timeout(READ_TIMEOUT, response.chunk()).await {
                     Ok(Ok(None)) => self.state = State::Ended,
-                    Ok(chunk) => return chunk.map_err(|error| self.node.unreachable(&error)),
+                    Ok(chunk) => return chunk.map_err(|error| self.node.failure(error)),
                     // A quiet container looks like a dead node. A new request tells them apart.
                     Err(_) => (self.state, self.failures) = (State::BetweenReplies, 0),
                 }

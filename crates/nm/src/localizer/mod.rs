@@ -4,6 +4,7 @@
 //! tokens.
 
 mod child;
+mod staged;
 
 use std::io;
 use std::path::Path;
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use child::serve_localizer;
 use child::{Answer, Request};
+use staged::StagedFiles;
 
 use crate::children::Program;
 use crate::health::Role;
@@ -29,6 +31,7 @@ pub(crate) struct Localizer {
     program: Program,
     layout: Arc<Layout>,
     own_access: Access,
+    staged: StagedFiles,
     limits: Limits,
     timeout: Duration,
 }
@@ -44,7 +47,7 @@ impl Localizer {
             ..Access::default()
         };
         let timeout = settings.localizer_timeout;
-        Self { program, layout, own_access, limits, timeout }
+        Self { program, layout, own_access, staged: StagedFiles::new(settings), limits, timeout }
     }
 
     /// A failure leaves nothing behind, and its text names the URL and the cause. One that turns out
@@ -76,7 +79,14 @@ impl Localizer {
         cancel: CancellationToken,
     ) -> Result<Downloaded, String> {
         let (disks, fetch) = (&self.layout.disks, self.request(&download));
-        let answer = disks.unless_one_hangs(self.run(download, &fetch, cancel)).await;
+        let fetching = async {
+            let preparing = self.staged.prepare(&fetch, &download.user);
+            let prepared = cancel.run_until_cancelled(preparing).await;
+            let prepared = prepared.ok_or(io::ErrorKind::Interrupted)?.map_err(io::Error::other)?;
+            let answer = self.run(download, &prepared.fetch, cancel).await?;
+            Ok(answer.map_err(|text| prepared.without_pass(text)))
+        };
+        let answer = disks.unless_one_hangs(fetching).await;
         let answer =
             answer.unwrap_or_else(|| Err(io::Error::other("one of the node's disks hangs")));
         let answer = answer.unwrap_or_else(|cause| {

@@ -9,6 +9,7 @@ use crate::Error;
 use crate::recovery::Ports;
 
 const SHUFFLE_KEY: &str = "mapreduce.shuffle.port";
+const TLS_KEY: &str = "mapreduce.shuffle.ssl.enabled";
 
 #[derive(Debug)]
 pub(super) struct NativeShuffle {
@@ -24,7 +25,11 @@ impl NativeShuffle {
     ) -> Result<Self, Error> {
         let address = Address { port: settings.port, ..node.rpc_listener.bind.clone() };
         let (listener, _) = ports.listen(SHUFFLE_KEY, &address)?;
+        let tls = settings.tls.clone().map(ironwool_tls::Acceptor::new).transpose();
+        let unusable =
+            |why: ironwool_tls::Error| Error::Setting { key: TLS_KEY, why: why.to_string() };
         let config = ironwool_shuffle::Config {
+            tls: tls.map_err(unusable)?,
             local_dirs: node.local_dirs.clone(),
             keep_alive: settings.keep_alive,
             keep_alive_timeout: settings.keep_alive_timeout,

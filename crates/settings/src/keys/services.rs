@@ -47,6 +47,6 @@ keys! {
         "ironwool.nodemanager.shuffle.stall-timeout-ms" => "180000";
     /// The MiB of map outputs' index files that stay in memory.
     const INDEX_CACHE: AtLeast<usize> = AtLeast(0), "mapreduce.reduce.shuffle.indexcache.mb" => "10";
-    /// Encrypted shuffle. With `true`, a node that would run Ironwool's service refuses to start.
+    /// Map outputs travel over TLS, with the stores in `ssl-server.xml`.
     const ENCRYPTED: Flag = Flag, "mapreduce.shuffle.ssl.enabled" => "false";
 }

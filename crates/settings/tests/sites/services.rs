@@ -23,10 +23,12 @@ fn apaches_shuffle_class_selects_our_service_and_any_other_class_the_jvm() {
 }
 
 #[test]
-fn encrypted_shuffle_needs_apaches_handler() {
+fn encrypted_shuffle_needs_a_key_store_unless_apaches_handler_runs() {
     let encrypted = format!("{SPARK}\nmapreduce.shuffle.ssl.enabled=true");
-    let keys = ["mapreduce.shuffle.ssl.enabled", "ironwool.nodemanager.native-shuffle"];
-    assert_mentions(services(&encrypted).unwrap_err(), &keys);
+    let keys = ["ssl.server.keystore.location", "ironwool.nodemanager.native-shuffle"];
+    assert_mentions(services(&encrypted).unwrap_err(), &keys[..1]);
+    let ours = services(&format!("{encrypted}\n{}=/keys.jks", keys[0])).unwrap();
+    assert_eq!(ours.shuffle.unwrap().tls.unwrap().keys.file.to_str(), Some("/keys.jks"));
     let apache = services(&format!("{encrypted}\n{}=false", keys[1])).unwrap();
     assert_eq!(apache.shuffle, None);
     assert_eq!(apache.jvm.unwrap().services[0].class, "org.apache.hadoop.mapred.ShuffleHandler");

@@ -86,7 +86,7 @@ async fn submit_and_follow<T>(
         admission::check_before_submit(&cluster, site, job, &new.maximum_resource).await?;
         let mut application = job.application.clone();
         application.tags.extend(admission::gang_tag(&cluster, job).await?);
-        staging.open(site, &cluster, new.id, console).await?;
+        staging.open(site, config, &cluster, new.id, console).await?;
         let mut master = package.publish(job, site, staging).await?;
         cluster.add_hdfs_token(&mut master, "/").await?;
         let id = Some(*submitted.get_or_init(|| new.id));

@@ -38,7 +38,7 @@ pub async fn serve_master() -> Result<(), Error> {
     let waits_for_reader = plan.fleeting_logs || logs_are_fleeting(&site);
     let config = Config::from_site(&site)?;
     let (client, mut events) =
-        MasterClient::register(&config, container_token()?, registration()).await?;
+        MasterClient::register(&config, container_token()?, registration(&config)?).await?;
     let scheduler_counts_vcores = client.welcome().accounting == Accounting::Dominant;
     write([Entry::Registered { scheduler_counts_vcores }])?;
 
@@ -71,11 +71,15 @@ fn site_for(plan: &Plan) -> Result<Site, Error> {
     site.map_err(|error| Error::Unreadable { what: "the site files", cause: error.to_string() })
 }
 
-fn registration() -> MasterRegistration {
+fn registration(config: &Config) -> Result<MasterRegistration, Error> {
     let [host, port, container, user] = ["NM_HOST", "NM_HTTP_PORT", "CONTAINER_ID", "USER"]
         .map(|n| env::var(n).unwrap_or_default());
-    let tracking_url = journal::page(&format!("{host}:{port}"), &container, &user);
-    MasterRegistration { host, rpc_port: -1, tracking_url, ..MasterRegistration::default() }
+    let tracking_url = journal::page(
+        &format!("{}://{host}:{port}", config.web_client()?.scheme()),
+        &container,
+        &user,
+    );
+    Ok(MasterRegistration { host, rpc_port: -1, tracking_url, ..MasterRegistration::default() })
 }
 
 fn write(entries: impl IntoIterator<Item = Entry>) -> Result<(), Error> {

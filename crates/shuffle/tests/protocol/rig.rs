@@ -52,6 +52,7 @@ impl Rig {
     pub(crate) fn with(change: impl FnOnce(&mut Config)) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut config = Config {
+            tls: None,
             local_dirs: ["0", "1"].map(|disk| folder.path().join(disk)).into(),
             keep_alive: false,
             keep_alive_timeout: 2 * PATIENCE,

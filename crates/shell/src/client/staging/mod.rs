@@ -5,7 +5,7 @@ mod parcel;
 mod resourcemanager;
 
 use ironwool_client::model::{ApplicationId, LocalResource, ResourceKind, Visibility};
-use ironwool_client::{ClusterClient, Site};
+use ironwool_client::{ClusterClient, Config, Site};
 use ironwool_settings::StagingPlace;
 use tokio::sync::SetOnce;
 
@@ -27,6 +27,7 @@ impl Staging {
     pub(super) async fn open(
         &self,
         site: &Site,
+        config: &Config,
         cluster: &ClusterClient,
         id: ApplicationId,
         console: &Console,
@@ -37,16 +38,18 @@ impl Staging {
             StagingPlace::Folder(url) => {
                 Place::Folder(Folder::new(site, Some(&url), cluster.user(), id)?)
             }
-            StagingPlace::ResourceManager { required } => match Area::find(site, cluster).await {
-                Ok(area) => Place::Area(area),
-                Err(error) if required => return Err(error),
-                Err(error) => {
-                    console
-                        .say(format!("{error}, so nodes read the files at this host's paths"))
-                        .await;
-                    return Ok(());
+            StagingPlace::ResourceManager { required } => {
+                match Area::find(site, config, cluster).await {
+                    Ok(area) => Place::Area(area),
+                    Err(error) if required => return Err(error),
+                    Err(error) => {
+                        console
+                            .say(format!("{error}, so nodes read the files at this host's paths"))
+                            .await;
+                        return Ok(());
+                    }
                 }
-            },
+            }
         };
         self.0.set(place).map_err(|_| refused("the files of a job are staged only once"))
     }

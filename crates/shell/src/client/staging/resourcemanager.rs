@@ -4,10 +4,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ironwool_client::model::{Timestamp, Url};
-use ironwool_client::{ClusterClient, Site};
+use ironwool_client::{ClusterClient, Config, Site, WebClient};
 use ironwool_settings::{Address, ClientSettings};
+use ironwool_web_client::Error as WebError;
 use reqwest::header::CONTENT_LENGTH;
-use reqwest::{Body, Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Body, Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
@@ -24,7 +25,7 @@ const PIECE_BYTES: usize = 256 << 10;
 const TOUCHES_PER_EXPIRY: u32 = 4;
 
 pub(super) struct Area {
-    http: Client,
+    http: WebClient,
     address: Address,
     root: reqwest::Url,
     expiry: Duration,
@@ -51,7 +52,11 @@ struct Reservation {
 
 impl Area {
     /// The staging area of the ResourceManager that `cluster` talks to.
-    pub(super) async fn find(site: &Site, cluster: &ClusterClient) -> Result<Self, Error> {
+    pub(super) async fn find(
+        site: &Site,
+        config: &Config,
+        cluster: &ClusterClient,
+    ) -> Result<Self, Error> {
         let all = ClientSettings::from_site(site).map_err(refused)?.resource_managers;
         let active = all.iter().find(|rm| rm.client.to_string() == cluster.address());
         let active =
@@ -61,16 +66,15 @@ impl Area {
         if ["0.0.0.0", "::"].contains(&address.host.as_str()) {
             address.host.clone_from(&active.client.host);
         }
-        let mut root = reqwest::Url::parse(&format!("http://{address}{ROOT}")).map_err(refused)?;
-        root.query_pairs_mut().append_pair("user.name", cluster.user());
-        let http = Client::builder().no_proxy().redirect(redirect::Policy::none());
-        let http = http.build().map_err(refused)?;
+        let http = config.web_client()?;
+        let root = format!("{}://{address}{ROOT}", http.scheme());
+        let root = reqwest::Url::parse(&root).map_err(refused)?;
 
         let lacking = |detail: &str| {
             refused(format!("the ResourceManager at {address} offers no staging area{detail}"))
         };
-        let reply = http.get(root.clone()).timeout(PATIENCE).send().await;
-        let reply = reply.map_err(|error| lacking(&format!(" ({})", cause_of(&error))))?;
+        let reply = http.send(http.request(Method::GET, root.clone()).timeout(PATIENCE)).await;
+        let reply = reply.map_err(|error| lacking(&format!(" ({error})")))?;
         let Description { expiry_ms } = reply.json().await.map_err(|_| lacking(""))?;
         let expiry = Duration::from_millis(expiry_ms.max(1));
         Ok(Self { http, address, root, expiry, staged: Mutex::default() })
@@ -82,9 +86,9 @@ impl Area {
             |cause| refused(format!("cannot stage {source:?} in the ResourceManager: {cause}"));
         let wish = json!({ "bytes": bytes, "label": label });
         let reply =
-            send(self.request(Method::POST, &self.root).json(&wish)).await.map_err(failed)?;
+            self.send(self.request(Method::POST, &self.root).json(&wish)).await.map_err(failed)?;
         let Reservation { id, stored } =
-            reply.json().await.map_err(|error| failed(cause_of(&error)))?;
+            reply.json().await.map_err(|error| failed(WebError::from(error).to_string()))?;
 
         let mut url = self.root.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -96,7 +100,9 @@ impl Area {
             let body = ReaderStream::with_capacity(tokio::fs::File::from_std(file), PIECE_BYTES);
             let request = self.request(Method::PUT, &url).header(CONTENT_LENGTH, bytes);
             let patience = PATIENCE + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND);
-            send(request.timeout(patience).body(Body::wrap_stream(body))).await.map_err(failed)?;
+            self.send(request.timeout(patience).body(Body::wrap_stream(body)))
+                .await
+                .map_err(failed)?;
             self.staged().last_mut().into_iter().for_each(|file| file.lasts = label.is_some());
         }
         let Address { host, port } = self.address.clone();
@@ -104,7 +110,12 @@ impl Area {
         let path = format!("{ROOT}/{id}/{name}");
         // To Hadoop, every file on a web server has the time 0.
         Ok((
-            Url { scheme: "http".to_owned(), host, port: Some(port), ..Url::file(path) },
+            Url {
+                scheme: self.http.scheme().to_owned(),
+                host,
+                port: Some(port),
+                ..Url::file(path)
+            },
             Timestamp(0),
         ))
     }
@@ -116,7 +127,7 @@ impl Area {
             let staged = self.staged().clone();
             for file in staged {
                 // A file that is lost shows in the diagnostics of the container that needs it.
-                let _ = self.request(Method::HEAD, &file.url).send().await;
+                let _ = self.http.send(self.request(Method::HEAD, &file.url)).await;
             }
         }
     }
@@ -125,8 +136,8 @@ impl Area {
         let failed = |cause| refused(format!("cannot delete the staged files: {cause}"));
         let staged = self.staged().clone();
         for file in staged.iter().filter(|file| !file.lasts) {
-            let reply = self.request(Method::DELETE, &file.url).send().await;
-            let reply = reply.map_err(|error| failed(cause_of(&error)))?;
+            let reply = self.http.send(self.request(Method::DELETE, &file.url)).await;
+            let reply = reply.map_err(|error| failed(error.to_string()))?;
             if reply.status() != StatusCode::NOT_FOUND {
                 accepted(reply).await.map_err(failed)?;
             }
@@ -138,13 +149,13 @@ impl Area {
         self.http.request(method, url.clone()).timeout(PATIENCE)
     }
 
+    async fn send(&self, request: RequestBuilder) -> Result<Response, String> {
+        accepted(self.http.send(request).await.map_err(|error| error.to_string())?).await
+    }
+
     fn staged(&self) -> MutexGuard<'_, Vec<Staged>> {
         self.staged.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-async fn send(request: RequestBuilder) -> Result<Response, String> {
-    accepted(request.send().await.map_err(|error| cause_of(&error))?).await
 }
 
 async fn accepted(reply: Response) -> Result<Response, String> {
@@ -155,9 +166,4 @@ async fn accepted(reply: Response) -> Result<Response, String> {
     let body: Value = reply.json().await.unwrap_or_default();
     let message = body["RemoteException"]["message"].as_str();
     Err(message.map_or_else(|| status.to_string(), one_line))
-}
-
-/// The innermost cause, since the outer ones only repeat the URL.
-fn cause_of(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
