@@ -52,6 +52,11 @@ impl Cluster {
                 .is_some_and(|queue| self.queue_acl_admits(user, QueueAccess::Administer, queue))
     }
 
+    /// Whether a listing of all applications shows this one to the user.
+    pub(crate) fn is_listed_for(&self, user: &User, application: &ApplicationRecord) -> bool {
+        !self.config.lists_only_viewable || self.may(user, ApplicationAccess::View, application)
+    }
+
     /// Refuses a user who may not put applications into the queue.
     pub(crate) fn check_may_submit(&self, user: &User, queue: QueueKey) -> Result<(), Refusal> {
         let admits = |access: &QueueAccess| self.queue_acl_admits(user, *access, queue);

@@ -20,6 +20,8 @@ pub struct Config {
     pub web_url: String,
     /// The cluster's administrators. `None` where ACLs are off, and everybody may do everything.
     pub administrators: Option<Acl>,
+    /// Listings leave out the applications that their caller may not view.
+    pub lists_only_viewable: bool,
     pub membership: MembershipRules,
     /// What nodes offer, whatever they say themselves.
     pub node_sizes: BTreeMap<NodeId, NodeSize>,

@@ -12,6 +12,7 @@ pub(crate) fn core_config(settings: &RmSettings, gate: &Gate, web: &Address) -> 
         resource_profiles: settings.resource_profiles.clone(),
         web_url: format!("{}://{web}", settings.http.scheme()),
         administrators: gate.overseers(),
+        lists_only_viewable: settings.access.lists_only_viewable,
         membership: settings.membership.clone(),
         node_sizes: settings.node_sizes.clone(),
         node_expiry: settings.node_expiry,

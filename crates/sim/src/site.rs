@@ -149,6 +149,7 @@ fn manager_config(queues: QueueFile, random: &mut Rng) -> Config {
         resource_profiles: None,
         web_url: "http://manager".to_owned(),
         administrators: None,
+        lists_only_viewable: false,
         membership: Default::default(),
         node_sizes: Default::default(),
         node_expiry: duration(NODE_EXPIRY),

@@ -115,7 +115,7 @@ impl Cluster {
         let resume_after = self.scan_applications(after, |application| {
             let record = &application.history().record;
             let in_scope = || match filter.scope {
-                ListScope::All => true,
+                ListScope::All => self.is_listed_for(user, record),
                 ListScope::Viewable => self.may(user, ApplicationAccess::View, record),
                 ListScope::Own => user.name == record.user,
             };

@@ -117,6 +117,7 @@ impl Cluster {
             matches.scanned += 1;
             self.journal.rely_on(application.history().stored_in);
             if passes(application, search, queue)
+                && self.is_listed_for(user, &application.history().record)
                 && (!search.waiting || self.is_waiting(application))
                 && has_words(application, &search.words, &mut text)
             {

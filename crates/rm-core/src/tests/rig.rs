@@ -23,6 +23,7 @@ pub(super) fn config() -> Config {
         resource_profiles: None,
         web_url: "http://rm:8088".into(),
         administrators: None,
+        lists_only_viewable: false,
         membership: Default::default(),
         node_sizes: Default::default(),
         node_expiry: EXPIRY,

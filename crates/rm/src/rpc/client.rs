@@ -263,7 +263,7 @@ impl ApplicationService for ClientPort {
         self.cancel_token(caller, token).await.map_err(exception_of)
     }
 
-    fn undeclared_method(&self, caller: &Caller, method: &str) -> RemoteException {
+    fn undeclared_method(&self, _: &Caller, method: &str) -> RemoteException {
         let unsupported = format!("Ironwool's ResourceManager does not support {method:?}");
         exception_of(RefusalKind::General.because(unsupported))
     }
