@@ -8,6 +8,7 @@ mod jobs;
 mod kills;
 mod logs;
 mod node;
+mod operations;
 mod placement;
 mod proxy;
 mod queues;

@@ -2,12 +2,14 @@
 
 mod cgroups;
 mod daemon;
+mod disks;
 mod downloads;
 mod epochs;
 mod exits;
 mod files;
 mod gpus;
 mod growth;
+mod health;
 mod limits;
 mod processes;
 mod restarts;
