@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use ironwool_access::Gate;
+use ironwool_access::{Account, Gate};
 use ironwool_hadoop_rpc::{Served, Server};
 use ironwool_model::NodeId;
 use ironwool_settings::{Address, Listener, NmSettings};
@@ -56,7 +56,8 @@ impl NodeManager {
     ///
     /// `program` is the binary that has the [hidden subcommands](crate). With
     /// `LinuxContainerExecutor`, this whole process gives up root here.
-    pub async fn start(settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
+    pub async fn start(mut settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
+        let account = Account::of_node(&mut settings).await?;
         let settings = Arc::new(settings);
         let (core, inbox) = Core::new();
         let Ready { id, web_address, rpc, web, driver, effects, launcher, claim } = {
@@ -65,6 +66,7 @@ impl NodeManager {
             let get_ready = move || startup::get_ready(&program, &settings, &core);
             spawn_blocking(get_ready).await.map_err(|_| Error::Crashed)??
         };
+        account.check_keytab()?;
         let Workers { preparer, uploader, janitor, news, .. } = driver.workers();
         let (uploader, janitor, news) = (uploader.clone(), janitor.clone(), news.clone());
         let (layout, services) = (preparer.layout.clone(), preparer.environment.services.clone());
@@ -89,6 +91,7 @@ impl NodeManager {
             rpc: serve_rpc(
                 rpc,
                 &settings,
+                &account,
                 Service::new(core.clone(), services.clone(), &id),
                 observer,
             )?,
@@ -103,7 +106,7 @@ impl NodeManager {
                 &core,
                 news.clone(),
             ),
-            tracker: Tracker::new(id.clone(), &settings, core.clone(), news, has_joined),
+            tracker: Tracker::new(id.clone(), &settings, account, core.clone(), news, has_joined),
             settings,
             layout,
             core,
@@ -247,13 +250,14 @@ impl Parts {
 fn serve_rpc(
     socket: std::net::TcpListener,
     settings: &NmSettings,
+    account: &Account,
     service: Service,
     observer: impl Fn(Served) + Send + Sync + 'static,
 ) -> Result<Server, Error> {
     let service = Arc::new(service);
     let server =
         Gate::new(&settings.access).rpc_server(&settings.rpc).allow_tokens(service.clone());
-    let server = server.protocol(service.into_protocol()).observe(observer);
+    let server = account.protect(server).protocol(service.into_protocol()).observe(observer);
     let server = TcpListener::from_std(socket).and_then(|socket| server.serve(socket));
     server.map_err(cannot_listen(RPC_KEY, &settings.rpc_listener))
 }

@@ -19,6 +19,8 @@ pub enum Error {
     Folder { key: &'static str, path: PathBuf, cause: Arc<io::Error> },
     #[error("{key}: {why}")]
     Setting { key: &'static str, why: String },
+    #[error(transparent)]
+    Login(#[from] ironwool_access::LoginError),
     #[error("cannot start a thread: {0}")]
     Thread(Arc<io::Error>),
     #[error("{0}")]

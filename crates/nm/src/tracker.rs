@@ -1,9 +1,11 @@
 //! The node's side of ResourceTracker: it registers, sends heartbeats, and takes its leave.
 
+use std::io::ErrorKind;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ironwool_access::Account;
 use ironwool_hadoop_rpc::{CallError, Client, class};
 use ironwool_model::{
     Container, ContainerTokenIdentifier, Escaped, Heartbeat, NodeAction, NodeId, NodeOrders,
@@ -40,6 +42,7 @@ pub(crate) struct Tracker {
     /// Each ResourceManager's.
     addresses: Vec<String>,
     timeouts: RpcClientSettings,
+    account: Account,
     client: TrackerClient,
     /// The one that the node has registered with, and takes orders from.
     leader: String,
@@ -64,6 +67,7 @@ impl Tracker {
     pub(crate) fn new(
         node: NodeId,
         settings: &NmSettings,
+        account: Account,
         core: Core,
         news: Arc<Notify>,
         joined: watch::Sender<bool>,
@@ -73,9 +77,10 @@ impl Tracker {
         Self {
             node,
             core,
-            client: connect(&addresses, &timeouts),
+            client: connect(&addresses, &timeouts, &account),
             addresses,
             timeouts,
+            account,
             leader: String::new(),
             outdated_since: None,
             retry: settings.connect.clone(),
@@ -127,8 +132,9 @@ impl Tracker {
     async fn register(&mut self) -> Result<(), Error> {
         let registration = self.herald.introduce(self.core.ask(|node| node.registration()).await?);
         let registration = self.machine.introduce(registration);
-        let welcome =
-            self.persist(is_refusal, || self.client.register(registration.clone())).await?;
+        // Once it has joined, its settings are right, and a clock or a key may yet be mended.
+        let is_final = if *self.joined.borrow() { is_refusal } else { is_refusal_or_mismatch };
+        let welcome = self.persist(is_final, || self.client.register(registration.clone())).await?;
         let address = self.client.rpc().address().to_owned();
         if self.is_of_old_epoch(&welcome).await? {
             self.turn_from(&address).await;
@@ -172,7 +178,7 @@ impl Tracker {
         }
         let place = self.addresses.iter().position(|other| other == address);
         self.addresses.rotate_left(place.map_or(0, |place| place + 1));
-        self.client = connect(&self.addresses, &self.timeouts);
+        self.client = connect(&self.addresses, &self.timeouts, &self.account);
     }
 
     /// Sends a heartbeat and obeys the answer. Gives the time until the next, if the node is still
@@ -285,8 +291,10 @@ impl Tracker {
     }
 }
 
-fn connect(addresses: &[String], timeouts: &RpcClientSettings) -> TrackerClient {
+fn connect(addresses: &[String], timeouts: &RpcClientSettings, account: &Account) -> TrackerClient {
     let mut client = Client::builder(addresses, ironwool_accounts::own_user_name())
+        .security(account.client_security())
+        .server_principal(account.resource_manager())
         .connect_timeout(timeouts.connect_timeout)
         .idle_timeout(timeouts.idle_timeout);
     if let Some(timeout) = timeouts.call_timeout {
@@ -296,7 +304,15 @@ fn connect(addresses: &[String], timeouts: &RpcClientSettings) -> TrackerClient 
 }
 
 fn is_refusal(error: &CallError) -> bool {
-    error.remote().is_some() && !error.is(class::STANDBY) && !error.is(class::RETRIABLE)
+    let passes = [class::STANDBY, class::RETRIABLE, class::SASL];
+    error.remote().is_some() && !passes.iter().any(|class| error.is(class))
+}
+
+fn is_refusal_or_mismatch(error: &CallError) -> bool {
+    match error {
+        CallError::NotSent { cause, .. } => cause.kind() == ErrorKind::Unsupported,
+        _ => is_refusal(error) || error.is(class::SASL),
+    }
 }
 
 /// The tracker's connection vouches for the token, whose key the node may not have yet.
