@@ -39,6 +39,8 @@ async fn a_stranger_is_refused_by_every_route_that_is_not_for_everybody() {
                 let is_about_the_job = path.contains('{') && !path.contains("/staging/");
                 match operation["x-access"].as_str().unwrap() {
                     "Public" | "Read" | "Submit" => continue,
+                    // It is refused to everybody.
+                    _ if operation["responses"]["501"].is_object() => continue,
                     // Reservations, tokens and staged files have tests with objects of their own.
                     "View" | "Modify" if !is_about_the_job => continue,
                     _ => tried += 1,
