@@ -26,6 +26,12 @@ while not os.path.exists("seen"):
     time.sleep(0.1)
 sc.stop()
 """
+HOG = """\
+import time
+from pyspark import SparkContext
+
+SparkContext().parallelize([1], 1).foreach(lambda _: (b"x" * (1 << 30), time.sleep(600)))
+"""
 
 
 def pyspark():
@@ -76,6 +82,24 @@ def check_job_and_its_pages(cluster):
         (c.dir / "seen").touch()
         expect(driver.process.wait(120) == 0, driver.log.read_text()[-3000:])
         wait_for("the application to succeed", lambda: c.app(app)["finalStatus"] == "SUCCEEDED")
+
+
+@runs_on()
+def check_executor_out_of_memory(cluster):
+    """Spark knows that the node killed its executor for memory, and reads the figures from the diagnostics."""
+    with cluster() as c:
+        command = spark_submit(c)
+        (c.dir / "job.py").write_text(HOG)
+        driver = Daemon(command, c.env(), c.dir / "driver.log")
+        told = r"exceeding physical memory limits\. [\d.]+ [MG]B of 896 MB physical memory used"
+
+        def is_told():
+            has_ended = driver.process.poll() is not None
+            found = re.search(told, driver.log.read_text())
+            expect(found or not has_ended, f"{driver.log.read_text()[-3000:]}\nthe driver was not told")
+            return found
+
+        return wait_for("Spark's verdict", is_told, seconds=300).group()
 
 
 @runs_on()

@@ -155,6 +155,27 @@ fn a_supervisor_whose_socket_is_gone_cannot_keep_its_container_from_a_stop() {
 }
 
 #[test]
+fn a_supervisor_of_version_1_takes_its_orders_and_is_sent_no_limits() {
+    let mut job = lasting("trap 'exit 42' USR1; say ready; while :; do sleep 0.01; done");
+    job.launch.limits.interval = Some(Duration::from_millis(1));
+    let first = Rig::new();
+    first.requests.start(job.launch.clone()).unwrap();
+    job.await_word("ready");
+    send(first.launcher, Signal::KILL);
+    let socket = |version| job.launch.exit_record.with_added_extension(version);
+    fs::rename(socket("v2"), socket("v1")).unwrap();
+
+    // This supervisor only has the name of an old one, and would kill its container for this.
+    job.launch.limits.allowance.virtual_bytes = Some(1);
+    let rig = adopt(&job, Past::Unknown);
+    (0..20).for_each(|_| assert!(matches!(rig.next(), Event::Measured { .. })));
+    rig.requests.signal(job.id(), libc::SIGUSR1).unwrap();
+    let last =
+        std::iter::repeat_with(|| rig.next()).find(|it| !matches!(it, Event::Measured { .. }));
+    assert!(matches!(last, Some(Event::Exited { exit, .. }) if exit.status == Status::Code(42)));
+}
+
+#[test]
 fn strays_are_killed_with_or_without_their_supervisors_and_nothing_else_is() {
     let script = format!("{UNRULY_TREE} sleep 600");
     let [mut supervised, mut unsupervised, mut spared] = [(); 3].map(|()| lasting(&script));
