@@ -80,7 +80,7 @@ impl Cluster {
         self.delegation_key(&token)?;
         if token.renewer.is_empty() || token.renewer != caller {
             let denied = format!("{caller} is not this token's renewer, {:?}", token.renewer);
-            return Err(RefusalKind::General.because(denied));
+            return Err(RefusalKind::AccessDenied.because(denied));
         }
         Ok(self.extend_delegation_token(token))
     }
@@ -94,7 +94,7 @@ impl Cluster {
         self.delegation_key(token)?;
         if token.owner != caller && (token.renewer.is_empty() || token.renewer != caller) {
             let denied = format!("{caller} is neither this token's owner nor its renewer");
-            return Err(RefusalKind::General.because(denied));
+            return Err(RefusalKind::AccessDenied.because(denied));
         }
         self.forget_delegation_token(token.sequence_number);
         Ok(())

@@ -42,8 +42,8 @@ pub(crate) fn core_config(settings: &RmSettings, gate: &Gate, web: &Address) -> 
             renew_interval: settings.delegation.renew_interval,
             max_lifetime: settings.delegation.max_lifetime,
         },
-        renewal: None,
+        renewal: crate::renewer::rules(settings),
         client_tokens: settings.security.kerberos,
-        history: None,
+        history: crate::timeline::scope(&settings.renewer),
     }
 }

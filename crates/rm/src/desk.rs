@@ -191,7 +191,7 @@ impl Visit {
     /// the store has no room for a new one.
     async fn admit(self, submission: Submission) -> Result<(), Refusal> {
         let refuse = |why: String| RefusalKind::General.because(why);
-        crate::launch::credentials(&submission.master).map_err(refuse)?;
+        crate::renewer::check(&submission).map_err(refuse)?;
         let fits = self.store.check_size(&submission);
         fits.map_err(|why| refuse(format!("The application cannot be stored in {why}")))?;
         let (user, room) = (self.user.clone(), self.check_room_for("application"));

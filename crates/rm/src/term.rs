@@ -14,7 +14,6 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::config::core_config;
 use crate::desk::Desk;
 use crate::event_loop::EventLoop;
-use crate::launch::MasterLauncher;
 use crate::seat::Seat;
 use crate::{Error, rpc};
 
@@ -137,13 +136,8 @@ fn start_core(
     let (gate, timings) = (seat.gate.clone(), seat.timings.clone());
     let config = core_config(&settings, &gate, web);
     let (event_loop, core) = EventLoop::new(config, store.clone(), stored, timings);
-    let launcher = MasterLauncher::new(core.clone(), settings.clone());
-    let launch = move |effect| {
-        if let ironwool_rm_core::Effect::LaunchMaster(master) = effect {
-            tokio::spawn(launcher.clone().launch(*master));
-        }
-    };
-    let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(launch)));
+    let dispatch = crate::dispatch::dispatcher(&core, &settings, &seat.account, stop.clone());
+    let running = tokio::spawn(stop.clone().run_until_cancelled_owned(event_loop.run(dispatch)));
     let (halted, halt) = watch::channel(None);
     let closing = CloseOnDrop(store.clone());
     tokio::spawn(async move {

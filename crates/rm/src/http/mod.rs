@@ -5,6 +5,7 @@ mod applications;
 mod attempts;
 mod changes;
 mod cluster;
+mod delegation;
 mod filter;
 mod labels;
 mod listing;
@@ -40,6 +41,7 @@ pub(crate) struct Pages {
     /// What outlasts a term: monitoring, and staged files, which nodes go on fetching.
     lasting: Table,
     options: Options,
+    tokens: std::sync::Arc<delegation::Verifier>,
 }
 
 impl Pages {
@@ -54,7 +56,11 @@ impl Pages {
         let standby = standby::routes(settings, view).merge(lasting.clone());
         let static_user = settings.access.static_web_user.clone();
         let options = Options { static_user, gate, ..Options::default() };
-        Self { shown: standby.clone().into(), standby, lasting, options }
+        let tokens = std::sync::Arc::new(delegation::Verifier::default());
+        let takes_tokens = settings.security.kerberos && settings.renewer.tokens_on_http;
+        let delegation_tokens = takes_tokens.then(|| tokens.clone() as _);
+        let options = Options { delegation_tokens, ..options };
+        Self { shown: standby.clone().into(), standby, lasting, tokens, options }
     }
 
     pub(crate) fn serve(&self, listener: TcpListener, security: Security) -> io::Result<Server> {
@@ -62,10 +68,12 @@ impl Pages {
     }
 
     pub(crate) fn show_standby(&self) {
+        self.tokens.ask(None);
         self.shown.replace(self.standby.clone());
     }
 
     pub(crate) fn show_active(&self, desk: Desk) {
+        self.tokens.ask(Some(desk.core.clone()));
         let table = Table::new()
             .nest("/ws/v1/cluster", routes())
             .get("/isActive", Rule::Public, cluster::is_active)
@@ -82,6 +90,7 @@ impl Pages {
 fn routes() -> Table<Desk> {
     resources::routes()
         .merge(labels::routes())
+        .merge(delegation::routes())
         .merge(queue_changes::routes())
         .nest("/reservation", reservations::routes())
 }

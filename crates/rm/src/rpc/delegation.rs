@@ -1,10 +1,11 @@
-//! Delegation tokens on the client port: their signatures, and who may use them for what.
+//! Delegation tokens on the client port.
 
 use ironwool_hadoop_rpc::{Caller, RemoteException, TokenOwner, TokenVerifier};
-use ironwool_model::{DelegationTokenIdentifier, Refusal, RefusalKind, Timestamp, Token};
-use ironwool_wire::{TokenIdentifier, exception_of, is_signed_by, password_of};
+use ironwool_model::{Refusal, RefusalKind, Timestamp, Token};
+use ironwool_wire::{exception_of, password_of};
 
 use super::client::ClientPort;
+use crate::own_tokens::{Petitioner, read};
 
 impl TokenVerifier for ClientPort {
     async fn verify(&self, identifier: &[u8]) -> Result<TokenOwner, RemoteException> {
@@ -24,12 +25,7 @@ impl ClientPort {
         caller: &Caller,
         renewer: String,
     ) -> Result<Token, Refusal> {
-        let (owner, real_user) =
-            (caller.user.clone(), caller.real_user.clone().unwrap_or_default());
-        let issued =
-            self.0.core.call(|cluster| cluster.issue_delegation_token(owner, real_user, renewer));
-        let (identifier, key) = issued.await?;
-        Ok(identifier.sign(&key, ""))
+        Ok(self.0.issue_token(petitioner(caller), &renewer).await.map_err(wrapped)?.0)
     }
 
     pub(super) async fn renew_token(
@@ -37,38 +33,29 @@ impl ClientPort {
         caller: &Caller,
         token: Token,
     ) -> Result<Timestamp, Refusal> {
-        let (user, token) = (caller.user.clone(), self.genuine(token).await.map_err(wrapped)?);
-        let renewed = self.0.core.call(move |cluster| cluster.renew_delegation_token(&user, token));
-        renewed.await.map_err(wrapped)
+        self.0.renew_token(petitioner(caller), &token).await.map_err(wrapped)
     }
 
     pub(super) async fn cancel_token(&self, caller: &Caller, token: Token) -> Result<(), Refusal> {
-        let (user, token) = (caller.user.clone(), self.genuine(token).await.map_err(wrapped)?);
-        let cancelled =
-            self.0.core.call(move |cluster| cluster.cancel_delegation_token(&user, &token));
-        cancelled.await.map_err(wrapped)
-    }
-
-    /// What the token says, if we signed it.
-    async fn genuine(&self, token: Token) -> Result<DelegationTokenIdentifier, Refusal> {
-        let identifier = read(&token.identifier)?;
-        let named = identifier.clone();
-        let key = self.0.core.call(move |cluster| cluster.delegation_key(&named)).await?;
-        let forged =
-            || RefusalKind::InvalidToken.because("The delegation token's password is wrong");
-        is_signed_by(&token, &key).then_some(identifier).ok_or_else(forged)
+        self.0.cancel_token(petitioner(caller), &token).await.map_err(wrapped)
     }
 }
 
-fn read(identifier: &[u8]) -> Result<DelegationTokenIdentifier, Refusal> {
-    DelegationTokenIdentifier::from_bytes(identifier)
-        .map_err(|why| RefusalKind::InvalidToken.because(format!("Not a delegation token: {why}")))
+fn petitioner(caller: &Caller) -> Petitioner {
+    Petitioner {
+        user: caller.user.clone(),
+        real_user: caller.real_user.clone(),
+        address: caller.address.ip(),
+        has_ticket: caller.principal().is_some(),
+    }
 }
 
 /// A token that is a call's argument, and not its credential, is refused as any argument is.
 fn wrapped(refusal: Refusal) -> Refusal {
     match refusal.kind {
-        RefusalKind::InvalidToken => RefusalKind::General.because(refusal.message),
+        RefusalKind::InvalidToken | RefusalKind::AccessDenied => {
+            RefusalKind::General.because(refusal.message)
+        }
         _ => refusal,
     }
 }
