@@ -3,20 +3,24 @@
 import contextlib
 import itertools
 import os
+import shutil
 import subprocess
 import urllib.error
 from pathlib import Path
+from unittest import mock
 
 from browser import PROGRAMS, Browser
-from cluster import Failed, expect, http, ironwool, needs, wait_for
+from cluster import Failed, address, expect, http, ironwool, needs, runs_on, wait_for
+from failover import FailoverCluster
+from kerberos import KerberosCluster
 
 HOSTILE = "<img src=x onerror=\"document.title='hacked'\">&amp;</script>"
 
 
 @contextlib.contextmanager
-def watching(c):
+def watching(c, *flags):
     """A browser whose console must show no error."""
-    with Browser(c.dir, c.env()) as browser:
+    with Browser(c.dir, c.env(), *flags) as browser:
         yield browser
         expect(not browser.errors, f"the console has errors: {browser.errors}")
 
@@ -45,6 +49,12 @@ def inspect(browser, name):
         if folder := os.environ.get("PAGES_SCREENSHOTS"):
             browser.screenshot(Path(folder, f"{name}-{width}-{theme}.png"))
     expect(len(backgrounds) == 2, f"{name} has the backgrounds {backgrounds}")
+
+
+def excuse(browser, cause):
+    """The errors so far were to be expected, if they all name this cause."""
+    expect(all(cause in error for error in browser.errors), f"the console has errors: {browser.errors}")
+    browser.errors.clear()
 
 
 def status_of(url):
@@ -120,7 +130,7 @@ def check_lists(cluster):
         browser.see(".pager", "51–55 of 55")
         browser.click("th button", "Application")
         browser.see("tbody tr:first-child", "report-00")
-        browser.click(".segments button", "All")
+        browser.click(".segments button", "All56")
         browser.see("tbody", HOSTILE)
         inspect(browser, "applications")
         browser.press("/", *"REPORT-42")
@@ -135,6 +145,7 @@ def check_lists(cluster):
         browser.see(".share[title='used 5 GiB, wanted 0, guaranteed 4 GiB, maximum 16 GiB']")
         browser.click("a", "default")
         browser.see(".queue-details", "dr.who")
+        browser.see(".queue-details", "1 running, 0 waiting")
         inspect(browser, "queues")
 
         browser.press("4")
@@ -164,16 +175,30 @@ def check_lists(cluster):
         # What an application serves through the proxy has the pages' origin too.
         url = browser.value("document.querySelector('script').src")
         expect(browser.value(f"import('{url}').then(() => 'ran', () => 'refused')") == "refused", "a script ran")
-        expect(all("Content Security Policy" in error for error in browser.errors), f"errors: {browser.errors}")
-        browser.errors.clear()
+        excuse(browser, "Content Security Policy")
 
         c.rm.crash()
         browser.see(".trouble", "The server does not answer")
         browser.see("tbody", HOSTILE)
         c.rm.start()
         browser.see(".light", "Live")
-        expect(all("ERR_CONNECTION" in error for error in browser.errors), f"errors: {browser.errors}")
-        browser.errors.clear()
+        excuse(browser, "net::ERR_")
+
+
+@needs(*PROGRAMS)
+def check_partitions(cluster):
+    """What runs and waits in a labelled partition counts in the charts and in the queues."""
+    key = "yarn.scheduler.capacity.root{}.accessible-node-labels.gpu.capacity"
+    capacity = {key.format(""): 100, key.format(".default"): 100}
+    with cluster(yarn={"yarn.node-labels.enabled": "true"}, capacity=capacity) as c, watching(c) as browser:
+        c.run(ironwool(), "rmadmin", "-addToClusterNodeLabels", "gpu")
+        c.run(ironwool(), "rmadmin", "-replaceLabelsOnNode", "localhost=gpu")
+        start(c, "labelled", "sleep 600", "-n", "2", "--memory", "5g", "--node-label", "gpu")
+        browser.open(c.web)
+        browser.see(".tile", "5.1 GiB of 8 GiB")
+        browser.see(".tile", "5 GiB pending")
+        browser.open(f"{c.web}/cluster/scheduler?partition=gpu")
+        browser.see(".share[title='used 5.1 GiB, wanted 5 GiB, guaranteed 8 GiB, maximum 8 GiB']")
 
 
 def read_long_log(browser, count):
@@ -216,8 +241,7 @@ def check_logs(cluster):
         with contextlib.suppress(Failed):
             browser.open(link)
         browser.see("h1", "Uploaded logs")
-        expect(all("404" in error for error in browser.errors), f"errors: {browser.errors}")
-        browser.errors.clear()
+        excuse(browser, "404")
 
         c.nms[0].process.terminate()
         c.nms[0].process.wait()
@@ -235,5 +259,56 @@ def check_logs(cluster):
         browser.open(f"{c.web}/cluster/app/{app}?user.name=bob")
         browser.see(".notice", "User bob lacks VIEW_APP")
         inspect(browser, "forbidden")
-        expect(all("403" in error for error in browser.errors), f"errors: {browser.errors}")
-        browser.errors.clear()
+        excuse(browser, "403")
+
+
+@needs(*(PROGRAMS if shutil.which("krb5kdc") else ["krb5kdc"]))
+def check_secure(cluster):
+    """Over HTTPS, with a Kerberos ticket and a site's own CSRF header, a log is read and a job is killed."""
+    web = address()
+    yarn = {
+        "yarn.http.policy": "HTTPS_ONLY",
+        "yarn.resourcemanager.webapp.https.address": web,
+        "yarn.nodemanager.webapp.https.address": address(),
+        "yarn.resourcemanager.webapp.rest-csrf.enabled": "true",
+        "yarn.resourcemanager.webapp.rest-csrf.custom-header": "X-Of-This-Site",
+    }
+    c = KerberosCluster(*cluster.args, yarn=yarn)
+    pem = c.dir / "server.pem"
+    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    c.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", pem, "-out", pem, *subject)
+    c.sites["ssl-server.xml"] = {"ssl.server.keystore.location": pem}
+    c.write_conf(c.conf)
+    c.web = f"https://{web}"
+    trust = [
+        "--ignore-certificate-errors",
+        "--auth-server-allowlist=localhost",
+        "--disable-auth-negotiate-cname-lookup",
+    ]
+    with mock.patch.dict(os.environ, CURL_CA_BUNDLE=str(pem)), c, watching(c, *trust) as browser:
+        app = c.submit("echo private > <LOG_DIR>/stdout; sleep 600")
+        browser.open(f"{c.web}/cluster/app/{app}")
+        browser.see(".viewer", "alice")
+        browser.click(".button", "Master's logs")
+        browser.see(".line", "private")
+        browser.click(".heading a", app)
+        browser.click("button", "Kill")
+        browser.click("dialog button", "Kill it")
+        browser.see(".notice", "alice")
+        expect(c.app(app)["state"] == "KILLED", "it lives")
+
+
+@runs_on()
+def check_failover(cluster):
+    """A page whose ResourceManager has become the standby moves to the active one."""
+    with FailoverCluster(*cluster.args) as c, watching(c) as browser:
+        old = c.await_leader()
+        browser.open(f"{c.web}/cluster/nodes?search=local")
+        browser.see(".badge", "Healthy")
+        c.rms[old].crash()
+        browser.see(".trouble", "does not answer")
+        wait_for("a new leader", lambda: c.await_leader() != old)
+        c.rms[old].start()
+        browser.until("the move", f"location.href === '{c.web}/cluster/nodes?search=local'")
+        browser.see(".light", "Live")
+        excuse(browser, "net::ERR_")

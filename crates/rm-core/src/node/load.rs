@@ -1,6 +1,6 @@
 //! What runs on the nodes, without the cost of a report for each.
 
-use ironwool_model::{ContainerId, NodeId};
+use ironwool_model::{ContainerId, NodeId, Resource};
 
 use super::Nodes;
 use crate::Cluster;
@@ -13,6 +13,21 @@ impl Nodes {
 }
 
 impl Cluster {
+    /// What is granted in these partitions, in how many containers, and what is asked for.
+    pub fn load_in<'a>(
+        &self,
+        labels: impl Iterator<Item = &'a String>,
+    ) -> (Resource, i64, Resource) {
+        let (mut granted, mut containers, mut wanted) = (Resource::ZERO, 0, Resource::ZERO);
+        for label in labels {
+            let usage = self.scheduler.queue_usage(self.scheduler.root_queue(), label);
+            granted += &usage.used;
+            containers += usage.containers;
+            wanted += &usage.pending;
+        }
+        (granted, containers, wanted)
+    }
+
     /// The memory in MiB and the cores that all containers really use, as their nodes last said.
     pub fn measured_use(&self) -> (f32, f32) {
         let registered = self.nodes.all.values().filter(|node| node.link.is_some());

@@ -3,9 +3,14 @@
 export const MEMORY = "memory-mb";
 export const CORES = "vcores";
 
+const [WHOLE, TENTHS] = [0, 1].map((digits) => new Intl.NumberFormat("en-US", { maximumFractionDigits: digits }));
+
+/** Orders `node9` before `node10`. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
+
 /** @param {number} value */
 export function number(value) {
-  return value.toLocaleString("en-US", { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
+  return (Math.abs(value) < 100 ? TENTHS : WHOLE).format(value);
 }
 
 /**

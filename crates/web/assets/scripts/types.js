@@ -99,7 +99,7 @@
  * @property {number | null} drainSeconds
  */
 
-/** @typedef {{guaranteed: Amounts, maximum: Amounts, used: Amounts, wanted: Amounts | null}} Share */
+/** @typedef {{guaranteed: Amounts, maximum: Amounts, used: Amounts, wanted: Amounts}} Share */
 
 /**
  * @typedef {object} Queue
@@ -112,7 +112,7 @@
  * @property {Amounts} masters
  * @property {Amounts} mastersLimit
  * @property {Amounts} largestContainer
- * @property {number} maximumApplications
+ * @property {number | null} maximumApplications
  * @property {{name: string, used: Amounts, limit: Amounts, applications: number}[]} users
  * @property {Queue[]} children
  */

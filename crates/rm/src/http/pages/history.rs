@@ -20,7 +20,7 @@ const POINTS_PER_TIER: usize = 720;
 /// How many samples make a point: 5 seconds, 2 minutes and 14 minutes.
 const SAMPLES_PER_POINT: [u32; 3] = [1, 24, 168];
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 11] = [
     "memoryTotal",
     "memoryGranted",
     "memoryWanted",
@@ -32,28 +32,27 @@ const NAMES: [&str; 12] = [
     "running",
     "waiting",
     "containers",
-    "containersWanted",
 ];
 
 /// In the order of [`NAMES`].
 type Figures = [f32; NAMES.len()];
 
 fn measure(cluster: &Cluster) -> Figures {
-    let root = find_queue(cluster, "root").unwrap_or_default().statistics;
+    let root = find_queue(cluster, "root").unwrap_or_default();
+    let (granted, containers, wanted) = cluster.load_in(root.capacities.keys());
     let (total, (memory_mb, cores)) = (cluster.capacity(), cluster.measured_use());
     [
         total.memory_mb as f32,
-        root.allocated.memory_mb as f32,
-        root.wanted.memory_mb as f32,
+        granted.memory_mb as f32,
+        wanted.memory_mb as f32,
         memory_mb,
         total.vcores as f32,
-        root.allocated.vcores as f32,
-        root.wanted.vcores as f32,
+        granted.vcores as f32,
+        wanted.vcores as f32,
         cores,
-        root.running as f32,
-        root.pending as f32,
-        root.allocated_containers as f32,
-        root.wanted_containers as f32,
+        root.statistics.running as f32,
+        root.statistics.pending as f32,
+        containers as f32,
     ]
 }
 

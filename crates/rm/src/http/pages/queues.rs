@@ -1,7 +1,7 @@
 //! The tree of queues, in one shape for both schedulers.
 
 use axum::response::IntoResponse;
-use ironwool_model::{QueueDetail, QueueInfo, QueueQuery, QueueUser};
+use ironwool_model::{QueueDetail, QueueInfo, QueueQuery, QueueUser, Resource};
 use ironwool_web::{JsonReply, WebError};
 use serde_json::{Map, Value, json};
 
@@ -23,11 +23,13 @@ fn queue((detail, info): (&QueueDetail, &QueueInfo)) -> Value {
     let statistics = &info.statistics;
     let partitions = info.capacities.iter().map(|(label, capacities)| {
         let steady = info.fair.as_ref().filter(|_| label.is_empty()).map(|fair| &fair.steady);
+        let none = Resource::ZERO;
+        let own = detail.partitions.iter().find(|partition| partition.label == *label);
         let figures = json!({
             "guaranteed": amounts(steady.unwrap_or(&capacities.guaranteed)),
             "maximum": amounts(&capacities.maximum),
-            "used": amounts(&detail.used.get(label).cloned().unwrap_or_default()),
-            "wanted": label.is_empty().then(|| amounts(&statistics.wanted)),
+            "used": amounts(own.map_or(&none, |it| &it.used)),
+            "wanted": amounts(own.map_or(&none, |it| &it.pending)),
         });
         (label.clone(), figures)
     });
@@ -41,7 +43,7 @@ fn queue((detail, info): (&QueueDetail, &QueueInfo)) -> Value {
         "masters": amounts(&detail.masters),
         "mastersLimit": amounts(&detail.masters_limit),
         "largestContainer": amounts(&detail.maximum_allocation),
-        "maximumApplications": detail.maximum_applications,
+        "maximumApplications": Some(detail.maximum_applications).filter(|most| *most < u32::MAX),
         "users": Vec::from_iter(detail.users.iter().map(user)),
         "children": Vec::from_iter(detail.children.iter().zip(&info.children).map(queue)),
     })

@@ -3,7 +3,7 @@
 import { choose, chosen, takeStateFromPath } from "../address.js";
 import { get } from "../api.js";
 import { h, main } from "../dom.js";
-import { CORES, MEMORY, memory, number, typeName } from "../format.js";
+import { byName, CORES, MEMORY, memory, number, typeName } from "../format.js";
 import { nodeUrl } from "../links.js";
 import { live } from "../live.js";
 import { morph } from "../morph.js";
@@ -17,7 +17,6 @@ import { table } from "../parts/table.js";
 /** @import { Worker } from "../types.js" */
 
 const PER_PAGE = 50;
-const collator = new Intl.Collator("en", { numeric: true });
 
 /** @type {Record<string, (node: Worker) => string | number>} */
 const SORT_KEYS = {
@@ -69,7 +68,7 @@ function list(nodes) {
   const key = Object.hasOwn(SORT_KEYS, by) ? SORT_KEYS[by] : SORT_KEYS.id;
   const sorted = nodes.toSorted((left, right) => {
     const [a, b] = isRising ? [key(left), key(right)] : [key(right), key(left)];
-    return typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b));
+    return typeof a === "number" && typeof b === "number" ? a - b : byName(String(a), String(b));
   });
   const offset = Number.parseInt(chosen("offset"), 10) || 0;
   /** @type {import("../parts/table.js").Order} */
@@ -106,7 +105,7 @@ const page = live(
   () => /** @type {Promise<{nodes: Worker[], running: number}>} */ (get("/ironwool/pages/nodes")),
   ({ nodes, running }) => {
     const [type, state] = [chosen("type", MEMORY), chosen("state")];
-    const found = nodes.filter(matches).sort((left, right) => collator.compare(left.id, right.id));
+    const found = nodes.filter(matches).sort((left, right) => byName(left.id, right.id));
     const shown = found.filter((node) => !state || node.state === state);
     const types = [...new Set(nodes.flatMap(({ capacity }) => Object.keys(capacity)))];
     const resources = segments(

@@ -18,7 +18,7 @@ import { table } from "../parts/table.js";
 /** @typedef {Queue & {id: string, depth: number, share: Share}} Row */
 
 /** @type {Share} */
-const NO_SHARE = { guaranteed: {}, maximum: {}, used: {}, wanted: null };
+const NO_SHARE = { guaranteed: {}, maximum: {}, used: {}, wanted: {} };
 /** The parents whose children are hidden. */
 const folded = new Set();
 
@@ -69,14 +69,15 @@ function title({ path, depth, children, state }) {
 /**
  * @param {string} type
  * @param {number} total
+ * @param {boolean} isFair
  * @returns {import("../parts/table.js").Column<Row>[]}
  */
-function columns(type, total) {
-  /** @type {(part: keyof Share, most?: number) => (row: Row) => string | null} */
+function columns(type, total, isFair) {
+  /** @type {(part: keyof Share, most?: number) => (row: Row) => string} */
   const figure =
     (part, most = Infinity) =>
     ({ share }) =>
-      share[part] && amount(type, Math.min(share[part][type] ?? 0, most));
+      amount(type, Math.min(share[part][type] ?? 0, most));
   /** @type {(state: string, field: "running" | "waiting") => (row: Row) => HTMLElement | string} */
   const count = (state, field) => (row) =>
     row[field] > 0 ? h("a", { href: applicationsUrl({ queue: row.path, state }) }, number(row[field])) : "0";
@@ -85,7 +86,7 @@ function columns(type, total) {
     { name: "Share of the cluster", kind: "main", cell: ({ share }) => shareBar(share, type, total) },
     { name: "Used", kind: "figure", cell: figure("used") },
     { name: "Pending", kind: "figure lesser", cell: figure("wanted") },
-    { name: "Guaranteed", kind: "figure lesser", cell: figure("guaranteed") },
+    { name: isFair ? "Fair share" : "Guaranteed", kind: "figure lesser", cell: figure("guaranteed") },
     { name: "Maximum", kind: "figure least", cell: figure("maximum", total) },
     { name: "Running", kind: "figure least", cell: count("RUNNING", "running") },
     { name: "Waiting", kind: "figure least", cell: count("ACCEPTED", "waiting") },
@@ -110,10 +111,10 @@ function details(queue, type) {
   ];
   const users = queue.users.map((user) => ({ ...user, id: `user ${user.name}` }));
   const known = facts({
-    Guaranteed: size(queue.share.guaranteed),
+    Guaranteed: !queue.isFair && size(queue.share.guaranteed),
     Maximum: size(queue.share.maximum),
     Applications: `${number(queue.running)} running, ${number(queue.waiting)} waiting`,
-    "Most applications": isLeaf && number(queue.maximumApplications),
+    "Most applications": isLeaf && queue.maximumApplications !== null && number(queue.maximumApplications),
     "Largest container": size(queue.largestContainer),
     "Masters' share": isLeaf && gauge(type, queue.masters[type], queue.mastersLimit[type]),
   });
@@ -159,7 +160,7 @@ const page = live(
       card(
         "Shares",
         shareLegend(root.isFair),
-        shown.length ? table(columns(type, whole[type] ?? 0), shown) : empty("No queue matches."),
+        shown.length ? table(columns(type, whole[type] ?? 0, root.isFair), shown) : empty("No queue matches."),
       ),
       open && details(open, type),
     );

@@ -54,7 +54,8 @@ export function memoryGauge({ memoryMb, usedMb, peakMb }) {
   const shown = usedMb ?? peakMb;
   if (shown === null) return h("span", { title: "Its node has not said what it uses" }, memory(memoryMb));
   const peak = share(peakMb ?? shown, memoryMb);
-  const ofPeak = peakMb === null ? "" : usedMb === null ? " at its peak" : `, peak ${memory(peakMb)}`;
+  const ofPeak =
+    peakMb === null || peakMb === usedMb ? "" : usedMb === null ? " at its peak" : `, peak ${memory(peakMb)}`;
   return h(
     "span",
     { class: "gauge", "data-tone": peak > NEAR_THE_LIMIT && "bad" },

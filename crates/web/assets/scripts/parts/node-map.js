@@ -1,7 +1,7 @@
 // Every node as a square, by rack. Its fill is its load, and its colour its health.
 
 import { h } from "../dom.js";
-import { amount, counted, percent } from "../format.js";
+import { amount, byName, counted, percent } from "../format.js";
 import { nodeUrl } from "../links.js";
 import { nodeVerdict } from "./badges.js";
 import { share } from "./meter.js";
@@ -29,7 +29,7 @@ export function nodeMap(nodes, type) {
       !isDense && face,
     );
   };
-  const racks = [...Map.groupBy(nodes, ({ rack }) => rack)].sort(([left], [right]) => left.localeCompare(right));
+  const racks = [...Map.groupBy(nodes, ({ rack }) => rack)].sort(([left], [right]) => byName(left, right));
   return h(
     "div",
     { class: isDense ? "map dense" : "map" },

@@ -11,7 +11,7 @@ import { share, stretch } from "./meter.js";
  * @param {number} total The cluster's.
  */
 export function shareBar(figures, type, total) {
-  const [guaranteed, used, wanted] = [figures.guaranteed, figures.used, figures.wanted].map((all) => all?.[type] ?? 0);
+  const [guaranteed, used, wanted] = [figures.guaranteed, figures.used, figures.wanted].map((all) => all[type] ?? 0);
   const maximum = Math.min(figures.maximum[type] ?? 0, total);
   const at = (/** @type {number} */ value) => share(value, total);
   const title = Object.entries({ used, wanted, guaranteed, maximum })
@@ -34,7 +34,7 @@ export function shareLegend(isFair) {
     ["granted", "Used"],
     ["borrowed", "Borrowed"],
     ["wanted", "Pending"],
-    ["guaranteed", isFair ? "Steady fair share" : "Guaranteed"],
+    ["guaranteed", isFair ? "Fair share" : "Guaranteed"],
     ["maximum", "Maximum"],
   ]);
 }

@@ -25,6 +25,7 @@ import { table } from "./table.js";
  * @returns {Lane[]}
  */
 export function lanes({ attempts, containers }) {
+  const killedAt = attempts.find(({ state }) => state === "KILLED")?.ended ?? Infinity;
   const masters = new Set(attempts.map(({ master }) => master?.id));
   const numberOf = (/** @type {{id: string}} */ { id }) => Number(id.split("_").at(-2));
   const inOrder = containers.toSorted((left, right) => left.granted - right.granted || (left.id < right.id ? -1 : 1));
@@ -32,7 +33,8 @@ export function lanes({ attempts, containers }) {
   const laneOf = (container) => ({
     id: container.id,
     name: masters.has(container.id) ? "Master" : shortId(container.id),
-    verdict: containerVerdict(container),
+    // Whatever a container exits with once it is being killed says nothing of it.
+    verdict: (container.ended ?? 0) >= killedAt ? ["Stopped", "plain"] : containerVerdict(container),
     from: container.granted,
     to: container.ended,
     note: container.diagnostics,
