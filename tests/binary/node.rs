@@ -11,6 +11,7 @@ mod gpus;
 mod growth;
 mod health;
 mod limits;
+mod privilege;
 mod processes;
 mod restarts;
 mod rig;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,9 @@ pub struct Fetch {
     pub modified_ms: i64,
     /// Whether the copy is for all users, in which case all users must be able to read the source.
     pub public: bool,
+    /// Whether this process can read local files that the asker cannot. A public source must then
+    /// also be public where its links lead.
+    pub is_privileged: bool,
     /// The folder to make for it. Its parent must exist, and what has its name is replaced.
     pub destination: PathBuf,
     /// How large the copy may get.
@@ -93,10 +97,7 @@ fn fetch_through(
     let name = Path::new(source.file_name().ok_or(Problem::BadUrl("it names no file"))?);
     let status = unchanged_status(files, &source, request.modified_ms)?;
     if request.public && files.user().is_some() {
-        for folder in source.ancestors().skip(1) {
-            let status = files.status(folder).map_err(Problem::at("read", folder))?;
-            require_for_others(OTHERS_PASS, folder, &status)?;
-        }
+        require_passage(files, &source)?;
     }
 
     remove_tree(temporary).map_err(Problem::at("remove", temporary))?;
@@ -129,6 +130,13 @@ fn unchanged_status(
         return Err(Problem::Changed { expected_ms, actual_ms: status.modified_ms });
     }
     Ok(status)
+}
+
+fn require_passage(files: &dyn Backend, path: &Path) -> Result<(), Problem> {
+    path.ancestors().skip(1).try_for_each(|folder| {
+        let status = files.status(folder).map_err(Problem::at("read", folder))?;
+        require_for_others(OTHERS_PASS, folder, &status)
+    })
 }
 
 fn require_for_others(bits: u32, path: &Path, status: &FileStatus) -> Result<(), Problem> {
@@ -169,7 +177,33 @@ struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
+    fn distrusts_links(&self) -> bool {
+        self.request.public && self.request.is_privileged && self.request.url.is_local()
+    }
+
+    /// Judges the file that is open, since a link can be changed between any two looks.
+    fn open(&self, source: &Path) -> Result<Source, Problem> {
+        let content = self.files.open(source).map_err(Problem::at("open", source))?;
+        if let Source::Local(file) = &content
+            && self.distrusts_links()
+        {
+            let open = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
+            let status = self.files.status(&open).map_err(Problem::at("read", source))?;
+            require_for_others(OTHERS_READ, source, &status)?;
+            self.require_public_way(&open, source)?;
+        }
+        Ok(content)
+    }
+
+    fn require_public_way(&self, path: &Path, source: &Path) -> Result<(), Problem> {
+        let real = path.canonicalize().map_err(Problem::at("read", source))?;
+        require_passage(self.files, &real)
+    }
+
     fn check(&self, source: &Path, status: &FileStatus) -> Result<(), Problem> {
+        if self.distrusts_links() && status.kind == FileKind::Folder {
+            self.require_public_way(source, source)?;
+        }
         match status.kind {
             FileKind::Special => Err(Problem::SpecialFile(source.to_owned())),
             FileKind::File if self.request.public => {
@@ -191,7 +225,7 @@ impl Transfer<'_> {
         let Some(format) = Format::of(name).filter(|_| *treatment != Treatment::File) else {
             return self.copy_file(source, name);
         };
-        let archive = self.files.open(source).map_err(Problem::at("open", source))?;
+        let archive = self.open(source)?;
         self.output.enter(name)?;
         match (format, treatment) {
             (Format::Jar, Treatment::Pattern(pattern)) => {
@@ -210,7 +244,7 @@ impl Transfer<'_> {
     }
 
     fn copy_file(&mut self, source: &Path, name: &Path) -> Result<(), Problem> {
-        match self.files.open(source).map_err(Problem::at("open", source))? {
+        match self.open(source)? {
             Source::Remote(remote @ Remote { length: Some(bytes), .. }) => {
                 self.output.file(name, BufReader::with_capacity(COPY_BYTES, remote), bytes, None)
             }

@@ -79,7 +79,11 @@ async fn a_node_is_no_larger_after_many_containers_than_after_a_thousand() {
     run_containers(&small, 0, FIRST).await;
     run_containers(&large, 0, FIRST).await;
     let (before, stored_before) = (holdings(&large).await, stored_bytes(&mut small).await);
-    run_containers(&large, FIRST, count).await;
+    let stops = Vec::from_iter((0..=10).map(|tenth| FIRST + (count - FIRST) * tenth / 10));
+    for stop in stops.windows(2) {
+        run_containers(&large, stop[0], stop[1]).await;
+        println!("{:>8}: {:?}", stop[1], holdings(&large).await);
+    }
     let (after, stored_after) = (holdings(&large).await, stored_bytes(&mut large).await);
     println!("after {FIRST}: {before:?}, {stored_before} bytes stored");
     println!("after {count}: {after:?}, {stored_after} bytes stored");

@@ -3,7 +3,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -30,7 +30,7 @@ const AS_SUBMITTER: (&str, &str) = ("linux-container-executor.nonsecure-mode.lim
 const UPLOADS: [(&str, &str); 2] =
     [("yarn.log-aggregation-enable", "true"), ("remote-app-log-dir", "file://@/shared/uploads")];
 
-fn has_root() -> bool {
+pub(super) fn has_root() -> bool {
     let trial = Command::new("unshare").args(["--mount", "true"]).output();
     let has_root =
         rustix::process::geteuid().is_root() && trial.is_ok_and(|it| it.status.success());
@@ -46,7 +46,7 @@ fn write(path: &Path, text: &str, mode: u32) {
     fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
 
-fn make_folder(path: &Path, mode: u32) {
+pub(super) fn make_folder(path: &Path, mode: u32) {
     fs::create_dir_all(path).unwrap();
     fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
@@ -200,6 +200,19 @@ async fn neither_of_two_users_can_read_the_others_work() {
     assert_eq!(identity, format!("{BOB}\n54100 54101\n0027\n"));
     let theft = bob.run(6, needing(&rig.path("alice.txt"), Visibility::Private, "true")).await;
     assert!(theft.diagnostics.contains("Permission denied"), "{}", theft.diagnostics);
+    // The node itself fetches public files, and it can read hers.
+    let (link, folder) = (rig.path("shared/link"), rig.path("shared/folder"));
+    make_folder(&folder, 0o755);
+    for link in [&link, &folder.join("link")] {
+        symlink(alice.work(1).join("own"), link).unwrap();
+    }
+    for (number, source) in [(8, link), (9, folder)] {
+        let theft = bob.run(number, needing(&source, Visibility::Public, "true")).await;
+        assert!(theft.diagnostics.contains("shuts other users out"), "{}", theft.diagnostics);
+    }
+    // As on a host that lets anybody make a hard link to anything.
+    fs::hard_link(alice.logs(1).join("own"), bob.logs(1).join("hers")).unwrap();
+    assert!(!bob.served(1, "hers").await.contains("secret"));
 
     assert_eq!(alice.finish().await.status, LogAggregationStatus::Succeeded);
     assert_eq!(alice.upload().metadata().unwrap().uid(), ALICE);

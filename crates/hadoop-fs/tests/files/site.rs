@@ -47,6 +47,7 @@ impl Site {
         let modified =
             source.metadata().and_then(|metadata| metadata.modified()).unwrap_or(UNIX_EPOCH);
         Fetch {
+            is_privileged: false,
             url: FileUrl::local(source.to_str().unwrap()),
             access: Access::default(),
             treatment,

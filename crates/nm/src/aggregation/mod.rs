@@ -204,7 +204,7 @@ impl Uploader {
             marks,
             is_last: true,
             remove_uploaded: false,
-            is_private: self.layout.users.are_separate(),
+            node_uid: self.layout.users.are_separate().then(|| rustix::process::geteuid().as_raw()),
         }
     }
 

@@ -39,8 +39,8 @@ pub(super) struct Round {
     pub(super) marks: Vec<Mark>,
     pub(super) is_last: bool,
     pub(super) remove_uploaded: bool,
-    /// Whether this process runs as an account that other users do not share.
-    pub(super) is_private: bool,
+    /// The daemon's account, where this process runs as a user's.
+    pub(super) node_uid: Option<u32>,
 }
 
 /// A file that the patterns admit.
@@ -118,7 +118,7 @@ impl Round {
             older_suffixes: Vec::new(),
         };
         if root.is_local() {
-            guard(&layout.root, &layout.folder(&ownership.user, *application), self.is_private)?;
+            guard(&layout.root, &layout.folder(&ownership.user, *application), self.node_uid)?;
         }
         let mut upload =
             Upload::begin(&files, &layout, *application, node, ownership, self.compression)?;
@@ -140,7 +140,15 @@ impl Round {
 
 /// Every container can write to a root on this host, and may have put its own things in the way.
 /// The root is sticky, so nobody else can change a folder there that is this account's alone.
-fn guard(root: &Path, folder: &Path, is_private: bool) -> io::Result<()> {
+fn guard(root: &Path, folder: &Path, node_uid: Option<u32>) -> io::Result<()> {
+    let is_private = node_uid.is_some();
+    if let Some((node_uid, status)) = node_uid.zip(root.metadata().ok()) {
+        let is_open = status.mode() & 0o022 != 0 && status.mode() & 0o1000 == 0;
+        if is_open || ![0, node_uid].contains(&status.uid()) {
+            let why = format!("{root:?} must be sticky, and belong to root or the NodeManager");
+            return Err(io::Error::other(why));
+        }
+    }
     let steps = Vec::from_iter(folder.ancestors().take_while(|step| *step != root));
     if let Some(top) = steps.last().filter(|_| is_private) {
         // One that exists is judged below. Any other failure shows in the upload.

@@ -126,6 +126,7 @@ impl Localizer {
             modified_ms: source.modified.0,
             public: source.visibility == Visibility::Public,
             destination: self.layout.file_folder(scope, *file),
+            is_privileged: self.layout.users.are_separate(),
             limits: self.limits,
         }
     }
