@@ -1,5 +1,6 @@
 """Kerberos on RPC: the daemons, the commands and Apache's peers, against a real KDC."""
 
+import json
 import subprocess
 
 from cluster import APACHE_NM, APACHE_RM, HOST, Mix, expect, ironwool, needs, runs_on, wait_for
@@ -75,6 +76,9 @@ def check_commands(cluster):
         c.run(ironwool(), "node", "-list", env={"KRB5_CLIENT_KTNAME": str(c.realm.keytab("bob"))})
         c.user = "admin"
         c.run(ironwool(), "rmadmin", "-refreshAdminAcls")
+        for web, daemon in ((c.web, "ResourceManager"), (c.nm_webs[0], "NodeManager")):
+            _, beans = c.curl("admin", f"{web}/jmx?qry=Hadoop:service={daemon},name={daemon}")
+            expect(json.loads(beans)["beans"][0]["SecurityEnabled"], f"beans: {beans}")
         expect([app["user"] for app in c.apps()] == ["alice"] * 2, f"reports: {c.apps()}")
 
         # The daemon's own user is its principal's, before and after a refresh, and not its Unix user.
@@ -107,7 +111,7 @@ def check_nodes(cluster):
             expect_failed_start(node, "not authorized", f"nm/{HOST}@{REALM}")
         node = c.start_nm({**proper, keytab: c.realm.keytab("bob")})
         expect_failed_start(node, f"nm/{HOST}@{REALM}", c.realm.keytab("bob"), "no suitable keys")
-        expect_failed_start(c.start_nm({principal: None}), f"{principal} is not set")
+        expect_failed_start(c.start_nm({principal: None}), principal, "must be set")
         expect_failed_start(c.start_nm({**proper, "hadoop.rpc.protection": "privacy"}), "hadoop.rpc.protection")
         c.start_nm(proper)
         wait_for("the proper node", lambda: c.rest("metrics")["clusterMetrics"]["activeNodes"] == 1)
@@ -138,7 +142,8 @@ class SecureFailoverCluster(KerberosCluster, FailoverCluster):
 @runs_on()
 def check_failover(cluster):
     """Nodes, a running job and both kinds of `rmadmin` follow a failover with their tickets."""
-    with SecureFailoverCluster(*cluster.args, protection="privacy", spnego=False) as c:
+    password = {"hadoop.zk.auth": "digest:rm:sesame"}
+    with SecureFailoverCluster(*cluster.args, protection="privacy", spnego=False, core=password) as c:
         first, gate = c.await_leader(), c.dir / "gate"
         script = f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.1; done; echo $USER"
         argv = [ironwool(), "run", "--", "sh", "-c", script]

@@ -5,6 +5,7 @@ mod conf;
 mod guarded;
 mod job;
 mod jobs;
+mod kerberos;
 mod kills;
 mod logs;
 mod node;

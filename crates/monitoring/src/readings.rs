@@ -8,7 +8,7 @@ const MEBIBYTE: f64 = 1_048_576.0;
 /// All that a daemon has to say, bean by bean.
 #[derive(Debug)]
 pub struct Readings {
-    service: &'static str,
+    pub(crate) service: &'static str,
     /// The pattern of the beans that are asked for. Prometheus asks for none.
     pub(crate) pattern: Option<String>,
     pub(crate) beans: Vec<Bean>,

@@ -53,6 +53,10 @@ impl<D: Daemon> Watched<D> {
     async fn readings(&self, pattern: Option<&str>) -> Readings {
         let mut readings = self.monitor.common_readings();
         readings.pattern = pattern.map(str::to_owned);
+        let daemon = readings.service;
+        if readings.wants(daemon) {
+            readings.bean(daemon).attribute("SecurityEnabled", self.settings.has_kerberos);
+        }
         let _the_rest_is_shown = timeout(PATIENCE, self.daemon.read(&mut readings)).await;
         readings
     }

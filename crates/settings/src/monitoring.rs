@@ -17,6 +17,8 @@ const SECRET_WORDS: [&str; 5] = ["credential", "passphrase", "passw", "secret", 
 pub struct MonitoringSettings {
     /// Whether only administrators may.
     pub is_for_administrators: bool,
+    /// Whether the site uses Kerberos.
+    pub has_kerberos: bool,
     stated: Vec<ShownKey>,
 }
 
@@ -63,6 +65,7 @@ impl MonitoringSettings {
         });
         Ok(Self {
             is_for_administrators: site.get(&monitoring::IS_FOR_ADMINISTRATORS)?,
+            has_kerberos: site.get(&keys::kerberos::IS_KERBEROS)?,
             stated: stated.collect(),
         })
     }

@@ -147,7 +147,7 @@ impl NmSettings {
             rpc_client: RpcClientSettings::read(site)?,
             access: AccessSettings::read(site)?,
             monitoring: crate::MonitoringSettings::read(site)?,
-            security: SecuritySettings::from_site(site)?,
+            security: SecuritySettings::of_node(site)?,
             capacity: gpus::add_to(capacity(site)?, limits.gpus.as_deref(), site)?,
             limits,
             marks: OwnMarks::read(site)?,

@@ -167,7 +167,7 @@ impl RmSettings {
             node_connect: Retry::of_node(site)?,
             access: AccessSettings::read(site)?,
             monitoring: crate::MonitoringSettings::read(site)?,
-            security: SecuritySettings::from_site(site)?,
+            security: SecuritySettings::of_resource_manager(site, &mut findings)?,
             staging: StagingSettings::read(site)?,
             page_actions: site.get(&keys::PAGE_ACTIONS)?,
             rest_submissions: site.get(&keys::REST_SUBMISSIONS)?,

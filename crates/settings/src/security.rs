@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use ironwool_hadoop_conf::{Error, Value};
 use ironwool_kerberos::{NameRules, Principal, Protection};
 
-use crate::Site;
-use crate::keys::kerberos as keys;
+use crate::keys::{access, kerberos as keys};
 use crate::kinds::{Kind, OneOf};
+use crate::{Finding, Site};
 
 /// The rules of a site without Kerberos, for clients that come from one with it.
 const FIRST_COMPONENT: &str = "RULE:[1:$1] RULE:[2:$1]";
@@ -67,6 +67,39 @@ impl SecuritySettings {
             node_manager: account(keys::NM_PRINCIPAL, keys::NM_KEYTAB)?,
             timeline_server: principal(keys::TIMELINE_PRINCIPAL)?,
         })
+    }
+
+    /// Also checks what the ResourceManager needs, and notes what Kerberos leaves open.
+    pub(crate) fn of_resource_manager(
+        site: &Site,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Self, Error> {
+        let security = Self::from_site(site)?;
+        if !security.kerberos {
+            return Ok(security);
+        }
+        let principal = security.resource_manager.principal.as_deref();
+        if principal.and_then(|it| Principal::parse(it).ok()?.host).is_none() {
+            let why = "under Kerberos it must be set, as name/host@REALM";
+            return Err(site.error(&keys::RM_PRINCIPAL, why));
+        }
+        if !site.get(&access::CHECKS_SERVICES)? || security.node_manager.principal.is_none() {
+            findings.push(site.error(
+                &keys::IS_KERBEROS,
+                "anyone with a ticket may join as a node, and learn the keys of container tokens: \
+                 set hadoop.security.authorization and yarn.nodemanager.principal",
+            ));
+        }
+        Ok(security)
+    }
+
+    /// Also checks what a node needs.
+    pub(crate) fn of_node(site: &Site) -> Result<Self, Error> {
+        let security = Self::from_site(site)?;
+        if security.kerberos && security.node_manager.principal.is_none() {
+            return Err(site.error(&keys::NM_PRINCIPAL, "under Kerberos it must be set"));
+        }
+        Ok(security)
     }
 }
 

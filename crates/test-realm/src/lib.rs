@@ -167,7 +167,8 @@ kdc = FILE:{folder}/kdc.log
 fn variables(folder: &Path) -> Vec<(&'static str, OsString)> {
     vec![
         ("KRB5_CONFIG", folder.join("krb5.conf").into()),
-        ("KRB5_KDC_PROFILE", folder.join("krb5.conf").into()),
+        // The KDC reads both, and would log everything twice if they were one file.
+        ("KRB5_KDC_PROFILE", folder.join("no-kdc.conf").into()),
         ("KRB5CCNAME", folder.join("tickets").into()),
         ("KRB5_CLIENT_KTNAME", folder.join("no-client.keytab").into()),
         ("KRB5RCACHEDIR", folder.into()),

@@ -67,7 +67,9 @@ fn znodes_are_private_wherever_there_is_a_password_and_kerberos_needs_one() {
     assert!(zookeeper(&pair()).is_open());
     let private = zookeeper(&pair().with("hadoop.zk.auth", "digest:rm:sesame"));
     assert!(!private.is_open() && private.acl[0].scheme == "auth");
-    let secure = pair().with("hadoop.security.authentication", "kerberos");
+    let secure = pair()
+        .with("hadoop.security.authentication", "kerberos")
+        .with("yarn.resourcemanager.principal", "rm/_HOST@R");
     assert_mentions(RmSettings::from_site(&secure).unwrap_err(), &["hadoop.zk.auth"]);
     assert!(zookeeper(&secure.with("hadoop.zk.acl", "world:anyone:rwcda")).is_open());
 }

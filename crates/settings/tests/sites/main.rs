@@ -11,6 +11,7 @@ mod node;
 mod queues;
 mod resources;
 mod review;
+mod security;
 mod services;
 
 use std::fs;

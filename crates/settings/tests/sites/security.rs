@@ -1,0 +1,56 @@
+//! Kerberos, and the protection of RPC.
+
+use ironwool_kerberos::Protection::{Integrity, Privacy};
+use ironwool_settings::{NmSettings, RmSettings, SecuritySettings, Site};
+
+use crate::{assert_mentions, site};
+
+fn secure() -> Site {
+    site(
+        "hadoop.security.authentication=KERBEROS
+         hadoop.security.authorization=true
+         yarn.resourcemanager.principal=rm/_HOST@R
+         yarn.nodemanager.principal=nm/_HOST@R",
+    )
+}
+
+#[test]
+fn protection_is_a_list_by_preference() {
+    let site = site("hadoop.rpc.protection=PRIVACY, integrity");
+    assert_eq!(SecuritySettings::from_site(&site).unwrap().protection, [Privacy, Integrity]);
+}
+
+#[test]
+fn only_without_kerberos_is_a_principal_of_any_realm_its_first_component() {
+    let user =
+        |site| SecuritySettings::from_site(&site).unwrap().rules.short_name_in("a/b@ELSE", "R");
+    assert_eq!(user(Site::empty()).as_deref(), Ok("a"));
+    assert!(user(secure()).is_err());
+}
+
+#[test]
+fn a_wrong_or_missing_value_stops_its_daemon_by_name() {
+    for (key, value) in [
+        ("hadoop.security.authentication", "token"),
+        ("hadoop.rpc.protection", "privacy,secrecy"),
+        ("hadoop.rpc.protection", ","),
+        ("hadoop.security.auth_to_local", "RULE:[1:$2]"),
+        ("yarn.resourcemanager.principal", ""),
+        ("yarn.resourcemanager.principal", "yarn@R"),
+    ] {
+        assert_mentions(RmSettings::from_site(&secure().with(key, value)).unwrap_err(), &[key]);
+    }
+    let key = "yarn.nodemanager.principal";
+    assert_mentions(NmSettings::from_site(&secure().with(key, "")).unwrap_err(), &[key]);
+}
+
+#[test]
+fn a_tracker_port_that_takes_any_ticket_is_warned_of() {
+    let is_open = |site| {
+        let findings = RmSettings::from_site(&site).unwrap().findings;
+        findings.iter().any(|finding| finding.message.contains("may join as a node"))
+    };
+    assert!(!is_open(secure()) && !is_open(Site::empty()));
+    assert!(is_open(secure().with("hadoop.security.authorization", "false")));
+    assert!(is_open(secure().with("yarn.nodemanager.principal", "")));
+}
