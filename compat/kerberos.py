@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
 from typing import Any
 
-from cluster import HOST, Cluster, Daemon, Failed, free_port, wait_for
+from cluster import HERE, HOST, Cluster, Daemon, Failed, free_port, java_classes, wait_for
 
 REALM = "COMPAT.TEST"
 USERS = ("alice", "bob", "admin")
@@ -145,6 +146,9 @@ class KerberosCluster(Cluster):
         return {**env, **self.realm.env(self.user), "JAVA_TOOL_OPTIONS": java.strip()}
 
     def daemon(self, kind: str, command: str, name: str, conf: Path | None = None) -> Daemon:
+        if conf and (kind, command) == ("apache", "nodemanager"):
+            # The folder of site files comes first on the class path.
+            shutil.copytree(java_classes(HERE / "java/SecureIOUtils.java"), conf, dirs_exist_ok=True)
         user, self.user = self.user, None
         try:
             return super().daemon(kind, command, name, conf)
