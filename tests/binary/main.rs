@@ -19,4 +19,5 @@ mod restart;
 mod sdk;
 mod strays;
 mod waits;
+mod web;
 mod yarn;

@@ -59,6 +59,7 @@ impl NodeManager {
     pub async fn start(mut settings: NmSettings, program: impl AsRef<Path>) -> Result<Self, Error> {
         let account = Account::of_node(&mut settings).await?;
         let settings = Arc::new(settings);
+        let web_security = ironwool_web::Security::prepare(&settings.http).await?;
         let (core, inbox) = Core::new();
         let Ready { id, web_address, rpc, web, driver, effects, launcher, claim } = {
             let (program, settings, core) =
@@ -96,7 +97,7 @@ impl NodeManager {
                 observer,
             )?,
             web: TcpListener::from_std(web)
-                .and_then(|web| crate::http::serve(web, handle, monitoring))
+                .and_then(|web| crate::http::serve(web, web_security, handle, monitoring))
                 .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
             health: Health::start(
                 &settings.health,

@@ -21,6 +21,8 @@ pub enum Error {
     Setting { key: &'static str, why: String },
     #[error(transparent)]
     Login(#[from] ironwool_access::LoginError),
+    #[error(transparent)]
+    Web(#[from] ironwool_web::SetupError),
     #[error("cannot start a thread: {0}")]
     Thread(Arc<io::Error>),
     #[error("{0}")]

@@ -17,7 +17,7 @@ use axum::http::StatusCode;
 use axum::middleware::map_response_with_state;
 use ironwool_access::Gate;
 use ironwool_model::Rule;
-use ironwool_web::{About, Document, Options, Server, Table, WebError};
+use ironwool_web::{About, Document, Options, Security, Server, Table, WebError};
 use ironwool_wire::rest::ContainerLogsInfo;
 use tokio::net::TcpListener;
 
@@ -43,6 +43,7 @@ type State = axum::extract::State<Arc<Web>>;
 
 pub(crate) fn serve(
     listener: TcpListener,
+    security: Security,
     node: NodeHandle,
     monitoring: Table,
 ) -> io::Result<Server> {
@@ -53,7 +54,7 @@ pub(crate) fn serve(
     Server::serve(
         listener,
         table.merge(monitoring).with_openapi("Ironwool's NodeManager"),
-        Options { static_user, gate, ..Options::default() },
+        Options { static_user, gate, security, ..Options::default() },
     )
 }
 

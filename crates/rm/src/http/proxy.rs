@@ -3,6 +3,7 @@
 //! Masters behind Apache's `AmIpFilter` answer only requests from this host, and take the viewer's
 //! name from a cookie. A master is somebody's code, so it gets nothing else that names the viewer.
 
+mod confinement;
 mod consent;
 
 use std::error::Error;
@@ -16,14 +17,13 @@ use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use ironwool_model::{ApplicationId, ApplicationReport, ApplicationState, Rule};
-use ironwool_web::{Caller, Table, WebError, html, parse};
-use reqwest::{Client, Url, redirect};
+use ironwool_web::{Caller, Origin, Table, WebError, html, parse};
+use reqwest::{Client, Url};
 use tokio::sync::OnceCell;
 
 use self::consent::Consent;
 use crate::desk::Desk;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For each piece of a reply, so a long download is not cut off.
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 10;
@@ -86,6 +86,7 @@ pub(super) fn routes(desk: Desk) -> Table {
 async fn relay(
     State(proxy): State<Proxy>,
     caller: Caller,
+    Origin(origin): Origin,
     request: Request,
 ) -> Result<Response, WebError> {
     if request.headers().get_all(header::VIA).iter().any(|via| via == VIA) {
@@ -96,10 +97,26 @@ async fn relay(
     let path = request.uri().path().strip_prefix("/proxy/").unwrap_or_default();
     let path = path.strip_prefix("redirect/").unwrap_or(path);
     let (id, rest) = path.split_once('/').unwrap_or((path, ""));
-    let id: ApplicationId = parse(id)?;
+    let (id, rest, method) = (parse(id)?, rest.to_owned(), request.method().clone());
+    let mut reply = show(&proxy, &caller, id, &rest, request).await?;
+    // Where names are only claimed, a master needs no viewer to act under one.
+    if proxy.desk.settings.http.authentication.is_spnego() {
+        confinement::confine(&mut reply, id, &origin, &method);
+    }
+    Ok(reply)
+}
+
+/// `rest` is the path below the application's registered address.
+async fn show(
+    proxy: &Proxy,
+    caller: &Caller,
+    id: ApplicationId,
+    rest: &str,
+    request: Request,
+) -> Result<Response, WebError> {
     let visit = proxy.desk.visit(&caller.user, caller.address.ip()).await;
     let report = visit.call(move |cluster, user| cluster.application_view(user, id)).await?.report;
-    let Some(registered) = registered_url(&report) else {
+    let Some(registered) = registered_url(&report, proxy.desk.settings.http.scheme()) else {
         return Ok(found(&format!("/cluster/app/{id}")));
     };
     let target = below(&registered, rest, request.uri().query());
@@ -128,7 +145,7 @@ async fn relay(
 }
 
 /// The address that the application gave, if it is one of the web.
-fn registered_url(report: &ApplicationReport) -> Option<Url> {
+fn registered_url(report: &ApplicationReport, default_scheme: &str) -> Option<Url> {
     let text = report.original_tracking_url.trim();
     let url = match text {
         "N/A" => return None,
@@ -137,7 +154,7 @@ fn registered_url(report: &ApplicationReport) -> Option<Url> {
             return None;
         }
         _ if text.contains("://") => Url::parse(text),
-        _ => Url::parse(&format!("http://{text}")),
+        _ => Url::parse(&format!("{default_scheme}://{text}")),
     };
     url.ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
@@ -237,11 +254,8 @@ fn found(location: &str) -> Response {
 }
 
 async fn new_client(desk: &Desk) -> reqwest::Result<Client> {
-    Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
+    ironwool_web_client::builder(&desk.settings.http.client)
         .local_address(own_address(&desk.settings.web.advertised_host).await)
-        .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(READ_TIMEOUT)
         .pool_max_idle_per_host(2)
         .build()
