@@ -167,7 +167,9 @@ def check_wordcount(cluster):
         expect(not c.is_accepted(tokens[HDFS]), "the job's token outlives it")
         expect_counts(c, wanted)
         expect("MRAppMaster" in c.run(ironwool(), "logs", "-applicationId", app), "the master's log is missing")
-        owners = [c.webhdfs("nn", path, "GETFILESTATUS")["FileStatus"]["owner"] for path in ("/app-logs", "/app-logs/alice")]
+        owners = [
+            c.webhdfs("nn", path, "GETFILESTATUS")["FileStatus"]["owner"] for path in ("/app-logs", "/app-logs/alice")
+        ]
         expect(owners == ["yarn", "alice"], f"the log folders belong to {owners}")
         expect_no_leak(c, app, tokens.values())
 
@@ -175,29 +177,33 @@ def check_wordcount(cluster):
 @runs_on()
 def check_fresh(cluster):
     """A job without tokens gets its file and has its logs uploaded by those that the RM obtains, on any mix."""
-    is_ours = cluster.args[1] == "ironwool"
-    # Without libhadoop.so, Apache's node cannot read logs on a secure cluster.
-    yarn = (AGGREGATION if is_ours else {}) | {"yarn.resourcemanager.proxy-user-privileges.enabled": "true"}
-    with SecureHdfsCluster(*cluster.args, yarn=yarn, renew_seconds=15, lifetime_seconds=120) as c:
-        (c.dir / "note").write_text("from HDFS")
-        c.run("hdfs", "dfs", "-Dfs.permissions.umask-mode=077", "-put", "note", "/note")
-        note = c.webhdfs("alice", "/note", "GETFILESTATUS")["FileStatus"]
-        url = f"{c.sites['core-site.xml']['fs.defaultFS']}/note"
-        value = {"resource": url, "type": "FILE", "visibility": "APPLICATION", "size": note["length"]}
-        resources = {"entry": [{"key": "note", "value": value | {"timestamp": note["modificationTime"]}}]}
-        app = submit_with(c, "cat note > <LOG_DIR>/stdout; sleep 300", **{"local-resources": resources})
-        wait_for("the file", lambda: "from HDFS" in c.container_logs().values() or c.app(app)["finishedTime"])
+    yarn = AGGREGATION | {"yarn.resourcemanager.proxy-user-privileges.enabled": "true"}
+    with SecureHdfsCluster(*cluster.args, yarn=yarn, renew_seconds=15, lifetime_seconds=600) as c:
+        visibilities = {"own": "APPLICATION", "shared": "PUBLIC"}
+        for name in visibilities:
+            (c.dir / name).write_text(f"{name} file, ")
+        c.run("hdfs", "dfs", "-put", *visibilities, "/")
+        c.webhdfs("alice", "/own", "SETPERMISSION&permission=600", "PUT")
+
+        def resource(name, visibility):
+            status = c.webhdfs("alice", f"/{name}", "GETFILESTATUS")["FileStatus"]
+            url = f"{c.sites['core-site.xml']['fs.defaultFS']}/{name}"
+            value = {"resource": url, "type": "FILE", "visibility": visibility, "size": status["length"]}
+            return {"key": name, "value": value | {"timestamp": status["modificationTime"]}}
+
+        resources = {"entry": [resource(*entry) for entry in visibilities.items()]}
+        app = submit_with(c, "cat own shared > <LOG_DIR>/stdout; sleep 300", **{"local-resources": resources})
+        printed = "own file, shared file, "
+        wait_for("the files", lambda: printed in c.container_logs().values() or c.app(app)["finishedTime"])
         expect(not c.app(app)["finishedTime"], c.app(app)["diagnostics"])
         expect(HDFS not in masters_tokens(c, app), "the container has the node's token")
-        if is_ours:
-            # By then the first has lapsed: it is renewed once, and then has a successor.
+        # Each is near its end from the start, so it is renewed little, and soon has a successor.
+        for _ in range(2):
             younger = c.hdfs_token("alice")
-            wait_for("a younger token to lapse", lambda: not c.is_accepted(younger), every=0.5)
-            if cluster.args[0] == "ironwool":
-                wait_for("two successors", lambda: c.rm.log.read_text().count(f"obtained the {HDFS}") > 2)
-            c.run(ironwool(), "application", "-kill", app)
-            await_upload(c, app)
-            expect("from HDFS" in c.run(ironwool(), "logs", "-applicationId", app), "the log is missing")
+            wait_for("a younger token to lapse", lambda token=younger: not c.is_accepted(token), every=0.5)
+        c.run(ironwool(), "application", "-kill", app)
+        await_upload(c, app)
+        expect(printed in c.run(ironwool(), "logs", "-applicationId", app), "the log is missing")
 
 
 @runs_on()
@@ -225,7 +231,9 @@ def check_submitters(cluster):
         of_rm, of_hdfs = token_files("alice")
         expect(HDFS in without_ticket("logs", "-applicationId", first, files=[of_rm, of_hdfs]), "no log")
         expect("hello" in without_ticket("run", "--", "echo", "hello", files=[of_hdfs, of_rm]), "no output")
-        printed = without_ticket("logs", "-applicationId", first, "-appOwner", "alice", files=token_files("bob"), check=False)
+        printed = without_ticket(
+            "logs", "-applicationId", first, "-appOwner", "alice", files=token_files("bob"), check=False
+        )
         expect(HDFS not in printed, "bob's tokens open alice's logs")
         c.webhdfs("alice", "/words", "MKDIRS", "PUT")
         words = ("job", "-tokenCacheFile", of_hdfs, "-submit", wordcount_file(c))
@@ -288,7 +296,9 @@ def check_timeline(cluster):
             status, text = c.curl(user, f"http://{web}/ws/v1/applicationhistory/apps/{path}")
             return json.loads(text) if status == 200 else {}
 
-        early = c.submit("exit 3", **{"application-name": "before <its> server"})
+        for_bob = {"application-acls": {"entry": [{"key": "VIEW_APP", "value": "bob"}]}}
+        spec = {"commands": {"command": "exit 3"}, **for_bob}
+        early = c.submit("", **{"application-name": "before <its> server", "am-container-spec": spec})
         wait_for("a job to end without the server", lambda: c.app(early)["state"] == "FAILED")
         c.daemon("apache", "timelineserver", "timeline")
         report = wait_for("its history", lambda: (it := history(early)).get("appState") == "FAILED" and it, 180, 0.5)
@@ -310,12 +320,16 @@ def check_timeline(cluster):
         wait_for("the attempt's end", lambda: "FINISHED" in str(history(f"{app}/appattempts")))
         ours, theirs = c.app(app), history(app)
         pairs = {"user": "user", "name": "name", "queue": "queue", "applicationType": "type", "state": "appState"}
-        pairs |= {"finalStatus": "finalAppStatus", **{key: key for key in ("startedTime", "launchTime", "finishedTime")}}
+        pairs |= {
+            "finalStatus": "finalAppStatus",
+            **{key: key for key in ("startedTime", "launchTime", "finishedTime")},
+        }
         wrong = {key: (ours[key], theirs.get(name)) for key, name in pairs.items() if ours[key] != theirs.get(name)}
         expect(not wrong, f"the RM and the timeline server differ: {wrong}")
         containers = history(f"{app}/appattempts/{theirs['currentAppAttemptId']}/containers")["container"]
         ends = [(it["containerState"], it["containerExitStatus"], it["assignedNodeId"]) for it in containers]
         expect(ends == [("COMPLETE", 0, c.rest("nodes")["nodes"]["node"][0]["id"])] * 3, f"containers: {ends}")
-        expect(history(app, "bob").get("diagnosticsInfo") is None, "the server does not know the application's ACL")
+        seen = [bool(history(f"{it}/appattempts", "bob")) for it in (early, app)]
+        expect(seen == [True, False], f"the server does not follow the applications' ACLs: {seen}")
         expect("events are lost" not in c.rm.log.read_text(), "events were lost")
         expect_no_leak(c, app, [token])

@@ -1,7 +1,23 @@
 //! The credentials with which a job's files are fetched and its logs are uploaded.
 
+use ironwool_hadoop_fs::{Access, Proof};
 use ironwool_hadoop_rpc::{Credentials, Token};
 use ironwool_model::Secret;
+use ironwool_settings::NmSettings;
+
+/// How the node reaches file systems for itself: for public files, and for the root of the logs.
+pub(crate) fn own_access(settings: &NmSettings) -> Access {
+    let account = &settings.security.node_manager;
+    let keytab = account.keytab.to_string_lossy().into_owned();
+    let proof = account.principal.clone().map(|principal| Proof::Keytab { principal, keytab });
+    let user = settings.access.own_user.clone().unwrap_or_else(ironwool_accounts::own_user_name);
+    Access {
+        site: settings.file_systems.clone(),
+        user,
+        proof: proof.unwrap_or_default(),
+        ..Access::default()
+    }
+}
 
 /// The job's own, with the ResourceManager's fresh tokens in place of those that they succeed.
 pub(crate) fn with_fresh_tokens(own: &Secret, fresh: &Secret) -> Secret {

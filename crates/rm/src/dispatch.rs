@@ -25,6 +25,10 @@ pub(crate) fn dispatcher(
     let principal = account.login().map_or(user.as_str(), |login| login.principal()).to_owned();
     let issuers = Issuers::new(site.issuers.clone(), user, account.client_security(), site.timeout);
     let server = timeline::scope(site).and(site.issuers.timeline.clone());
+    if site.publishes && server.is_none() {
+        let key = "yarn.system-metrics-publisher.enabled";
+        tracing::warn!(target: "settings", "{key} has no effect: version 1 of the timeline service is off");
+    }
     let publisher = server.map(|server| Publisher::start(issuers.clone(), server));
     let renewer = Renewer::new(core.clone(), site, issuers, principal);
     let launcher = MasterLauncher::new(core.clone(), settings.clone());

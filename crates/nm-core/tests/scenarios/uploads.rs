@@ -173,13 +173,15 @@ fn fresh_tokens_serve_their_own_applications_downloads_and_uploads_and_no_contai
     assert_eq!(bench.node.heartbeat(0).token_sequence, 7);
     let (caller, grant) = (bench.caller(0), bench.grant(3, 100));
     bench.node.start(&caller, grant, needing(Visibility::Application, &["file"])).unwrap();
-    let downloads = bench.take_effects().into_iter().filter_map(|effect| match effect {
-        Effect::Download(download) => Some((download.tokens.0, download.fresh_tokens.0)),
+    let download = bench.take_effects().into_iter().find_map(|effect| match effect {
+        Effect::Download(download) => Some(download),
         _ => None,
     });
-    assert_eq!(Vec::from_iter(downloads), [("".into(), "mine".into())]);
+    let Download { file, tokens, fresh_tokens, .. } = download.unwrap();
+    assert_eq!((tokens, fresh_tokens), (Secret::default(), Secret("mine".into())));
 
-    bench.stop(3).exit(1, 0).exit(2, 0);
+    bench.node.handle_downloaded(file, Err("it is gone".to_owned()));
+    bench.exit(1, 0).exit(2, 0);
     assert_eq!(bench.node.heartbeat(0).uploading, []);
     let finished_applications = vec![application(0)];
     bench.node.handle_orders(NodeOrders { finished_applications, ..NodeOrders::default() });

@@ -15,9 +15,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use ironwool_accounts::{Accounts, own_user_name};
+use ironwool_accounts::Accounts;
 use ironwool_hadoop_fs::tfile::Compression;
-use ironwool_hadoop_fs::{Access, FileUrl, Proof};
+use ironwool_hadoop_fs::{FileUrl, Proof};
 use ironwool_launcher::{Helper, Principal};
 use ironwool_model::{ApplicationId, ContainerId, Escaped, NodeId, Secret};
 use ironwool_nm_core::{AggregationConfig, LogOwner, Removal, Upload, UploadOutcome};
@@ -78,8 +78,7 @@ impl Uploader {
         layout: &Arc<Layout>,
     ) -> Result<Option<Arc<Self>>, Error> {
         let Some(settings) = site.aggregation.clone() else { return Ok(None) };
-        let access =
-            Access { site: site.file_systems.clone(), user: own_user_name(), ..Access::default() };
+        let access = crate::credentials::own_access(site);
         let unusable = |why| Error::Setting { key: ROOT_KEY, why };
         let root =
             access.locate(&settings.archive.root).map_err(|cause| unusable(cause.to_string()))?;

@@ -41,11 +41,7 @@ impl Localizer {
         let program = Program::new(program, Helper::Localizer);
         let limits =
             Limits { bytes: settings.max_unpacked_bytes, entries: settings.max_unpacked_entries };
-        let own_access = Access {
-            site: settings.file_systems.clone(),
-            user: ironwool_accounts::own_user_name(),
-            ..Access::default()
-        };
+        let own_access = crate::credentials::own_access(settings);
         let timeout = settings.localizer_timeout;
         Self { program, layout, own_access, staged: StagedFiles::new(settings), limits, timeout }
     }
