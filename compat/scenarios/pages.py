@@ -287,8 +287,16 @@ def check_secure(cluster):
     ]
     with mock.patch.dict(os.environ, CURL_CA_BUNDLE=str(pem)), c, watching(c, *trust) as browser:
         app = c.submit("echo private > <LOG_DIR>/stdout; sleep 600")
-        browser.open(f"{c.web}/cluster/app/{app}")
+
+        def is_logged_in():
+            with contextlib.suppress(Failed):
+                browser.open(f"{c.web}/cluster/app/{app}")
+                return browser.value("document.contentType") == "text/html"
+
+        # The first challenge only makes Chromium load the system's GSSAPI library.
+        wait_for("a login", is_logged_in, every=0.5)
         browser.see(".viewer", "alice")
+        browser.errors.clear()
         browser.click(".button", "Master's logs")
         browser.see(".line", "private")
         browser.click(".heading a", app)

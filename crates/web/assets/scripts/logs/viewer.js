@@ -29,7 +29,12 @@ export class Viewer {
   /** @type {RegExp | null} */
   #pattern = null;
   #isFollowing = false;
+  /** The reading is not over, and so goes on when its tab is shown again. */
   #isPutOff = false;
+  /** How many more rows this reading may add. */
+  #room = MOST_ROWS;
+  /** The next row is the one that was chosen among a search's. */
+  #marksNext = false;
 
   #rows = h("div");
   #unfinished = h("div");
@@ -95,13 +100,29 @@ export class Viewer {
    * @param {RegExp | null} pattern
    */
   #showFrom(position, pattern = null) {
-    [this.#next, this.#pattern, this.#skipsFirst] = [position, pattern, false];
+    this.#clear(position, pattern);
+    this.#read();
+  }
+
+  /**
+   * @param {Position} position
+   * @param {RegExp | null} pattern
+   */
+  #clear(position, pattern) {
+    this.#stop();
+    [this.#next, this.#pattern, this.#skipsFirst, this.#marksNext] = [position, pattern, false, false];
     if (!pattern) this.#search.value = "";
     this.#setFollowing(false);
     this.#rows.replaceChildren();
     this.#unfinished.replaceChildren();
-    this.#earlier.hidden = true;
-    this.#read();
+    [this.#earlier.hidden, this.#later.hidden, this.#isPutOff] = [true, true, false];
+  }
+
+  /** Ends the reading under way, and gives the signal for the next. */
+  #stop() {
+    this.#reading.abort();
+    this.#reading = new AbortController();
+    return this.#reading.signal;
   }
 
   /** @param {string} text */
@@ -112,12 +133,12 @@ export class Viewer {
 
   /** @param {Line} line */
   async #showInPlace(line) {
-    this.#showFrom(line);
+    this.#clear(line, null);
     this.#pane.focus();
-    await this.#readEarlier(line);
-    const row = this.#pane.querySelector(`[data-offset="${line.offset}"]`);
-    row?.classList.add("marked");
-    row?.scrollIntoView({ block: "center" });
+    await this.#readEarlier();
+    if (this.#next !== line) return;
+    this.#marksNext = true;
+    this.#read();
   }
 
   #toggleFollowing() {
@@ -150,15 +171,13 @@ export class Viewer {
   }
 
   async #read() {
-    this.#reading.abort();
-    this.#reading = new AbortController();
-    const [{ signal }, most] = [this.#reading, this.#rows.childElementCount + MOST_ROWS];
-    [this.#isPutOff, this.#later.hidden] = [true, true];
+    const signal = this.#stop();
+    [this.#isPutOff, this.#later.hidden, this.#room] = [true, true, MOST_ROWS];
     this.#report(this.#source.canGrow ? "Waiting for more." : "Reading.");
     try {
       for await (const { lines, unfinished } of await this.#lines(this.#next, signal, this.#source.canGrow)) {
         if (signal.aborted) return;
-        if (!this.#add(lines, unfinished, most)) return this.#rest("There is more.", true);
+        if (!this.#add(lines, unfinished)) return this.#rest("There is more.", true);
         const isBehind = unfinished.offset + STEP_BYTES < this.#source.size || !this.#source.canGrow;
         this.#report(isBehind ? `Read ${bytes(unfinished.offset)}.` : "Waiting for more.");
       }
@@ -175,16 +194,22 @@ export class Viewer {
    * Whether there was room for all of them.
    * @param {Line[]} lines
    * @param {Line} unfinished
-   * @param {number} most
    */
-  #add(lines, unfinished, most) {
+  #add(lines, unfinished) {
     if (this.#skipsFirst && lines.shift()) this.#skipsFirst = false;
     const pattern = this.#pattern;
     const wanted = pattern ? lines.filter(({ text }) => pattern.test(text)) : lines;
-    const room = this.#isFollowing ? wanted.length : Math.max(most - this.#rows.childElementCount, 0);
+    const room = this.#isFollowing ? wanted.length : this.#room;
+    this.#room = this.#isFollowing ? MOST_ROWS : Math.max(room - wanted.length, 0);
     const row = (/** @type {Line} */ line) =>
       pattern ? foundRow(line, pattern, () => this.#showInPlace(line)) : plainRow(line);
-    this.#rows.append(...wanted.slice(0, room).slice(-MOST_ROWS).map(row));
+    const added = wanted.slice(0, room).slice(-MOST_ROWS).map(row);
+    this.#rows.append(...added);
+    if (this.#marksNext && added.length > 0) {
+      this.#marksNext = false;
+      added[0].classList.add("marked");
+      added[0].scrollIntoView({ block: "center" });
+    }
     this.#next = wanted[room] ?? unfinished;
     const showsUnfinished = this.#next === unfinished && unfinished.text && (pattern?.test(unfinished.text) ?? true);
     this.#unfinished.replaceChildren(...(showsUnfinished ? [row(unfinished)] : []));
@@ -203,7 +228,8 @@ export class Viewer {
     return { offset: Number(row.dataset.offset), number: row.dataset.number ? Number(row.dataset.number) : null };
   }
 
-  async #readEarlier(first = this.#first()) {
+  async #readEarlier() {
+    const first = this.#first();
     const [reading, offset] = [this.#reading, Math.max(first.offset - STEP_BYTES, 0)];
     this.#setFollowing(false);
     this.#earlier.disabled = true;
