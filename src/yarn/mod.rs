@@ -16,6 +16,7 @@ pub(crate) mod outcome;
 pub(crate) mod output;
 mod queue;
 mod rmadmin;
+mod schedulerconf;
 pub(crate) mod session;
 mod top;
 mod version;
@@ -39,6 +40,7 @@ pub(crate) enum Command {
     Queue(queue::Args),
     Cluster(cluster::Args),
     Rmadmin(Box<rmadmin::Args>),
+    Schedulerconf(Box<schedulerconf::Args>),
     Logs(Box<logs::Args>),
     Top(top::Args),
     Why(why::Args),
@@ -63,6 +65,7 @@ pub(crate) fn run<Cli: clap::CommandFactory>(
         Command::Queue(args) => with_cluster(args, conf_dir),
         Command::Cluster(args) => with_cluster(args, conf_dir),
         Command::Rmadmin(args) => with_cluster(args.as_ref(), conf_dir),
+        Command::Schedulerconf(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Logs(args) => with_cluster(args.as_ref(), conf_dir),
         Command::Top(args) => with_cluster(args, conf_dir),
         Command::Why(args) => with_cluster(args, conf_dir),

@@ -78,6 +78,7 @@ const WITH_GENERIC_OPTIONS: &[&str] = &[
     "queue",
     "cluster",
     "rmadmin",
+    "schedulerconf",
     "logs",
     "top",
 ];
@@ -169,7 +170,10 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
             complain(format_args!("{name} needs to be told what to do"));
             let _ = command.print_help();
             // Most of Apache's commands succeed when they are asked nothing.
-            return if matches!(name, "queue" | "logs" | "job" | "rmadmin" | "nodeattributes") {
+            return if matches!(
+                name,
+                "queue" | "logs" | "job" | "rmadmin" | "nodeattributes" | "schedulerconf"
+            ) {
                 FORESEEN
             } else {
                 0
@@ -185,7 +189,7 @@ fn report(error: &clap::Error, name: &str, command: Option<&mut clap::Command>) 
     complain(format_args!("{cause}; see `{outer}{name} -help`"));
     let is_stray_word = text.contains("unexpected argument '") && !text.contains("argument '-");
     match (name, error.kind()) {
-        ("logs" | "job" | "rmadmin" | "nodeattributes", _) => FORESEEN,
+        ("logs" | "job" | "rmadmin" | "nodeattributes" | "schedulerconf", _) => FORESEEN,
         ("top" | "classpath" | "version" | "completions" | "streaming", _) => UNFORESEEN,
         (_, ErrorKind::UnknownArgument) if is_stray_word => FORESEEN,
         (_, ErrorKind::UnknownArgument | ErrorKind::ValueValidation) => UNFORESEEN,

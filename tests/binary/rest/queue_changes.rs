@@ -140,3 +140,37 @@ async fn a_site_whose_queues_cannot_be_changed_or_kept_is_told_which_key_decides
     let error = RmSettings::from_site(&site).unwrap_err().to_string();
     assert!(error.contains(STORE) && error.contains("recovery must be on"), "{error}");
 }
+
+#[tokio::test]
+async fn the_command_checks_changes_and_prints_the_queues() {
+    let cluster = Cluster::start(&[(STORE, "memory")]).await;
+    let web = format!("yarn.resourcemanager.webapp.address={}", cluster.rm.addresses().web);
+    let run = async |words: &[&str]| {
+        let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_ironwool"));
+        command.env_clear().env("HADOOP_USER_NAME", "admin");
+        let done = command.args(["schedulerconf", "-D", &web]).args(words).output().await.unwrap();
+        (
+            done.status.code().unwrap(),
+            String::from_utf8([done.stdout, done.stderr].concat()).unwrap(),
+        )
+    };
+    let change = [
+        "-add",
+        r"root.extra:capacity=30,acl_submit_applications=a\,b",
+        "-update",
+        "root.default:capacity=70",
+    ];
+    let (code, said) = run(&change[..2]).await;
+    assert!(code == 255 && said.contains("The queues stay as they were"), "{said}");
+    assert_eq!(
+        run(&[&change[..], &["-validate"]].concat()).await,
+        (0, "The change is valid.\n".into())
+    );
+    assert_eq!(cluster.queues().await, "default v1");
+    assert_eq!(run(&change).await, (0, "Configuration changed successfully.\n".into()));
+    assert!(run(&["-getconf"]).await.1.contains("<value>a,b</value>"));
+    assert_eq!(run(&["-format"]).await.0, 0);
+    assert_eq!(cluster.queues().await, "default v3");
+    assert_eq!(run(&["-add", "root.x:capacity"]).await.0, 255);
+    cluster.stop().await;
+}

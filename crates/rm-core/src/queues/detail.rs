@@ -13,6 +13,11 @@ impl Cluster {
         self.queue_detail(self.scheduler.root_queue())
     }
 
+    /// The path of the queue with this name or path. Unlike a report, it counts no applications.
+    pub fn path_of_queue(&self, name: &str) -> Option<&str> {
+        self.queue(name).map(|queue| self.scheduler.queue_path(queue))
+    }
+
     /// The scheduler's rules as they are now, and the highest priority of applications.
     pub fn scheduling_limits(&self) -> (&SchedulingRules, i32) {
         (self.scheduler.rules(), self.config.max_priority)

@@ -74,8 +74,9 @@ pub(super) async fn no_activities() -> WebError {
     WebError::with_status(StatusCode::NOT_IMPLEMENTED, why)
 }
 
-pub(super) async fn user(caller: Caller) -> impl IntoResponse {
-    let info = UserInfo { rm_login_user: own_user_name(), requested_user: caller.user };
+pub(super) async fn user(desk: State, caller: Caller) -> impl IntoResponse {
+    let rm_login_user = desk.settings.access.own_user.clone().unwrap_or_else(own_user_name);
+    let info = UserInfo { rm_login_user, requested_user: caller.user };
     JsonReply(info).in_xml("clusterUserInfo")
 }
 
@@ -144,7 +145,7 @@ pub(super) async fn queue_access(
     let access = query.parsed("queue-acl-type")?.unwrap_or(QueueAccess::Submit);
     let (user, unknown) = (desk.visit(name, caller.address.ip()).await.user, no_queue(&queue));
     let answer = visit.call(move |cluster, caller| {
-        Ok(find_queue(cluster, &queue).map(|QueueInfo { path, .. }| {
+        Ok(cluster.path_of_queue(&queue).map(str::to_owned).map(|path| {
             let may_ask = has_right(cluster, caller, QueueAccess::Administer, &path);
             (may_ask, has_right(cluster, &user, access, &path), path)
         }))

@@ -15,7 +15,7 @@ use ironwool_web::{Form, ListWriter, Query, WebError};
 
 use super::State;
 use super::applications::app_info;
-use super::cluster::{find_queue, no_queue};
+use super::cluster::no_queue;
 use super::filter::Listing;
 use crate::desk::Visit;
 use crate::event_loop::CoreHandle;
@@ -45,7 +45,7 @@ pub(super) async fn list(
     let listing = Listing::new(&query, desk.settings.lowercase_tags)?;
     let queue = listing.filter.queues.first().cloned();
     let facts = desk.core.ask(|cluster| {
-        (cluster.timestamp(), queue.filter(|name| find_queue(cluster, name).is_none()))
+        (cluster.timestamp(), queue.filter(|name| cluster.path_of_queue(name).is_none()))
     });
     let cluster_id = match facts.await? {
         (_, Some(unknown)) => return Err(WebError::bad_request(no_queue(&unknown))),

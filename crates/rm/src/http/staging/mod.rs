@@ -20,7 +20,7 @@ use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use ironwool_model::Rule;
 use ironwool_settings::{RmSettings, StagingSettings, WebAuthentication};
-use ironwool_web::{Caller, JsonBody, JsonReply, Table, WebError};
+use ironwool_web::{About, Caller, JsonBody, JsonReply, Table, WebError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -47,10 +47,15 @@ pub(super) fn routes(site: &RmSettings) -> Table {
     tokio::spawn(sweep(Arc::downgrade(&area), settings.expiry.min(LONGEST_SWEEP_INTERVAL)));
     Table::new()
         .get("/ironwool/v1/staging", Rule::Read, describe)
+        .about(About::new("How long staged files are kept").gives_plain("application/json"))
         .post("/ironwool/v1/staging", Rule::Submit, reserve)
+        .about(About::new("Reserves room for a file").gives_plain("application/json"))
         .get("/ironwool/v1/staging/{id}/{name}", Rule::Read, download)
+        .about(About::new("A staged file").gives_plain("application/octet-stream"))
         .put("/ironwool/v1/staging/{id}/{name}", Rule::Submit, upload)
+        .about(About::new("Fills the room with the body's bytes").status(201))
         .delete("/ironwool/v1/staging/{id}/{name}", Rule::Modify, remove)
+        .about(About::new("Removes a staged file").status(204))
         .merge(if authentication.is_spnego() {
             passes::routes(&site.security)
         } else {

@@ -8,7 +8,7 @@ use axum::response::IntoResponse;
 use ironwool_kerberos::{Principal, with_host};
 use ironwool_model::Rule;
 use ironwool_settings::SecuritySettings;
-use ironwool_web::{Authentication, Caller, JsonBody, JsonReply, Table, WebError};
+use ironwool_web::{About, Authentication, Caller, JsonBody, JsonReply, Table, WebError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -26,11 +26,11 @@ pub(super) fn routes(security: &SecuritySettings) -> Table<Arc<Area>> {
     let grant = move |State(area): State<Arc<Area>>, caller: Caller, wish: JsonBody<Wish>| {
         std::future::ready(grant(&area, nodes.as_deref(), &caller, &wish.value))
     };
-    Table::new().post("/ironwool/v1/passes", Rule::Node, grant).get(
-        "/ironwool/v1/passes/{pass}/{name}",
-        Rule::Public,
-        download,
-    )
+    Table::new()
+        .post("/ironwool/v1/passes", Rule::Node, grant)
+        .about(About::new("Gives a node a pass for a staged file").gives_plain("application/json"))
+        .get("/ironwool/v1/passes/{pass}/{name}", Rule::Public, download)
+        .about(About::new("A staged file, by its pass").gives_plain("application/octet-stream"))
 }
 
 fn grant(
