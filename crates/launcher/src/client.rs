@@ -96,7 +96,7 @@ impl Requests {
                 return Err(Error::DuplicateId(id));
             }
         }
-        self.send(&Request::Start(launch)).inspect_err(|_| {
+        self.send(&Request::Start(launch.into())).inspect_err(|_| {
             self.link().live().remove(&id);
         })
     }

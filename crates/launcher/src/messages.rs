@@ -56,7 +56,7 @@ pub enum Past {
 /// From the NodeManager to the launcher.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    Start(Launch),
+    Start(Box<Launch>),
     Order { id: String, order: Order },
 }
 

@@ -166,7 +166,7 @@ impl Launcher {
 
     fn take_request(&mut self) -> io::Result<()> {
         match self.node.receive(&mut self.buffer, Wait::No) {
-            Ok(Some(Request::Start(launch))) => self.start(launch)?,
+            Ok(Some(Request::Start(launch))) => self.start(*launch)?,
             Ok(Some(Request::Order { id, order })) => self.relay(&id, order),
             Ok(None) => self.wind_down(Link::Finished)?,
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}

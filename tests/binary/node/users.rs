@@ -384,3 +384,17 @@ async fn a_node_that_runs_containers_as_root_says_so() {
     let is_warned = rig(&[]).await.daemon.log().contains("runs as root");
     assert_eq!(is_warned, rustix::process::geteuid().is_root());
 }
+
+#[tokio::test]
+async fn a_users_container_cannot_lift_its_limit_though_its_node_has_left_root() {
+    if !has_root() || super::cgroups::writable("memory").is_none() {
+        return;
+    }
+    let rig = rig(&[LINUX, AS_SUBMITTER, ("resource.memory.enabled", "true")]).await;
+    let text = "cd /sys/fs/cgroup/memory/$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
+        [[ $PWD = */$CONTAINER_ID ]] || exit 1
+        test -w memory.limit_in_bytes -o -w ../tasks && exit 2
+        head -c 400M /dev/zero | tail >/dev/null";
+    let end = Job::new(&rig, "alice", 1).run(1, script(text)).await;
+    assert_eq!(end.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY, "{}", end.diagnostics);
+}
