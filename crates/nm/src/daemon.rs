@@ -85,8 +85,12 @@ impl NodeManager {
             uploader,
         };
         let observer = monitor.rpc_observer("containers", id.port);
-        let watched =
-            Watched { core: core.clone(), services: services.clone(), joined: joined.clone() };
+        let watched = Watched {
+            core: core.clone(),
+            services: services.clone(),
+            disks: layout.disks.clone(),
+            joined: joined.clone(),
+        };
         let monitoring = ironwool_monitoring::routes(watched, monitor, &settings.monitoring);
         let parts = Parts {
             rpc: serve_rpc(

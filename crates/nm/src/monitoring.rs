@@ -10,6 +10,7 @@ use ironwool_nm_core::Effect;
 use tokio::sync::watch;
 
 use crate::driver::Core;
+use crate::health::{Disks, Role};
 use crate::services::Services;
 
 /// What the driver counts and times as it carries out the core's effects.
@@ -67,6 +68,7 @@ impl Meter {
 pub(crate) struct Watched {
     pub(crate) core: Core,
     pub(crate) services: Arc<Services>,
+    pub(crate) disks: Arc<Disks>,
     pub(crate) joined: watch::Receiver<bool>,
 }
 
@@ -113,7 +115,7 @@ impl Daemon for Watched {
             }
         });
         if let Ok(figures) = figures.await {
-            read_node(readings, &figures);
+            read_node(readings, &figures, &self.disks);
         }
     }
 
@@ -126,7 +128,7 @@ impl Daemon for Watched {
     }
 }
 
-fn read_node(readings: &mut Readings, figures: &Figures) {
+fn read_node(readings: &mut Readings, figures: &Figures, disks: &Disks) {
     let Figures { capacity, used, ends, launches: (launched, average_ms), .. } = figures;
     let free = Resource::new(
         capacity.memory_mb.saturating_sub(used.memory_mb).max(0),
@@ -134,6 +136,7 @@ fn read_node(readings: &mut Readings, figures: &Figures) {
     );
     let [applications, running, starting] =
         [figures.applications, figures.running, figures.starting].map(|count| count as i64);
+    let out = |role| disks.faults(role).len() as i64;
     let amounts = ("node_memory_bytes", "node_vcores");
     readings
         .bean("NodeManagerMetrics")
@@ -158,6 +161,10 @@ fn read_node(readings: &mut Readings, figures: &Figures) {
                 ("ContainersFailed", "failed", ends.failed),
                 ("ContainersKilled", "killed", ends.killed),
             ],
+        )
+        .states(
+            ("node_folders_out", "Folders that are full, have failed or hang, by kind."),
+            [("BadLocalDirs", "local", out(Role::Local)), ("BadLogDirs", "logs", out(Role::Logs))],
         )
         .resource("Allocated", amounts, "allocated", used)
         .resource("Available", amounts, "available", &free)

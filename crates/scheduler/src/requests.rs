@@ -23,6 +23,11 @@ impl Scheduler {
         self.capped_by_nodes = true;
     }
 
+    /// Undoes that, for when the nodes that are left say nothing about those to come.
+    pub fn lift_cap_by_nodes(&mut self) {
+        self.capped_by_nodes = false;
+    }
+
     /// The largest container that may be asked of this queue. For the root, of any queue.
     pub fn maximum_allocation(&self, queue: QueueKey) -> Resource {
         self.measure.resource(self.largest_size(queue))

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use ironwool_client::AdminClient;
-use ironwool_client::model::{Decommission, NodeId, NodeRefresh, NodeSize, NodeState};
+use ironwool_client::model::{Decommission, NodeId, NodeRefresh, NodeSize, NodeState, RefusalKind};
+use ironwool_client::{AdminClient, Error};
 use serde_json::json;
 
 use crate::jobs::sizes::set_amounts;
@@ -141,7 +141,7 @@ async fn decommissioning_nodes(admin: &AdminClient) -> anyhow::Result<BTreeSet<N
     let (began, mut has_complained) = (Instant::now(), false);
     loop {
         match admin.decommissioning_nodes().await {
-            Err(error) if error.refusal().is_none() && began.elapsed() < OUTAGE_PATIENCE => {
+            Err(error) if is_outage(&error) && began.elapsed() < OUTAGE_PATIENCE => {
                 if !std::mem::replace(&mut has_complained, true) {
                     complain(format_args!("{error}; trying again"));
                 }
@@ -150,6 +150,11 @@ async fn decommissioning_nodes(admin: &AdminClient) -> anyhow::Result<BTreeSet<N
             answer => return Ok(answer?),
         }
     }
+}
+
+fn is_outage(error: &Error) -> bool {
+    let passes = |kind: &RefusalKind| matches!(kind, RefusalKind::Standby | RefusalKind::Retriable);
+    error.refusal().is_none_or(passes)
 }
 
 async fn print_waits(nodes: &BTreeSet<NodeId>, session: &mut Session) -> anyhow::Result<()> {

@@ -1,12 +1,17 @@
 //! Folders that fail, fill up or hang, and containers that fill them.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use ironwool_model::*;
+use ironwool_wire::TokenIdentifier;
 
 use super::rig::*;
+use super::stand_in::key;
 
 const TWO_OF_EACH: [(&str, &str); 2] =
     [("local-dirs", "@/local2,@/local"), ("log-dirs", "@/logs2,@/logs")];
@@ -14,7 +19,7 @@ const OFTEN: (&str, &str) = ("disk-health-checker.interval-ms", "20");
 const NEVER: (&str, &str) = ("disk-health-checker.interval-ms", "3600000");
 
 /// Root may write whatever the modes say, so a file takes the folder's place.
-fn break_folder(folder: &Path) {
+pub(super) fn break_folder(folder: &Path) {
     // A check makes a missing folder again.
     while fs::write(folder, "").is_err() {
         if fs::rename(folder, folder.with_extension("away")).is_err() {
@@ -23,7 +28,7 @@ fn break_folder(folder: &Path) {
     }
 }
 
-fn mend_folder(folder: &Path) {
+pub(super) fn mend_folder(folder: &Path) {
     let away = folder.with_extension("away");
     let swap = rustix::fs::RenameFlags::EXCHANGE;
     rustix::fs::renameat_with(rustix::fs::CWD, &away, rustix::fs::CWD, folder, swap).unwrap();
@@ -54,9 +59,10 @@ impl Mount {
         let mut shell = Command::new("sh");
         shell.args(["-c", &script]).arg(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut mounted = Self { holder: shell.spawn().unwrap(), folder };
-        let sign = std::io::Read::read(mounted.holder.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        let sign = mounted.holder.stdout.as_mut().unwrap().read(&mut [0]).unwrap();
         if sign == 0 {
-            eprintln!("skipped: nothing can be mounted on {:?}", mounted.folder);
+            // The test runner would hide what `eprintln` says.
+            let _ = writeln!(std::io::stderr(), "left out: a test of disks needs to mount one");
         }
         (sign > 0).then_some(mounted)
     }
@@ -112,6 +118,10 @@ async fn a_failed_folder_is_taken_out_with_its_cached_files_and_later_taken_back
     rig.health_with("1/2 log-dirs are out").await;
     let health = rig.health_with("1/2 local-dirs are out").await;
     assert!(health.healthy && health.report.contains("local: it cannot be written"), "{health:?}");
+    let port = rig.rm.notes.borrow().registrations[0].http_port;
+    let web = reqwest::Client::builder().no_proxy().build().unwrap();
+    let metrics = web.get(format!("http://127.0.0.1:{port}/metrics")).send().await.unwrap();
+    assert!(metrics.text().await.unwrap().contains("node_folders_out{state=\"local\"} 1"));
     for number in [2, 3] {
         assert_eq!(rig.folders_of(number).await, ["local2", "logs"]);
     }
@@ -234,6 +244,46 @@ async fn a_disk_that_hangs_holds_up_neither_containers_nor_a_restart() {
     drop(hung);
     rig.health_with("").await;
     assert_eq!(rig.folders_of(4).await.len(), 4);
+}
+
+#[tokio::test]
+async fn the_shuffle_serves_on_although_its_only_thread_waits_for_a_disk_that_hangs() {
+    let rig = Rig::new(&[
+        TWO_OF_EACH[0],
+        OFTEN,
+        ("ironwool.nodemanager.disk-health-checker.timeout-ms", "1500"),
+        ("aux-services", "mapreduce_shuffle"),
+        ("mapreduce.shuffle.port", "0"),
+        ("mapreduce.shuffle.max.threads", "1"),
+    ])
+    .await;
+    let secret = ironwool_hadoop_rpc::Token { password: vec![7], ..Default::default() };
+    let service_data = [("mapreduce_shuffle".to_owned(), Secret(secret.to_bytes().into()))].into();
+    let launch = LaunchContext { service_data, ..script("true") };
+    let request = StartRequest { token: rig.grant(1).sign(&key(1), ""), launch };
+    let metadata = &rig.master.start(vec![request]).await.unwrap().services["mapreduce_shuffle"];
+    let port = u16::from_be_bytes([metadata[2], metadata[3]]);
+    rig.end(1).await;
+    let ask = || {
+        let path = "/mapOutput?job=job_17_0001&reduce=0&map=m";
+        let hash = ironwool_hadoop_rpc::token_password(&[7], format!("{port}{path}").as_bytes());
+        let hash = BASE64_STANDARD.encode(hash);
+        let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        let headers = format!("UrlHash: {hash}\r\nname: mapreduce\r\nversion: 1.0.0");
+        stream.write_all(format!("GET {path} HTTP/1.1\r\n{headers}\r\n\r\n").as_bytes()).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream
+    };
+
+    let Some(_hung) = Mount::hung(rig.path("local2")) else { return };
+    let _stuck = ask();
+    rig.health_with("it has not answered").await;
+    eventually("the sound disk alone is searched", async || {
+        let mut reply = String::new();
+        let _ = ask().read_to_string(&mut reply);
+        reply.contains("no local folder has it")
+    })
+    .await;
 }
 
 #[tokio::test]

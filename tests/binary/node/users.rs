@@ -398,3 +398,29 @@ async fn a_users_container_cannot_lift_its_limit_though_its_node_has_left_root()
     let end = Job::new(&rig, "alice", 1).run(1, script(text)).await;
     assert_eq!(end.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY, "{}", end.diagnostics);
 }
+
+#[tokio::test]
+async fn a_failed_folder_is_avoided_and_a_users_private_files_count_against_its_limit() {
+    if !has_root() {
+        return;
+    }
+    let rig = rig(&[
+        LINUX,
+        AS_SUBMITTER,
+        ("local-dirs", "@/local,@/local2"),
+        ("disk-health-checker.interval-ms", "20"),
+        ("container-log-monitor.interval-ms", "20"),
+        ("ironwool.nodemanager.container-scratch-limit-bytes", "1m"),
+    ])
+    .await;
+    let alice = Job::new(&rig, "alice", 1);
+    let folders =
+        async |number| alice.output(number, script("echo $LOCAL_DIRS")).await.split(',').count();
+    super::disks::break_folder(&rig.path("local2"));
+    assert_eq!(folders(1).await, 1);
+    super::disks::mend_folder(&rig.path("local2"));
+    rig.health_with("").await;
+    assert_eq!(folders(2).await, 2);
+    let hoard = script("mkdir -m 700 own; head -c 2000000 /dev/urandom >own/data; exec sleep 600");
+    assert_eq!(alice.run(3, hoard).await.exit_status, ExitStatus::EXCEEDED_LOG_LIMIT);
+}

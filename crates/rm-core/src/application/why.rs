@@ -121,15 +121,17 @@ impl Cluster {
                 }
                 reason.remedy = "a node that mends what it reports, or a new one".to_owned();
             }
-            Cause::NoNode | Cause::NoHealthyNode
-                if metrics.active == 0 && metrics.decommissioning + metrics.decommissioned > 0 =>
-            {
-                reason.cause = Cause::NoNode;
-                reason.summary = format!(
+            // The limits of queues follow from that, since they are shares of what is left.
+            _ if metrics.active == 0 && metrics.decommissioning + metrics.decommissioned > 0 => {
+                let summary = format!(
                     "no node takes containers: {} are decommissioning, and {} decommissioned",
                     metrics.decommissioning, metrics.decommissioned
                 );
-                reason.remedy = "a node that the include and exclude files admit".to_owned();
+                let remedy = "a node that the include and exclude files admit";
+                reason = Reason {
+                    request: reason.request,
+                    ..Reason::new(Cause::NoNode, summary, remedy)
+                };
             }
             Cause::NoNode if metrics.lost + metrics.shutdown > 0 => {
                 reason.summary = format!(

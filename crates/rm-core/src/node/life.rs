@@ -325,6 +325,7 @@ impl Cluster {
 
     pub(super) fn change_state(&mut self, id: &NodeId, state: NodeState, reason: String) {
         self.nodes.set_state(id, state);
+        self.review_largest_size();
         let notice = Notice::NodeChanged { node: id.clone(), state, reason };
         self.effects.push_back(Effect::Notice(notice));
     }

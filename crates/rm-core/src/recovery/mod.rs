@@ -74,7 +74,15 @@ impl Cluster {
     /// The nodes have had their time to register.
     pub(crate) fn stop_waiting_for_nodes(&mut self) {
         self.recovery.is_out_of_patience = true;
-        self.scheduler.cap_allocations_by_nodes();
+        self.review_largest_size();
+    }
+
+    /// Where every node drains, a request must wait for new ones, as it does where there are none.
+    pub(crate) fn review_largest_size(&mut self) {
+        match self.recovery.is_out_of_patience && self.nodes.healthy_count() > 0 {
+            true => self.scheduler.cap_allocations_by_nodes(),
+            false => self.scheduler.lift_cap_by_nodes(),
+        }
     }
 
     fn await_node(&mut self, record: NodeRecord) -> &mut AwaitedNode {

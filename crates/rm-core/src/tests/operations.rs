@@ -155,6 +155,19 @@ fn a_grant_that_the_master_has_not_heard_of_moves_off_a_draining_node() {
 }
 
 #[test]
+fn where_every_node_drains_a_large_request_waits_for_a_new_one_and_is_told_why() {
+    let (mut rig, attempt, _) = working(config(), 1);
+    rig.wait(20 * SECOND);
+    rig.exclude(&["a", "b"], FOR_EVER);
+    let asks = vec![ResourceRequest::anywhere(gigabytes(3), 1)];
+    rig.send(attempt, AllocateRequest { asks, ..AllocateRequest::default() }).unwrap();
+    let why = rig.report(attempt.application).diagnostics;
+    assert!(why.contains("2 are decommissioning"), "{why}");
+    rig.rejoin("c");
+    assert_eq!(rig.poll(attempt).allocated.len(), 1);
+}
+
+#[test]
 fn a_drain_keeps_its_deadline_across_a_restart_and_a_new_limit_counts_from_its_start() {
     let (mut rig, attempt, containers) = working(config(), 1);
     rig.exclude(&["a"], within(100));

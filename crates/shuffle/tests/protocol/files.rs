@@ -17,6 +17,18 @@ fn one_missing_output_fails_the_request_before_any_data_is_sent() {
 }
 
 #[test]
+fn a_disk_that_is_out_is_not_searched_and_new_threads_serve_the_same_jobs_on_the_same_port() {
+    let rig = Rig::new();
+    let disks =
+        [0, 1].map(|disk| rig.path(disk, "m", "file").ancestors().nth(7).unwrap().to_owned());
+    rig.shuffle.set_disks(disks[1..].to_vec());
+    rig.fetch("m", 0).assert_refused(500, "no local folder has it");
+    rig.shuffle.set_disks(disks.to_vec());
+    rig.shuffle.renew_threads().unwrap();
+    assert_eq!(rig.fetch("m", 0).parts(), [("m", 8, 0, &b"data"[..])]);
+}
+
+#[test]
 fn an_index_is_not_believed() {
     let rig = Rig::new();
     let path = rig.path(1, "m", "file.out.index");
