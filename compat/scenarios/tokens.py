@@ -144,8 +144,8 @@ def check_wordcount(cluster):
     with recovery(SecureHdfsCluster(*cluster.args, **options)) as c:
         wanted = upload_words(c, 1)
         paused = {"mapreduce.map.java.opts": f"{SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"}
-        printed = c.run(ironwool(), "job", "-submit", wordcount_file(c, **paused))
-        app = "application" + re.search(r"job(_\d+_\d+)", printed)[1]
+        c.run(ironwool(), "job", "-background", "-submit", wordcount_file(c, **paused))
+        (app,) = (app["id"] for app in c.apps())
         tokens, unrenewed = masters_tokens(c, app), c.hdfs_token("alice")
         pause = next_pause(c)
         task = read_tokens(pause.parent / "container_tokens")
@@ -236,7 +236,7 @@ def check_submitters(cluster):
         )
         expect(HDFS not in printed, "bob's tokens open alice's logs")
         c.webhdfs("alice", "/words", "MKDIRS", "PUT")
-        words = ("job", "-tokenCacheFile", of_hdfs, "-submit", wordcount_file(c))
+        words = ("job", "-tokenCacheFile", of_hdfs, "-background", "-submit", wordcount_file(c))
         expect("job_" in without_ticket(*words, files=[of_rm]), "no job")
 
         stolen = c.hdfs_token("bob")
@@ -259,7 +259,7 @@ def check_history_server(cluster):
         server = Daemon(["mapred", "historyserver"], c.env(), c.dir / "history.log")
         wait_for("the history server", lambda: "Instantiated HistoryClientService" in server.log.read_text(), 180)
         of_rm = write_tokens(c.dir / "rm", rm_token(c, "alice"))
-        c.run(ironwool(), "job", "-tokenCacheFile", of_rm, "-submit", wordcount_file(c))
+        c.run(ironwool(), "job", "-tokenCacheFile", of_rm, "-background", "-submit", wordcount_file(c))
         (app,) = (app["id"] for app in c.apps())
         expect("MR_DELEGATION_TOKEN" in masters_tokens(c, app), "the master has no token of the history server")
         c.run(ironwool(), "application", "-kill", app)

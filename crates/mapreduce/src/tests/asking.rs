@@ -229,5 +229,6 @@ async fn only_a_job_that_may_submit_others_under_kerberos_gets_the_historys_toke
     assert!(tokens_after("kerberos", "HDFS_DELEGATION_TOKEN").await.is_none());
     let token = tokens_after("kerberos", DELEGATION_TOKEN_KIND).await.unwrap();
     assert_eq!(token.service, cluster.history_server.local_address().to_string());
-    assert_eq!(token.identifier, b"rm/127.0.0.1@REALM");
+    // The renewer has the name under which a ResourceManager at that address logs in.
+    assert!(token.identifier.starts_with(b"rm/localhost") && token.identifier.ends_with(b"@REALM"));
 }
