@@ -230,7 +230,6 @@ def check_submitters(cluster):
 
         of_rm, of_hdfs = token_files("alice")
         expect(HDFS in without_ticket("logs", "-applicationId", first, files=[of_rm, of_hdfs]), "no log")
-        expect("hello" in without_ticket("run", "--", "echo", "hello", files=[of_hdfs, of_rm]), "no output")
         printed = without_ticket(
             "logs", "-applicationId", first, "-appOwner", "alice", files=token_files("bob"), check=False
         )

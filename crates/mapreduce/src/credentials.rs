@@ -25,9 +25,10 @@ pub(crate) fn gather(conf: &JobConf) -> Result<Credentials> {
 pub(crate) async fn add_hdfs_tokens(
     cluster: &ClusterClient,
     conf: &JobConf,
-    used: Vec<String>,
+    mut used: Vec<String>,
     master: &mut LaunchContext,
 ) -> Result<()> {
+    used.extend(conf.text(crate::conf::OUTPUT)?);
     let unrenewed = conf.list("mapreduce.job.hdfs-servers.token-renewal.exclude")?;
     let default = conf.text_or("fs.defaultFS", "")?;
     for url in used.iter().chain(&conf.list("mapreduce.job.hdfs-servers")?).chain([&default]) {

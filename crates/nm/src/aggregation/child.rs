@@ -14,7 +14,7 @@ use super::selection::Mark;
 pub(super) enum Request {
     /// It has a process of its own, since a job's tokens would make the root that job's.
     MakeRoot {
-        destination: Destination,
+        destination: Box<Destination>,
         group: Option<String>,
     },
     Upload(Box<Round>),
@@ -53,7 +53,8 @@ pub fn serve_uploader() -> ExitCode {
     crate::children::serve("uploader", |request| -> Answer {
         match request {
             Request::Upload(round) => round.run(),
-            Request::MakeRoot { destination: Destination { access, root, .. }, group } => {
+            Request::MakeRoot { destination, group } => {
+                let Destination { access, root, .. } = *destination;
                 let files = FileSystem::open(&root, &access)?;
                 let flaw =
                     ironwool_logs::make_root(&files, Path::new(&root.path), group.as_deref())?;

@@ -217,7 +217,7 @@ impl Uploader {
         if !self.has_root.load(Ordering::Relaxed) {
             let own = self.accounts.user(&self.destination.access.user).await;
             let group = self.settings.root_group.clone().or_else(|| own.groups.first().cloned());
-            let request = Request::MakeRoot { destination: self.destination.clone(), group };
+            let request = Request::MakeRoot { destination: self.destination.clone().into(), group };
             // The job may get in where the daemon's user does not.
             if let Err(Trouble::Failed(why)) = self.ask(id, &request, Secret::default()).await {
                 tracing::warn!("{ROOT_KEY}: {}", Escaped(&why));
