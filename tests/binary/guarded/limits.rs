@@ -27,10 +27,10 @@ async fn a_launch_context_over_the_limit_is_refused() {
 async fn too_many_asks_in_one_call_are_refused_and_the_master_goes_on() {
     let cluster = Cluster::start(&[]).await;
     let alice = cluster.client("alice");
-    let id = Some(alice.new_application().await.unwrap().id);
-    let unmanaged = Submission { id, unmanaged: true, ..Submission::default() };
+    let id = alice.new_application().await.unwrap().id;
+    let unmanaged = Submission { id: Some(id), unmanaged: true, ..Submission::default() };
     let token = to_rpc_token(&alice.submit_unmanaged(&unmanaged).await.unwrap());
-    let attempt = id.unwrap().to_string().replace("application", "appattempt") + "_000001";
+    let attempt = id.to_string().replace("application", "appattempt") + "_000001";
     let rpc = Client::builder([cluster.rm.addresses().scheduler.to_string()], attempt).token(token);
     let master = MasterClient::new(rpc.build());
     master.register(MasterRegistration::default()).await.unwrap();
