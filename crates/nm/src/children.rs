@@ -51,7 +51,7 @@ pub(crate) struct Child {
 
 enum Process {
     Own {
-        child: tokio::process::Child,
+        child: Box<tokio::process::Child>,
         _tokens: Option<NamedTempFile>,
     },
     /// It runs as another account, so only the usher can kill it.
@@ -100,7 +100,7 @@ impl Program {
         };
         let child =
             command.spawn().map_err(|cause| io::Error::other(format!("no {name}: {cause}")))?;
-        Ok((ours, Process::Own { child, _tokens: tokens }))
+        Ok((ours, Process::Own { child: child.into(), _tokens: tokens }))
     }
 }
 
