@@ -29,7 +29,7 @@ use crate::processes::LauncherEnd;
 use crate::recovery::supervisors;
 use crate::service::Service;
 use crate::services::Services;
-use crate::startup::{self, RPC_KEY, Ready, WEB_KEY};
+use crate::startup::{self, RPC_KEY, Ready};
 use crate::tracker::Tracker;
 
 /// How long a shutdown waits for each of: killed processes, the ResourceManager, and the launcher.
@@ -102,7 +102,7 @@ impl NodeManager {
             )?,
             web: TcpListener::from_std(web)
                 .and_then(|web| crate::http::serve(web, web_security, handle, monitoring))
-                .map_err(cannot_listen(WEB_KEY, &settings.web_listener))?,
+                .map_err(cannot_listen(settings.http.address_key, &settings.web_listener))?,
             health: Health::start(
                 &settings.health,
                 &layout,

@@ -27,7 +27,6 @@ use crate::services::Services;
 use crate::users;
 
 pub(crate) const RPC_KEY: &str = "yarn.nodemanager.address";
-pub(crate) const WEB_KEY: &str = "yarn.nodemanager.webapp.address";
 
 /// A node that has taken over from its last run, and does not answer yet.
 pub(crate) struct Ready {
@@ -57,7 +56,7 @@ pub(crate) fn get_ready(
     let Inheritance { snapshot, continuity, mut ports, lost_records, store } =
         Inheritance::read(settings.recovery.as_ref(), &layout)?;
     let (rpc, rpc_port) = ports.listen(RPC_KEY, &settings.rpc_listener.bind)?;
-    let (web, web_port) = ports.listen(WEB_KEY, &settings.web_listener.bind)?;
+    let (web, web_port) = ports.listen(settings.http.address_key, &settings.web_listener.bind)?;
     let id = NodeId::new(settings.rpc_listener.advertised(rpc_port).host, rpc_port);
 
     let (config, clock) = (config(settings, id.clone(), web_port), Clock::start());

@@ -45,8 +45,9 @@ impl FailoverSettings {
             site.error(&keys::CLUSTER_ID, "high availability needs a name here, without a slash")
         })?;
         let id = own_id(site, &ids)?;
+        let (single, by_id) = crate::http::resource_manager_keys(site)?;
         let peer = |other: String| {
-            let web = service_address(site, Some(&other), &addresses::RM_WEB, &addresses::HA_WEB)?;
+            let web = service_address(site, Some(&other), &single, &by_id)?;
             Ok((other, web))
         };
         Ok(Some(Self {

@@ -75,6 +75,16 @@ fn znodes_are_private_wherever_there_is_a_password_and_kerberos_needs_one() {
 }
 
 #[test]
+fn under_https_a_standby_knows_its_peer_by_the_https_address() {
+    let site =
+        pair().with("yarn.http.policy", "HTTPS_ONLY").with("ssl.server.keystore.location", "/k");
+    let settings = RmSettings::from_site(&site).unwrap();
+    let peers = settings.failover.unwrap().peers;
+    assert_eq!(Vec::from_iter(peers.values().map(|web| web.port)), [8090]);
+    assert_eq!(settings.web.bind.port, 8090);
+}
+
+#[test]
 fn a_secret_may_lie_in_a_file_and_is_never_printed() {
     let folder = Folder::with(&[]);
     let file = folder.write("auth", "digest:rm:sesame\n");
