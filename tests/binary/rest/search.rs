@@ -79,7 +79,10 @@ async fn lists_and_searches_are_whole_and_in_order_across_many_turns() {
     let states = json!({"ACCEPTED": 9, "RUNNING": 0, "FINISHED": 0, "FAILED": 0, "KILLED": 1});
     assert_eq!(
         page,
-        json!({"total": 1100, "matched": 1, "offset": 0, "states": states, "applications": []})
+        json!({
+            "total": 1100, "matched": 1, "offset": 0, "applications": [],
+            "states": states, "outcomes": {"ACCEPTED": 9, "KILLED": 1},
+        })
     );
     let counted = cluster.json("appstatistics?states=accepted").await;
     assert_eq!(counted["appStatInfo"]["statItem"][0]["count"], 1099);
