@@ -253,7 +253,8 @@ def check_history_server(cluster):
     c.sites["mapred-site.xml"]["mapreduce.jobhistory.keytab"] = c.realm.add(f"jhs/{HOST}")
     c.write_conf(c.conf)
     with c:
-        c.webhdfs("nn", "/staging", "MKDIRS&permission=777", "PUT")
+        for operation in ("MKDIRS", "SETPERMISSION&permission=777"):
+            c.webhdfs("nn", "/staging", operation, "PUT")
         c.webhdfs("alice", "/words", "MKDIRS", "PUT")
         server = Daemon(["mapred", "historyserver"], c.env(), c.dir / "history.log")
         wait_for("the history server", lambda: "Instantiated HistoryClientService" in server.log.read_text(), 180)
