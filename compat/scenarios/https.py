@@ -169,7 +169,6 @@ def check_mixed(cluster):
 
 
 @needs("krb5kdc")
-@runs_on()
 def check_spnego(cluster):
     """Both commands read logs with a ticket, and each daemon takes the cookie that the other gave."""
     with KerberosCluster(*cluster.args) as c:
