@@ -11,7 +11,7 @@ use ironwool_model::{
     ContainerId, Escaped, LogAggregationReport, Now, Refusal, RefusalKind, Timestamp,
 };
 use ironwool_nm_core::{
-    Download, Effect, FileId, LaunchPlan, Node, Removal, Upload, UploadOutcome,
+    Download, Effect, FileId, LaunchPlan, Link, Node, Removal, Upload, UploadOutcome,
 };
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep};
@@ -244,10 +244,7 @@ impl Driver {
                 self.downloads.get(&file).inspect(|download| download.cancel());
             }
             Effect::Prepare(plan) => self.prepare(plan),
-            Effect::Link { container, user, links } => self.on_disk(move |preparer, core| {
-                let outcomes = preparer.add_links(&user, container, links);
-                core.blocking_tell(move |node| node.handle_linked(container, outcomes));
-            }),
+            Effect::Link { container, user, links } => self.link(container, user, links),
             Effect::Run { container, user, share } => {
                 let past = Past::None;
                 processes.order(Order::Run { container, user: user.clone(), past, share });
@@ -306,13 +303,17 @@ impl Driver {
         });
     }
 
-    fn on_disk(&self, work: impl FnOnce(&Preparer, &Core) + Send + 'static) {
+    fn link(&self, container: ContainerId, user: Arc<str>, links: Vec<Link>) {
         let (preparer, core) = (self.workers.preparer.clone(), self.core.clone());
-        let (threads, disks) = (self.disk_threads.clone(), preparer.layout.disks.clone());
+        let guard = preparer.layout.disks.guard([preparer.layout.work_folder(&user, container)]);
+        let threads = self.disk_threads.clone();
         tokio::spawn(async move {
             let _turn = threads.acquire().await;
-            let working = tokio::task::spawn_blocking(move || work(&preparer, &core));
-            disks.unless_one_hangs(working).await;
+            let linking = tokio::task::spawn_blocking(move || {
+                let outcomes = preparer.add_links(&user, container, links);
+                core.blocking_tell(move |node| node.handle_linked(container, outcomes));
+            });
+            guard.run(linking).await;
         });
     }
 

@@ -74,9 +74,10 @@ impl Worker {
                 Some(Chore::Remove(paths)) => self.remove(paths).await,
                 Some(Chore::RemoveIfEmpty(mut folders)) => {
                     folders.retain(|folder| disks.can_reach(folder));
+                    let guard = disks.guard(&folders);
                     let remove =
                         move || folders.iter().for_each(|it| drop(std::fs::remove_dir(it)));
-                    disks.unless_one_hangs(spawn_blocking(remove)).await;
+                    guard.run(spawn_blocking(remove)).await;
                 }
                 Some(Chore::Report(done)) => drop(done.send(())),
                 None => return,
@@ -93,7 +94,7 @@ impl Worker {
                 return;
             }
             let (layout, own) = (self.layout.clone(), paths.clone());
-            match disks.unless_one_hangs(spawn_blocking(move || layout.remove(&own))).await {
+            match disks.guard(&paths).run(spawn_blocking(move || layout.remove(&own))).await {
                 Some(Ok(Err(error))) => return tracing::warn!("{}", Escaped(&error.to_string())),
                 Some(_) => return,
                 // Once more, without the disk that hangs.

@@ -108,11 +108,13 @@ impl Uploader {
     pub(crate) fn note(&self, owner: &LogOwner) {
         let note = Note::new(owner, &self.node);
         let disk = self.layout.disks.pick(Role::Logs, 0).to_owned();
+        let guard = self.layout.disks.guard([&disk]);
         let writing = spawn_blocking(move || {
             if let Err(error) = note.write(&disk) {
                 tracing::warn!("{}", Escaped(&error.to_string()));
             }
         });
+        let writing = tokio::spawn(async move { drop(guard.run(writing).await) });
         self.note_writers().insert(owner.application, writing);
     }
 
@@ -130,7 +132,7 @@ impl Uploader {
         let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
         let writing = self.note_writers().remove(&owner.application);
         if let Some(writing) = writing {
-            self.layout.disks.unless_one_hangs(writing).await;
+            let _ = writing.await;
         }
         let note = Note::new(&owner, &self.node);
         let note_paths = self.notes_on(owner.application);
@@ -149,7 +151,7 @@ impl Uploader {
         };
         let disks = &self.layout.disks;
         for path in note_paths.into_iter().filter(|path| is_last && disks.can_reach(path)) {
-            disks.unless_one_hangs(tokio::fs::remove_file(path)).await;
+            disks.guard([&path]).run(tokio::fs::remove_file(&path)).await;
         }
         outcome
     }
@@ -250,8 +252,9 @@ impl Uploader {
             }
             Request::MakeRoot { .. } => None,
         };
+        let guard = layout.disks.guard_with_spare(&[]);
         let starting = spawn_blocking(move || program.start(&layout, principal, &tokens));
-        let started = self.layout.disks.unless_one_hangs(starting).await;
+        let started = guard.run(starting).await;
         let started = started.ok_or_else(|| io::Error::other("one of the node's disks hangs"))?;
         let mut child = started.map_err(io::Error::from)??;
         let patience = self.settings.stall_timeout;

@@ -1,6 +1,7 @@
 //! Which of the node's folders are in use. All that touches a disk asks here first, since a call to
 //! one that hangs may never return.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -56,6 +57,30 @@ pub(crate) struct Disks {
     findings: watch::Sender<Findings>,
     /// Counts the requests for a check. Each checker holds a receiver.
     requests: watch::Sender<u64>,
+}
+
+/// Watches the folders that some work touches.
+#[derive(Debug)]
+pub(crate) struct Guard {
+    disks: BTreeSet<usize>,
+    findings: watch::Receiver<Findings>,
+}
+
+impl Guard {
+    /// Does `work`, but gives it up if one of the folders hangs, be it since before. A thread that
+    /// `work` has started stays behind until the disk answers.
+    pub(crate) async fn run<T>(self, work: impl Future<Output = T>) -> Option<T> {
+        let Self { disks, mut findings } = self;
+        let has_hung = |findings: &Findings| {
+            disks.iter().any(|disk| matches!(findings.each[*disk].0, Condition::Hung(_)))
+        };
+        let hang = async { findings.wait_for(has_hung).await.is_ok() };
+        tokio::select! {
+            biased;
+            outcome = work => Some(outcome),
+            _ = hang => None,
+        }
+    }
 }
 
 impl Disks {
@@ -162,17 +187,17 @@ impl Disks {
         let _ = findings.wait_for(|findings| findings.each.iter().all(is_answered)).await;
     }
 
-    /// Does `work`, but gives it up when a folder is found to hang, since it may be what `work`
-    /// waits for. A thread that it has started stays behind until the disk answers.
-    pub(crate) async fn unless_one_hangs<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut findings = self.findings.subscribe();
-        let hangs = findings.borrow().hangs;
-        let hang = async { findings.wait_for(|findings| findings.hangs > hangs).await.is_ok() };
-        tokio::select! {
-            biased;
-            outcome = work => Some(outcome),
-            _ = hang => None,
-        }
+    /// For work on these paths.
+    pub(crate) fn guard(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Guard {
+        let disks = paths.into_iter().filter_map(|path| self.holding(path.as_ref())).collect();
+        Guard { disks, findings: self.findings.subscribe() }
+    }
+
+    /// For work on these paths that also puts a file where [`Self::pick`] says.
+    pub(crate) fn guard_with_spare(&self, paths: &[PathBuf]) -> Guard {
+        let spares = self.reachable(Role::Local);
+        let paths = paths.iter().chain(&spares).map(PathBuf::as_path);
+        self.guard(paths.chain([self.pick(Role::Local, 0)]))
     }
 
     /// Notes what a check has found that began after this request.
@@ -208,5 +233,22 @@ impl Disks {
         let findings = self.findings.borrow();
         let wanted = self.of(role).iter().filter(|disk| is_wanted(&findings.each[**disk].0));
         wanted.copied().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn work_is_given_up_for_its_own_disks_alone_however_early_they_hang() {
+        let disks = Disks::new(&["/a".into(), "/b".into()], &[]);
+        disks.note(0, Condition::Hung(String::new()), 0);
+        let outcome = |path: &str| disks.guard([path]).run(pending::<()>()).now_or_never();
+        assert_eq!([outcome("/a/file"), outcome("/b/file")], [Some(None), None]);
     }
 }

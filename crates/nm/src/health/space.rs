@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ironwool_model::{ContainerId, Escaped};
+use ironwool_model::Escaped;
 use ironwool_settings::SpaceLimits;
 use tokio::task::spawn_blocking;
 
@@ -23,9 +23,14 @@ pub(super) async fn enforce(limits: SpaceLimits, layout: Arc<Layout>, core: Core
         tokio::time::sleep(limits.interval).await;
         let Ok(containers) = core.ask(|node| node.running_containers()).await else { return };
         for (id, user) in containers {
-            let own = layout.clone();
-            let measuring = spawn_blocking(move || excess(&limits, &own, &user, id));
-            match layout.disks.unless_one_hangs(measuring).await {
+            let [logs, work] =
+                [layout.log_folders(id), layout.work_folders(&user, id)].map(|mut folders| {
+                    folders.retain(|folder| layout.disks.can_reach(folder));
+                    folders
+                });
+            let (guard, own) = (layout.disks.guard(logs.iter().chain(&work)), layout.clone());
+            let measuring = spawn_blocking(move || excess(&limits, &own, &user, logs, work));
+            match guard.run(measuring).await {
                 Some(Ok(Ok(Some(why)))) => {
                     tracing::warn!("{id}: {}", Escaped(&why));
                     let _ = core.ask(move |node| node.end_for_space(id, &why)).await;
@@ -47,9 +52,9 @@ fn excess(
     limits: &SpaceLimits,
     layout: &Layout,
     user: &str,
-    id: ContainerId,
+    logs: Vec<PathBuf>,
+    work: Vec<PathBuf>,
 ) -> io::Result<Option<String>> {
-    let reachable = |folder: &PathBuf| layout.disks.can_reach(folder);
     let over = |what: &str, bytes: u64, limit: Option<u64>, key: &str| {
         let limit = limit.filter(|limit| bytes > *limit)?;
         Some(format!(
@@ -59,7 +64,7 @@ fn excess(
     };
     if limits.log_folder_bytes.or(limits.log_total_bytes).is_some() {
         let mut total = 0_u64;
-        for folder in layout.log_folders(id).into_iter().filter(reachable) {
+        for folder in logs {
             let what = format!("its logs in {}", folder.display());
             let bytes = layout.measure(user, vec![folder])?;
             total = total.saturating_add(bytes);
@@ -73,7 +78,6 @@ fn excess(
     if limits.scratch_bytes.is_none() {
         return Ok(None);
     }
-    let folders = layout.work_folders(user, id).into_iter().filter(reachable).collect();
-    let bytes = layout.measure(user, folders)?;
+    let bytes = layout.measure(user, work)?;
     Ok(over("the files in its work folders", bytes, limits.scratch_bytes, SCRATCH_KEY))
 }

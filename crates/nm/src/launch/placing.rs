@@ -1,5 +1,6 @@
 //! Prepares a container on disks that work, and tells the disks' faults from the job's.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ironwool_nm_core::{LaunchPlan, Link, Node, PreparationError};
@@ -41,10 +42,13 @@ impl Preparer {
             if !layout.choose_disks(id) {
                 break;
             }
+            let folders = [layout.work_folders(&plan.user, id), layout.log_folders(id)].concat();
+            let files = plan.links.iter().map(|link| &*link.target);
+            let guard = disks.guard(files.chain(folders.iter().map(PathBuf::as_path)));
             let (preparer, own_plan) = (self.clone(), plan.clone());
             let preparing = spawn_blocking(move || preparer.prepare(&own_plan));
             // No second try follows a hang: the first may still write, whenever its disk answers.
-            let Some(outcome) = disks.unless_one_hangs(preparing).await else { break };
+            let Some(outcome) = guard.run(preparing).await else { break };
             let outcome =
                 outcome.unwrap_or_else(|bug| Err(PreparationError::Failed(bug.to_string())));
             if outcome.is_ok() {

@@ -82,7 +82,8 @@ impl Localizer {
             let answer = self.run(download, &prepared.fetch, cancel).await?;
             Ok(answer.map_err(|text| prepared.without_pass(text)))
         };
-        let answer = disks.unless_one_hangs(fetching).await;
+        let answer =
+            disks.guard_with_spare(std::slice::from_ref(&fetch.destination)).run(fetching).await;
         let answer =
             answer.unwrap_or_else(|| Err(io::Error::other("one of the node's disks hangs")));
         let answer = answer.unwrap_or_else(|cause| {
@@ -94,7 +95,7 @@ impl Localizer {
             let layout = self.layout.clone();
             let clear = move || layout.remove(&folders);
             if let Some(Ok(Err(error))) =
-                disks.unless_one_hangs(tokio::task::spawn_blocking(clear)).await
+                disks.guard([&fetch.destination]).run(tokio::task::spawn_blocking(clear)).await
             {
                 tracing::warn!("after a failed download: {}", Escaped(&error.to_string()));
             }
