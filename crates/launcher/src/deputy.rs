@@ -89,7 +89,9 @@ pub(crate) fn collect(id: String, record: &Record, history: History) -> Event {
     }
 }
 
+/// Its room and its GPUs pass on, so whatever its cgroups still hold must go first.
 pub(crate) fn untraceable(id: String) -> Event {
+    Group::clear(&id);
     Event::Exited { id, exit: Exit::unseen(Cause::Untraceable), record_failure: None }
 }
 

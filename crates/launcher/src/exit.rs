@@ -39,7 +39,7 @@ pub struct Evidence {
     pub largest: Vec<Consumer>,
     /// How often the limit on processes refused a new one.
     pub refused_forks: u64,
-    /// How many processes the kernel killed for lack of memory, in the container or around it.
+    /// How many processes the kernel killed for a lack of memory around the container.
     pub kernel_kills: u64,
     /// The last signal that was passed on by order.
     pub ordered_signal: Option<i32>,

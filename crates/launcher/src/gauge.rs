@@ -1,11 +1,13 @@
 //! Measures processes through `/proc`.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::process::Pid;
 
 use crate::Consumer;
+use crate::descendants::numbered_entries;
 
 /// `/proc` counts in these on every architecture that Rust supports.
 const TICK_MS: u64 = 10;
@@ -14,6 +16,8 @@ const TICK_MS: u64 = 10;
 pub(crate) struct Reading {
     pid: Pid,
     name: String,
+    /// Where `/proc` shows its memory.
+    folder: PathBuf,
     /// Resident, and backed by no file.
     pub(crate) memory_bytes: u64,
     pub(crate) virtual_bytes: u64,
@@ -24,7 +28,14 @@ pub(crate) struct Reading {
 impl Reading {
     /// `None` if the process is gone.
     pub(crate) fn of(pid: Pid) -> Option<Self> {
-        let (stat, status) = (read(pid, "stat")?, read(pid, "status")?);
+        let own = PathBuf::from(format!("/proc/{pid}"));
+        let stat = read(&own, "stat")?;
+        let (folder, status) = with_memory(own.clone()).unwrap_or_else(|| {
+            // The first thread can exit before the others, and then shows none.
+            let threads = own.join("task");
+            let mut others = numbered_entries(&threads).map(|it| threads.join(it.to_string()));
+            others.find_map(with_memory).unwrap_or((own, String::new()))
+        });
         // The name is the process's own choice, and may hold brackets.
         let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
         let times = fields.split_ascii_whitespace().skip(11).take(4);
@@ -33,6 +44,7 @@ impl Reading {
         Some(Self {
             pid,
             name: name.to_owned(),
+            folder,
             memory_bytes: field("RssAnon:") + field("RssShmem:"),
             virtual_bytes: field("VmSize:"),
             cpu_time: Duration::from_millis(ticks.saturating_mul(TICK_MS)),
@@ -42,7 +54,7 @@ impl Reading {
     /// Splits each page among the processes that share it, as forked workers do. The kernel walks
     /// the page tables for this, so it is only for a container that seems to be over its limit.
     pub(crate) fn apportion(&mut self) {
-        let Some(sums) = read(self.pid, "smaps_rollup") else { return };
+        let Some(sums) = read(&self.folder, "smaps_rollup") else { return };
         let parts = bytes_in(&sums, "Pss_Anon:").zip(bytes_in(&sums, "Pss_Shmem:"));
         let share = parts.map(|(own, shared)| own + shared).or_else(|| bytes_in(&sums, "Pss:"));
         self.memory_bytes = share.unwrap_or(u64::MAX).min(self.memory_bytes);
@@ -54,8 +66,14 @@ impl Reading {
     }
 }
 
-fn read(pid: Pid, name: &str) -> Option<String> {
-    let bytes = fs::read(format!("/proc/{pid}/{name}")).ok()?;
+/// A thread's folder and its status, unless it has let go of its process's memory.
+fn with_memory(folder: PathBuf) -> Option<(PathBuf, String)> {
+    let status = read(&folder, "status").filter(|it| number_in(it, "VmSize:").is_some())?;
+    Some((folder, status))
+}
+
+fn read(folder: &Path, name: &str) -> Option<String> {
+    let bytes = fs::read(folder.join(name)).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 

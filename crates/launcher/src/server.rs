@@ -324,7 +324,9 @@ impl Launcher {
             }
             None | Some(Err(_)) => {
                 let Launch { id, exit_record, .. } = container.launch;
-                if let Ok(supervisor) = socket::connect(&exit_record) {
+                if let Ok((record, _folder)) = supervisor::pin(&exit_record)
+                    && let Ok(supervisor) = socket::connect(&record)
+                {
                     supervisor.give(Order::Stop { grace: Duration::ZERO });
                 }
                 let exit = Exit::unseen(Cause::SupervisorDied);

@@ -3,7 +3,7 @@
 //! It lies beside the exit record, and its name ends in the version of the orders that it takes. So
 //! a later release can never say to a supervisor what that would misunderstand.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 use crate::channel::Channel;
+use crate::pinned;
 use crate::record::{OLDEST_VERSION, VERSION};
 
 const FLAGS: SocketFlags = SocketFlags::CLOEXEC.union(SocketFlags::NONBLOCK);
@@ -25,7 +26,7 @@ pub(crate) struct Listener {
 
 impl Listener {
     pub(crate) fn bind(record: &Path) -> io::Result<Self> {
-        let (socket, address, _folder) = prepare(record, VERSION)?;
+        let (socket, address, _folder) = prepare(record)?;
         if let Err(error) = net::bind(&socket, &address) {
             if error != Errno::ADDRINUSE {
                 return Err(error.into());
@@ -61,8 +62,11 @@ pub(crate) fn connect(record: &Path) -> io::Result<Channel> {
 /// Also gives the version of the orders that the supervisor takes.
 pub(crate) fn connect_with_version(record: &Path) -> io::Result<(Channel, u32)> {
     let connect = |version| -> io::Result<_> {
-        let (socket, address, _folder) = prepare(record, version)?;
-        net::connect(&socket, &address)?;
+        // The folder is the NodeManager's, which must not lead root to any other socket by a link.
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = rustix::fs::open(path_of(record, version), flags, Mode::empty())?;
+        let socket = new_socket()?;
+        net::connect(&socket, &SocketAddrUnix::new(pinned(&file))?)?;
         Ok((Channel(socket), version))
     };
     (OLDEST_VERSION..VERSION)
@@ -81,12 +85,29 @@ fn path_of(record: &Path, version: u32) -> PathBuf {
 }
 
 /// An address has room for 108 bytes, so it names the folder by a descriptor, which must stay open.
-fn prepare(record: &Path, version: u32) -> io::Result<(OwnedFd, SocketAddrUnix, OwnedFd)> {
-    let path = path_of(record, version);
+fn prepare(record: &Path) -> io::Result<(OwnedFd, SocketAddrUnix, OwnedFd)> {
+    let path = path_of(record, VERSION);
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let folder = rustix::fs::open(folder, flags, Mode::empty())?;
-    let short = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name);
-    let socket = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, FLAGS, None)?;
-    Ok((socket, SocketAddrUnix::new(short)?, folder))
+    Ok((new_socket()?, SocketAddrUnix::new(pinned(&folder).join(name))?, folder))
+}
+
+fn new_socket() -> io::Result<OwnedFd> {
+    Ok(net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, FLAGS, None)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_in_the_place_of_a_socket_is_not_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [real, linked] = ["real", "linked"].map(|name| folder.path().join(name));
+        let listener = Listener::bind(&real).unwrap();
+        std::os::unix::fs::symlink(path_of(&real, VERSION), path_of(&linked, VERSION)).unwrap();
+        assert!(connect(&linked).is_err() && listener.accept().is_none());
+        assert!(connect(&real).is_ok() && listener.accept().is_some());
+    }
 }

@@ -101,7 +101,7 @@ fn attend(
 }
 
 /// Root must not be led out of the NodeManager's folders. Any other user can only harm itself.
-fn pin(record: &Path) -> io::Result<(PathBuf, Option<OwnedFd>)> {
+pub(crate) fn pin(record: &Path) -> io::Result<(PathBuf, Option<OwnedFd>)> {
     match Charter::current().filter(|charter| charter.rules.is_some()) {
         Some(charter) => charter.pin_record(record).map(|(path, folder)| (path, Some(folder))),
         None => Ok((record.to_owned(), None)),

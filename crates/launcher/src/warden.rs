@@ -16,6 +16,8 @@ use crate::{children, descendants};
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// An excess counts when it is seen twice. Between `vfork` and `exec`, memory shows double.
 const CONFIRMATION_PAUSE: Duration = Duration::from_millis(50);
+/// Where the site has measuring off, and the kernel has refused a limit.
+const FALLBACK_INTERVAL: Duration = Duration::from_secs(3);
 const PROCESSES_NAMED: usize = 5;
 
 pub(crate) struct Warden {
@@ -39,21 +41,23 @@ struct Schedule {
     longest_pause: Duration,
 }
 
+impl Schedule {
+    fn new(longest_pause: Duration) -> Self {
+        let pause = FIRST_PAUSE.min(longest_pause);
+        Self { due: Instant::now() + pause, pause, longest_pause }
+    }
+}
+
 impl Warden {
     /// Makes the container's cgroups, if the launcher has any.
     pub(crate) fn new(id: &str, limits: &Limits) -> Result<(Self, Entrance), Failure> {
         let (group, entrance) = Group::create(id, limits)?;
-        let now = Instant::now();
-        let schedule = limits.interval.map(|longest_pause| {
-            let pause = FIRST_PAUSE.min(longest_pause);
-            Schedule { due: now + pause, pause, longest_pause }
-        });
         let warden = Self {
             kernel_holds_memory: group.has_memory(),
             group,
             allowance: limits.allowance,
-            schedule,
-            last: (now, Duration::ZERO),
+            schedule: limits.interval.map(Schedule::new),
+            last: (Instant::now(), Duration::ZERO),
             usage: Usage::default(),
             has_news: false,
             seemed_over: false,
@@ -68,6 +72,9 @@ impl Warden {
             // Version 1 refuses a limit below what is in use. The next measurement sees to that.
             let has_taken = self.group.change_memory(allowance.memory_bytes).is_ok();
             self.kernel_holds_memory = has_taken && self.group.has_memory();
+            if !has_taken {
+                self.schedule.get_or_insert_with(|| Schedule::new(FALLBACK_INTERVAL));
+            }
             let _ = self.group.set_cpu(&allowance);
         }
     }
@@ -112,14 +119,16 @@ impl Warden {
     }
 
     /// Removes the cgroups of a container whose processes have all been reaped.
-    pub(crate) fn conclude(self, status: Status, cause: Cause) -> Exit {
+    pub(crate) fn conclude(mut self, status: Status, cause: Cause) -> Exit {
         let (cpu_time, largest_bytes) = children::usage();
         // One process's peak has the pages of its program, which others may have brought in.
         let largest_bytes = largest_bytes.min(self.group.peak_bytes().unwrap_or(u64::MAX));
+        // It may have reached its own limit while it was ending anyway. The machine is not to blame.
+        let kernel_kills = if self.group.has_run_out() { 0 } else { self.group.kernel_kills() };
         let evidence = Evidence {
             memory_limit_bytes: self.allowance.memory_bytes,
             refused_forks: self.group.refused_forks(),
-            kernel_kills: self.group.kernel_kills(),
+            kernel_kills,
             ..self.evidence
         };
         let peak_memory_bytes = self.usage.peak_memory_bytes.max(largest_bytes);

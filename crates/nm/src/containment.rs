@@ -10,6 +10,7 @@ use ironwool_settings::{CgroupSettings, Gpu, LimitSettings, NmSettings};
 
 use crate::Error;
 
+const CPU_PERCENT_KEY: &str = "yarn.nodemanager.resource.percentage-physical-cpu-limit";
 const HIERARCHY_KEY: &str = "yarn.nodemanager.linux-container-executor.cgroups.hierarchy";
 
 #[derive(Debug)]
@@ -30,6 +31,9 @@ impl Containment {
             this.account_for(wishes, &plan.controllers)?;
         } else if this.settings.checks_memory {
             tracing::info!("cgroups are off: {}", this.consequence(Controller::Memory));
+        }
+        if this.millicores().is_some() && !this.has(Controller::Cpu) {
+            tracing::warn!("without the cpu cgroup, nothing holds containers to {CPU_PERCENT_KEY}");
         }
         match this.settings.gpus.as_deref() {
             Some([]) => tracing::warn!(
@@ -85,11 +89,10 @@ impl Containment {
     }
 
     fn plan(&self, wishes: &CgroupSettings, name: String) -> CgroupPlan {
-        let LimitSettings { max_processes, cores, machine, .. } = &self.settings;
         let wanted = [
             (Controller::Memory, wishes.holds_memory),
             (Controller::Cpu, true),
-            (Controller::Pids, max_processes.is_some()),
+            (Controller::Pids, self.settings.max_processes.is_some()),
             (Controller::Devices, !self.gpus().is_empty() && self.plain_file().is_none()),
         ];
         CgroupPlan {
@@ -101,8 +104,14 @@ impl Containment {
             mount: wishes.mount.clone(),
             base: wishes.base.clone(),
             vcores: self.vcores.try_into().unwrap_or(u32::MAX),
-            millicores: (*cores < machine.vcores as f64).then_some((1000.0 * cores) as u64),
+            millicores: self.millicores(),
         }
+    }
+
+    /// The most CPU for all containers together, if that is less than the machine has.
+    fn millicores(&self) -> Option<u64> {
+        let LimitSettings { cores, machine, .. } = &self.settings;
+        (*cores < machine.vcores as f64).then_some((1000.0 * cores) as u64)
     }
 
     /// Says what the node has got and what it lacks, unless it lacks what the site demands.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_launcher::pinned;
-use ironwool_model::{ApplicationId, Escaped};
+use ironwool_model::ApplicationId;
 use ironwool_settings::NmSettings;
 use rustix::fs::Access;
 
@@ -183,14 +183,7 @@ impl Claim {
             }
         }
         self.trash.push(trash);
-        match layout.remove(&stuck) {
-            // What one user has made undeletable must not keep the node from all others.
-            Err(error) if layout.users.are_separate() => {
-                tracing::warn!("{}", Escaped(&error.to_string()));
-                Ok(())
-            }
-            removed => removed,
-        }
+        layout.remove_leftovers(&stuck)
     }
 }
 

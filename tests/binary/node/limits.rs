@@ -107,6 +107,53 @@ async fn a_lack_of_memory_above_the_container_is_not_blamed_on_it() {
 }
 
 #[tokio::test]
+async fn a_leftover_that_reaches_the_limit_is_not_blamed_on_the_machine() {
+    let Some(_) = writable("memory") else { return };
+    let rig = Rig::new(&[("sleep-delay-before-sigkill.ms", "600000")]).await;
+    let text = "trap '' TERM
+        (while kill -0 $$; do sleep 0.02; done; head -c 400M /dev/zero | tail >/dev/null) & exit 3";
+    let end = rig.run(1, script(text)).await;
+    assert_eq!(end.exit_status, ExitStatus(3));
+    assert!(!end.diagnostics.contains("or a cgroup above"), "{}", end.diagnostics);
+}
+
+#[tokio::test]
+async fn a_process_is_measured_after_its_first_thread_has_exited() {
+    let rig = Rig::new(&[OFF, OFTEN]).await;
+    let program = r#"
+import ctypes, threading, time
+def hoard():
+    while "zombie" not in open("/proc/self/status").read():
+        time.sleep(0.01)
+    held = b"x" * (200 << 20)
+    time.sleep(600)
+threading.Thread(target=hoard).start()
+ctypes.CDLL(None).pthread_exit(None)
+"#;
+    let end = rig.run(1, script(&format!("exec python3 -c '{program}'"))).await;
+    assert_eq!(end.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY, "{}", end.diagnostics);
+}
+
+#[tokio::test]
+async fn a_size_below_what_is_in_use_holds_even_where_measuring_is_off() {
+    let Some(_) = writable("memory") else { return };
+    let settings = [("resource.memory.enabled", "true"), ("container-monitor.enabled", "false")];
+    let rig = Rig::new(&settings).await;
+    rig.start(1, script(&hog(60))).await;
+    rig.lines(1, 1).await;
+    rig.resize(1, 1, Resource::new(20, 1)).await;
+    assert_eq!(rig.end(1).await.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY);
+}
+
+#[tokio::test]
+async fn a_limit_on_the_cpu_of_all_that_cannot_hold_is_named() {
+    let percentage = ("resource.percentage-physical-cpu-limit", "50");
+    let warning = format!("nothing holds containers to yarn.nodemanager.{}", percentage.0);
+    assert!(Rig::new(&[OFF, percentage]).await.daemon.log().contains(&warning));
+    assert!(!Rig::new(&[OFF]).await.daemon.log().contains(&warning));
+}
+
+#[tokio::test]
 async fn pages_that_forked_workers_share_count_once() {
     let rig = Rig::new(&[OFF, OFTEN]).await;
     let text = "printf -v big %20000000s; for _ in {1..20}; do (sleep 1; :) & done; wait";
@@ -227,23 +274,44 @@ async fn a_container_cannot_have_more_processes_than_the_limit() {
 #[tokio::test]
 async fn the_cgroup_finds_what_has_hidden_from_a_dead_supervisor_and_nothing_is_left() {
     let Some(_) = writable("memory") else { return };
+    for keeps_state in [true, false] {
+        let mut rig = Rig::new(&[]).await;
+        let hider = "setsid bash -c 'ulimit -x 5; echo $$; exec sleep 600'";
+        rig.start(1, script(&format!("echo $$; echo $PPID; {hider} & wait"))).await;
+        let cgroup = rig.cgroup(1, "memory").await;
+        let pids =
+            Vec::from_iter(rig.lines(1, 3).await.iter().map(|it| it.parse::<i32>().unwrap()));
+        let launcher = rig.daemon.children("launcher")[0];
+        rig.crash().await;
+        send(launcher, Signal::KILL);
+        eventually("the launcher ends", async || !is_alive(launcher)).await;
+        send(pids[1], Signal::KILL);
+        eventually("the supervisor ends", async || !is_alive(pids[1])).await;
+        if !keeps_state {
+            fs::remove_file(rig.path("state/ironwool-nm-state")).unwrap();
+        }
+        rig.restart().await;
+        if keeps_state {
+            assert_eq!(rig.end(1).await.exit_status, ExitStatus::ABORTED);
+        }
+        assert!(!is_alive(pids[2]) && !cgroup.exists());
+
+        send(rig.daemon.pid(), Signal::TERM);
+        rig.daemon.exit().await;
+        assert!(!cgroup.parent().unwrap().exists());
+    }
+}
+
+#[tokio::test]
+async fn a_container_whose_record_is_gone_is_dead_when_it_is_reported_lost() {
+    let Some(_) = writable("memory") else { return };
     let mut rig = Rig::new(&[]).await;
-    let hider = "setsid bash -c 'ulimit -x 5; echo $$; exec sleep 600'";
-    rig.start(1, script(&format!("echo $$; echo $PPID; {hider} & wait"))).await;
-    let cgroup = rig.cgroup(1, "memory").await;
-    let pids = Vec::from_iter(rig.lines(1, 3).await.iter().map(|it| it.parse::<i32>().unwrap()));
-    let launcher = rig.daemon.children("launcher")[0];
+    let pids = rig.start_tree(1).await;
     rig.crash().await;
-    send(launcher, Signal::KILL);
-    eventually("the launcher ends", async || !is_alive(launcher)).await;
-    send(pids[1], Signal::KILL);
+    fs::remove_file(rig.path(&format!("local/nmPrivate/{}.exit", id(1)))).unwrap();
     rig.restart().await;
     assert_eq!(rig.end(1).await.exit_status, ExitStatus::ABORTED);
-    assert!(!is_alive(pids[2]) && !cgroup.exists());
-
-    send(rig.daemon.pid(), Signal::TERM);
-    rig.daemon.exit().await;
-    assert!(!cgroup.parent().unwrap().exists());
+    assert!(!pids.into_iter().any(is_alive));
 }
 
 #[tokio::test]

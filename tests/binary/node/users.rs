@@ -394,6 +394,8 @@ async fn a_users_container_cannot_lift_its_limit_though_its_node_has_left_root()
     let text = "cd /sys/fs/cgroup/memory/$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
         [[ $PWD = */$CONTAINER_ID ]] || exit 1
         test -w memory.limit_in_bytes -o -w ../tasks && exit 2
+        test -r . -o -r .. && exit 3 # It could lock them against the node.
+        read limit <memory.limit_in_bytes || exit 4
         head -c 400M /dev/zero | tail >/dev/null";
     let end = Job::new(&rig, "alice", 1).run(1, script(text)).await;
     assert_eq!(end.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY, "{}", end.diagnostics);
@@ -423,4 +425,30 @@ async fn a_failed_folder_is_avoided_and_a_users_private_files_count_against_its_
     assert_eq!(folders(2).await, 2);
     let hoard = script("mkdir -m 700 own; head -c 2000000 /dev/urandom >own/data; exec sleep 600");
     assert_eq!(alice.run(3, hoard).await.exit_status, ExitStatus::EXCEEDED_LOG_LIMIT);
+}
+
+#[tokio::test]
+async fn a_node_starts_without_an_unmounted_disk_and_takes_back_only_a_folder_of_its_own() {
+    if !has_root() {
+        return;
+    }
+    let folders = ("local-dirs", "@/local,@/local2");
+    let mut rig = rig(&[LINUX, folders, ("disk-health-checker.interval-ms", "20")]).await;
+    rig.crash().await;
+    let disk = rig.path("local2");
+    chown(&disk, Some(0), None).unwrap();
+    // No caretaker may run as a banned user, so this cannot be deleted.
+    let stuck = disk.join("usercache/mallory");
+    make_folder(&stuck.join("filecache"), 0o700);
+    chown(disk.join("usercache"), Some(NODE), None).unwrap();
+    chown(&stuck, Some(54_003), None).unwrap();
+    rig.restart().await;
+    assert!(rig.health_with("local2: it cannot be written").await.healthy);
+
+    make_folder(&disk, 0o777);
+    rig.health_with("not be writable by everybody").await;
+    make_folder(&disk, 0o755);
+    chown(&disk, Some(NODE), None).unwrap();
+    rig.health_with("").await;
+    assert!(rig.daemon.log().contains("banned.users"));
 }

@@ -1,8 +1,8 @@
 //! The folders and files of a cgroup, as each version spells them.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -13,6 +13,9 @@ use crate::{Device, Failure, Step};
 /// The kernel's default, which is left as it is.
 const CPU_PERIOD_US: u64 = 100_000;
 const LEAST_CPU_QUOTA_US: u64 = 1000;
+/// Whoever can open a folder can lock it, and so keep a node from its cgroups. Runtimes only need to
+/// pass through, to read their limits.
+const FOLDER_MODE: u32 = 0o711;
 const LOCK_TRIES: usize = 200;
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
@@ -29,7 +32,7 @@ pub(super) fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<>
 /// Makes a folder, or takes the one that is there, so that no [`sweep`] removes it.
 pub(super) fn make_and_lock(path: &Path) -> io::Result<File> {
     for _ in 0..LOCK_TRIES {
-        match fs::create_dir(path) {
+        match DirBuilder::new().mode(FOLDER_MODE).create(path) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
@@ -47,12 +50,15 @@ pub(super) fn make_and_lock(path: &Path) -> io::Result<File> {
 
 /// Removes a cgroup and those in it, as far as they have neither processes nor a lock.
 pub(super) fn sweep(path: &Path) {
-    if let Ok(folder) = File::open(path)
-        && folder.try_lock().is_ok()
-    {
+    if let Some(_lock) = lock_if_unused(path) {
         subfolders(path).for_each(|inner| sweep(&inner));
         let _ = fs::remove_dir(path);
     }
+}
+
+/// `None` while a node or a supervisor holds the folder.
+pub(super) fn lock_if_unused(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|folder| folder.try_lock().is_ok())
 }
 
 /// Swap counts against the limit, or a container that is over it would crawl on and wear the disk.
@@ -76,6 +82,20 @@ pub(super) fn set_memory(
         }
     }
     Ok(())
+}
+
+/// In version 1 the limit on memory may never be above the one on memory and swap. So that one rises
+/// first, and is refused here when it is to fall.
+pub(super) fn change_memory(
+    folder: &Path,
+    version: Version,
+    bytes: Option<u64>,
+) -> Result<(), Failure> {
+    if version == Version::One {
+        let limit = bytes.map_or("-1".to_owned(), |bytes| bytes.to_string());
+        let _ = write(folder, "memory.memsw.limit_in_bytes", limit);
+    }
+    set_memory(folder, version, bytes)
 }
 
 /// One vcore weighs as much as a cgroup does by default.
@@ -114,5 +134,19 @@ pub(super) fn hide(folder: &Path, version: Version, devices: &[Device]) -> Resul
         }),
         Version::Two => device_filter::attach(folder, devices)
             .map_err(|error| Failure::new(Step::FilterDevices, folder, error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_that_is_refused_does_not_lift_the_limit_on_swap() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("memory.limit_in_bytes")).unwrap();
+        assert!(change_memory(folder.path(), Version::One, Some(4096)).is_err());
+        let with_swap = fs::read_to_string(folder.path().join("memory.memsw.limit_in_bytes"));
+        assert_eq!(with_swap.unwrap(), "4096");
     }
 }

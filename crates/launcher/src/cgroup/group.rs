@@ -64,7 +64,7 @@ impl Group {
         Ok((group, entrance))
     }
 
-    /// Kills what is in the cgroups of a container that has lost its supervisor, and removes them.
+    /// Kills what is in the cgroups of a container that is given up for lost, and removes them.
     pub(crate) fn clear(id: &str) {
         branches().filter_map(|branch| folder_of(branch, id)).for_each(|path| remove(&path));
     }
@@ -93,11 +93,7 @@ impl Group {
 
     pub(crate) fn change_memory(&self, bytes: Option<u64>) -> Result<(), Failure> {
         let Some((path, version)) = self.part(Controller::Memory) else { return Ok(()) };
-        if version == Version::One {
-            // The limit on memory may never be above the one on memory and swap.
-            let _ = files::write(path, "memory.memsw.limit_in_bytes", -1);
-        }
-        files::set_memory(path, version, bytes)
+        files::change_memory(path, version, bytes)
     }
 
     pub(crate) fn set_cpu(&self, allowance: &Allowance) -> Result<(), Failure> {
@@ -221,6 +217,16 @@ fn folder_of(branch: &Branch, id: &str) -> Option<PathBuf> {
 fn processes_in(folder: &Path) -> Vec<Pid> {
     let list = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
     list.lines().filter_map(parse_pid).collect()
+}
+
+/// Kills what is in the cgroups of a branch whose supervisors have died, and removes those. A node
+/// without its stored state would not know to ask for that.
+pub(super) fn clear_unsupervised(branch: &Path) {
+    for folder in files::subfolders(branch) {
+        if let Some(_lock) = files::lock_if_unused(&folder) {
+            remove(&folder);
+        }
+    }
 }
 
 fn remove(folder: &Path) {

@@ -9,7 +9,8 @@
 //!
 //! The NodeManager makes the branches before it starts the launcher, which inherits their paths. So
 //! no request can name a cgroup. Whoever uses a folder holds a shared lock on it, and what is empty
-//! and unlocked is removed by the next node to start beside it.
+//! and unlocked is removed by the next node to start beside it. In its own branch, that node
+//! first kills what an unlocked folder holds.
 
 mod device_filter;
 mod files;
@@ -161,7 +162,7 @@ impl Cgroups {
         self.locks.push(lock);
         // Listed at once, so that it is removed in the end even if it turns out to be of no use.
         self.branches.push(Branch { path: path.clone(), version, controllers: Vec::new() });
-        files::subfolders(&path).for_each(|left| files::sweep(&left));
+        group::clear_unsupervised(&path);
         let is_branch = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BRANCH_PREFIX))
         };

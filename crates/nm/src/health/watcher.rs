@@ -125,10 +125,11 @@ impl Watcher {
 
     fn take_back(&self, path: &Path, locks: &Locks) -> io::Result<()> {
         let is_local = self.layout.disks.of(Role::Local).contains(&self.disk);
+        self.layout.users.check_folder(path)?;
         locks.retake(path, is_local)?;
         if is_local && self.is_unclaimed {
             supervisors::end_all_on(&self.layout, &[path.to_owned()]);
-            self.layout.remove(&leftovers::all_on(path))?;
+            self.layout.remove_leftovers(&leftovers::all_on(path))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The first steps of the daemon, which are all that it takes as root.
 
-use std::fs;
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
@@ -130,21 +130,38 @@ fn provide_folders(
                 let _ =
                     make_folder(path, &[mode]).and_then(|()| lchown(path, Some(uid), Some(gid)));
             }
-            path.metadata().is_ok_and(|it| it.uid() != uid || it.mode() & 0o002 != 0)
+            path.metadata().ok()
         };
-        for (path, is_unsafe) in folders.iter().zip(all_at_once(folders, patience, provide)) {
-            if is_unsafe == Some(true) {
-                let name = &executor.node_user;
-                let why = format!("it must belong to {name}, and not be writable by everybody");
-                return Err(Error::Folder {
-                    key,
-                    path: path.clone(),
-                    cause: io::Error::other(why).into(),
-                });
+        let found = all_at_once(folders, patience, provide);
+        let found = Vec::from_iter(found.into_iter().map(Option::flatten));
+        // So looks the mount point of a disk that has been taken out, which is only left out.
+        let is_shut = |status: &Metadata| status.uid() == 0 && status.mode() & 0o022 == 0;
+        let has_others = !found.iter().all(|status| status.as_ref().is_some_and(is_shut));
+        for (path, status) in folders.iter().zip(found) {
+            if let Some(status) = status.filter(|status| !(has_others && is_shut(status))) {
+                check_ownership(&status, uid, &executor.node_user).map_err(|cause| {
+                    Error::Folder { key, path: path.clone(), cause: cause.into() }
+                })?;
             }
         }
     }
     Ok(())
+}
+
+impl Users {
+    /// Holds a folder that comes back, perhaps on a new disk, to the rule of the start.
+    pub(crate) fn check_folder(&self, path: &Path) -> io::Result<()> {
+        let Some(Separation { rules, .. }) = &self.0 else { return Ok(()) };
+        check_ownership(&path.metadata()?, rules.node_uid, "the NodeManager's account")
+    }
+}
+
+/// In any other local or log folder, users could put their own in the place of the node's.
+fn check_ownership(folder: &Metadata, uid: u32, name: &str) -> io::Result<()> {
+    if folder.uid() == uid && folder.mode() & 0o002 == 0 {
+        return Ok(());
+    }
+    Err(io::Error::other(format!("it must belong to {name}, and not be writable by everybody")))
 }
 
 /// A helper's user can read its environment, so it has no more than a container's.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ironwool_hadoop_fs::remove_tree;
 use ironwool_launcher::{Place, Principal, enter, pinned};
+use ironwool_model::Escaped;
 use rustix::fs::{Mode, chmod, fstat};
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,18 @@ impl Layout {
             }
         }
         failures.pop().map_or(Ok(()), Err)
+    }
+
+    /// As [`Self::remove`], for what earlier runs have left.
+    pub(crate) fn remove_leftovers(&self, paths: &[PathBuf]) -> io::Result<()> {
+        match self.remove(paths) {
+            // What one user has made undeletable must not keep the disk from all others.
+            Err(error) if self.users.are_separate() => {
+                tracing::warn!("{}", Escaped(&error.to_string()));
+                Ok(())
+            }
+            removed => removed,
+        }
     }
 
     fn share(&self, place: Place, own: &mut Vec<Place>, shares: &mut Shares) {
