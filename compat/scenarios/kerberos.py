@@ -26,7 +26,9 @@ def run_as_alice(c):
 def long_calls_pass(cluster, protection):
     with KerberosCluster(*cluster.args, protection=protection) as c:
         run_as_alice(c)
-        master = c.submit(f"echo {LONG_WORD} | wc -c > <LOG_DIR>/stdout; sleep 300", **{"application-name": LONG_WORD[:1000]})
+        master = c.submit(
+            f"echo {LONG_WORD} | wc -c > <LOG_DIR>/stdout; sleep 300", **{"application-name": LONG_WORD[:1000]}
+        )
         wait_for("the long command", lambda: f"{len(LONG_WORD) + 1}\n" in c.container_logs().values())
         for yarn in ("yarn", ironwool()):
             report = c.run(yarn, "application", "-status", master)
