@@ -176,7 +176,10 @@ def check_wordcount(cluster):
 
 @runs_on()
 def check_fresh(cluster):
-    """A job without tokens gets its file and has its logs uploaded by those that the RM obtains, on any mix."""
+    """A job without tokens gets its file and has its logs uploaded by those that either RM obtains.
+
+    Apache's node gets the files too, but no further: it makes the folder for logs with the job's own tokens alone.
+    """
     yarn = AGGREGATION | {"yarn.resourcemanager.proxy-user-privileges.enabled": "true"}
     with SecureHdfsCluster(*cluster.args, yarn=yarn, renew_seconds=15, lifetime_seconds=600) as c:
         visibilities = {"own": "APPLICATION", "shared": "PUBLIC"}
@@ -267,7 +270,7 @@ def check_history_server(cluster):
             wait_for(f"the token's {step}", lambda step=step: f"Token {step}" in server.log.read_text())
 
 
-@runs_on()
+@needs("krb5kdc")
 def check_timeline(cluster):
     """Apache's timeline server gives a token that the RM renews, and reports what the RM has published."""
     web, prefix = address(), "yarn.timeline-service"
