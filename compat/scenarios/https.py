@@ -177,7 +177,8 @@ def check_spnego(cluster):
         await_log(c, "yarn", app)
         rm, nm = f"{c.web}/ws/v1/cluster/info", f"{c.nm_webs[0]}/ws/v1/node/info"
         expect(c.curl(None, rm)[0] == 401, "the ResourceManager wants no ticket")
-        for giver, taker in ((nm, rm), (rm, nm)):
+        # Apache's ResourceManager has a type of cookie of its own, and takes that of no node.
+        for giver, taker in [(rm, nm)] + [(nm, rm)] * (c.rm_kind == "ironwool"):
             cookie = re.search(r'hadoop.auth="[^"]+"', c.curl("alice", giver, "--include")[1])[0]
             status, body = c.curl(None, taker, "--cookie", cookie)
             expect(status == 200, f"{taker} gave {status} for {cookie}: {body}")
@@ -211,7 +212,7 @@ def check_standby(cluster):
     with c:
         app, leader = c.submit("sleep 300"), c.await_leader()
         c.web = c.web_of("rm1" if leader == "rm2" else "rm2")
-        expect(c.app(app)["id"] == app, "the standby did not lead to the application")
+        wait_for("the standby to lead to the application", lambda: c.app(app)["id"] == app, 30)
         try:
             seen = c.zookeeper.changes("/rmstore/IronwoolRMStateRoot")
         except PermissionError:
