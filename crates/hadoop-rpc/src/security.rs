@@ -10,6 +10,9 @@ use ironwool_kerberos::{
 use crate::exception::quoted;
 use crate::sasl::SaslError;
 
+/// The first component of every web server's principal.
+const WEB_SERVICE: &str = "HTTP";
+
 /// A site's rules for its clients. By default there is no Kerberos, and nothing is signed.
 #[derive(Clone, Debug)]
 pub struct ClientSecurity {
@@ -63,7 +66,8 @@ pub struct ServerPrincipal {
     pub setting: Option<String>,
     /// `_HOST` stands for the name that was dialled, or the one that its address resolves back to.
     pub name: Option<String>,
-    /// A glob that takes the place of `name`.
+    /// A glob that takes the place of `name`. It admits a web server's principal only if it begins
+    /// with `HTTP/`.
     pub pattern: Option<String>,
 }
 
@@ -89,6 +93,12 @@ impl ServerPrincipal {
             return Err(wrong("that is no service's principal"));
         }
         if let Some(pattern) = &self.pattern {
+            // SPNEGO asks for nothing but the first message, so whoever is sent that can be us at
+            // the real web server, whatever protection RPC has. Some KDCs ignore case.
+            let is_named = pattern.split('/').next() == Some(service);
+            if service.eq_ignore_ascii_case(WEB_SERVICE) && !is_named {
+                return Err(wrong("a ticket for a web server is not sent over RPC"));
+            }
             let principal = format!("{claimed}@{}", realm_of_host(host).await?);
             return match fits_glob(pattern, &principal)? {
                 true => Ok(principal),

@@ -6,7 +6,9 @@ use std::time::Duration;
 use ironwool_hadoop_conf::{Error, Value};
 use ironwool_model::Acl;
 
-use crate::keys::access as keys;
+use crate::findings::Daemon;
+use crate::keys::{Key, access as keys};
+use crate::kinds::{Kind, List};
 use crate::{HostList, Site};
 
 /// Who may do what.
@@ -97,7 +99,7 @@ pub struct ServiceRights {
 }
 
 impl AccessSettings {
-    pub(crate) fn read(site: &Site) -> Result<Self, Error> {
+    pub(crate) fn read(site: &Site, daemon: Daemon) -> Result<Self, Error> {
         Ok(Self {
             acls_enabled: site.get(&keys::ACLS_ENABLED)?,
             admin_acl: site.get(&keys::ADMIN_ACL)?,
@@ -107,22 +109,38 @@ impl AccessSettings {
             static_web_user: site.get(&keys::STATIC_WEB_USER)?,
             lists_only_viewable: site.get(&keys::LISTS_ONLY_VIEWABLE)?,
             groups_fresh_for: site.get(&keys::GROUPS_FRESH_FOR)?,
-            proxy_users: proxy_users(site)?,
+            proxy_users: proxy_users(site, daemon)?,
             services: services(site)?,
         })
     }
 }
 
-fn proxy_users(site: &Site) -> Result<BTreeMap<String, ProxyRights>, Error> {
-    let names = site.instances(&keys::PROXY_USERS).chain(site.instances(&keys::PROXY_GROUPS));
+fn proxy_users(site: &Site, daemon: Daemon) -> Result<BTreeMap<String, ProxyRights>, Error> {
+    let lists =
+        [keys::PROXY_USERS, keys::PROXY_GROUPS, keys::RM_PROXY_USERS, keys::RM_PROXY_GROUPS];
     let rights = |name: &str| {
-        let users = site.optional(&keys::PROXY_USERS.of(name))?.unwrap_or_default();
-        let groups = site.optional(&keys::PROXY_GROUPS.of(name))?.unwrap_or_default();
+        let list = |common: Key<List>, own: Key<List>| {
+            overridden(site, daemon, common.of(name), own.of(name))
+        };
+        let users = list(keys::PROXY_USERS, keys::RM_PROXY_USERS)?;
+        let groups = list(keys::PROXY_GROUPS, keys::RM_PROXY_GROUPS)?;
         let users = Acl::parse(&format!("{} {}", users.join(","), groups.join(",")));
-        let hosts = site.optional(&keys::PROXY_HOSTS.of(name))?.unwrap_or_default();
+        let hosts =
+            overridden(site, daemon, keys::PROXY_HOSTS.of(name), keys::RM_PROXY_HOSTS.of(name))?;
         Ok((name.to_owned(), ProxyRights { users, hosts }))
     };
-    names.map(rights).collect()
+    lists.iter().flat_map(|list| site.instances(list)).map(rights).collect()
+}
+
+/// A ResourceManager's own key wins even if it is blank, which is how a site takes a right away.
+fn overridden<K: Kind<Output: Default>>(
+    site: &Site,
+    daemon: Daemon,
+    common: Key<K>,
+    own: Key<K>,
+) -> Result<K::Output, Error> {
+    let is_own = daemon == Daemon::ResourceManager && site.stated_value(&own.name, true)?.is_some();
+    Ok(site.optional(if is_own { &own } else { &common })?.unwrap_or_default())
 }
 
 fn services(site: &Site) -> Result<BTreeMap<Service, ServiceRights>, Error> {

@@ -145,7 +145,7 @@ impl NmSettings {
             connect: Retry::of_tracker(site)?,
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
-            access: AccessSettings::read(site)?,
+            access: AccessSettings::read(site, Daemon::NodeManager)?,
             monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::of_node(site)?,
             capacity: gpus::add_to(capacity(site)?, limits.gpus.as_deref(), site)?,

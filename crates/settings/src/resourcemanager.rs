@@ -165,7 +165,7 @@ impl RmSettings {
             rpc: RpcServerSettings::read(site)?,
             rpc_client: RpcClientSettings::read(site)?,
             node_connect: Retry::of_node(site)?,
-            access: AccessSettings::read(site)?,
+            access: AccessSettings::read(site, Daemon::ResourceManager)?,
             monitoring: crate::MonitoringSettings::read(site)?,
             security: SecuritySettings::of_resource_manager(site, &mut findings)?,
             staging: StagingSettings::read(site)?,
@@ -221,7 +221,7 @@ impl RmSettings {
 
     /// Who may do what, as the site's files say now.
     pub fn fresh_access(&self) -> Result<AccessSettings, Error> {
-        AccessSettings::read(&self.site.reload()?)
+        AccessSettings::read(&self.site.reload()?, Daemon::ResourceManager)
     }
 
     /// These settings with the queues, the scheduler's rules and the ACLs that the site's files have

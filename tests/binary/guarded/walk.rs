@@ -60,6 +60,20 @@ async fn a_stranger_is_refused_by_every_route_that_is_not_for_everybody() {
     let page = format!("{}/node/containerlogs/{container}/alice/stdout", cluster.nm_url());
     let (status, text) = cluster.get(&page, "bob").await;
     assert!(status == 403 && !text.contains("private"), "{text}");
+    // The pages and their data are in no description.
+    let (rm, nm, node) = (cluster.rm_url(), cluster.nm_url(), cluster.nm.id());
+    for url in [
+        format!("{rm}/cluster/app/{id}"),
+        format!("{rm}/cluster/app/{id}/logs"),
+        format!("{rm}/ironwool/pages/applications/{id}"),
+        format!("{rm}/ironwool/pages/archive/{id}"),
+        format!("{rm}/ironwool/pages/archive/{id}/{node}"),
+        format!("{rm}/ironwool/pages/archive/{id}/{node}/{container}/stdout"),
+        format!("{nm}/node/containerlogs/{container}/alice"),
+        format!("{nm}/ironwool/pages/logs/{container}"),
+    ] {
+        assert_eq!(cluster.get(&url, "bob").await.0, 403, "{url}");
+    }
     let report = cluster.client("alice").application(id).await.unwrap();
     assert_eq!((report.state, report.priority), (ApplicationState::Accepted, Some(0)));
     cluster.stop().await;

@@ -99,6 +99,26 @@ fn a_ticket_goes_only_to_the_expected_server() {
 }
 
 #[test]
+fn a_wildcard_gives_no_server_a_ticket_for_a_web_server() {
+    inside(async |realm| {
+        const WEB: &str = "HTTP/localhost@WOOL.TEST";
+        let (_, login) = parties(realm).await;
+        let acceptor = Acceptor::new(Some(WEB), &realm.add(WEB, &[])).await.unwrap();
+        let (server, bench) = start(secure(&acceptor)).await;
+        let call = async |glob: &str| {
+            let expected = ServerPrincipal { pattern: Some(glob.into()), ..Default::default() };
+            let client = connect(with_ticket(&server, &login).server_principal(expected));
+            client.echo(String::new()).await
+        };
+        for glob in ["*", "*/localhost@WOOL.TEST"] {
+            assert_mentions(call(glob).await.unwrap_err(), "a ticket for a web server");
+        }
+        assert_eq!(bench.callers(), []);
+        call("HTTP/*@WOOL.TEST").await.unwrap();
+    });
+}
+
+#[test]
 fn a_client_without_a_good_ticket_is_told_why_and_waits_only_for_a_kdc() {
     inside(async |realm| {
         let (acceptor, login) = parties(realm).await;

@@ -1,7 +1,7 @@
 //! Runs each download in a child process, which can be killed however its file system hangs.
 //!
 //! As in Apache, a public file is fetched as the daemon's user, and any other as the job's, with its
-//! tokens.
+//! tokens. Those also serve for a public file at a NameNode that the site does not name.
 
 mod child;
 mod staged;
@@ -107,14 +107,11 @@ impl Localizer {
     }
 
     fn request(&self, Download { file, scope, source, user, .. }: &Download) -> Fetch {
-        let mut access = self.own_access.clone();
-        if *scope != FileScope::Public {
-            access.user = user.to_string();
-            access.proof = Proof::Token;
-        }
+        let url = self.own_access.complete(file_url(&source.url));
+        let is_public = *scope == FileScope::Public;
         Fetch {
-            url: access.complete(file_url(&source.url)),
-            access,
+            access: crate::credentials::download_access(&self.own_access, &url, is_public, user),
+            url,
             treatment: match source.kind {
                 ResourceKind::File => Treatment::File,
                 ResourceKind::Archive => Treatment::Archive,
@@ -136,7 +133,7 @@ impl Localizer {
     ) -> io::Result<Answer> {
         let (program, layout) = (self.program.clone(), self.layout.clone());
         let tokens = crate::credentials::with_fresh_tokens(&tokens, &fresh_tokens);
-        let tokens = if scope == FileScope::Public { Secret::default() } else { tokens };
+        let tokens = if fetch.access.proof == Proof::Token { tokens } else { Secret::default() };
         let (principal, cache) = layout.cache_of(&scope, &fetch.destination)?;
         let request = Request { cache, fetch: fetch.clone() };
         let start = move || program.start(&layout, principal, &tokens);

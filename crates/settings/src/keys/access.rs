@@ -26,6 +26,12 @@ keys! {
     const PROXY_GROUPS: List = List, "hadoop.proxyuser.<user>.groups";
     /// From where this user may act for others.
     const PROXY_HOSTS: Hosts = Hosts, "hadoop.proxyuser.<user>.hosts";
+    /// In the ResourceManager, it takes the place of `hadoop.proxyuser.<user>.users`.
+    const RM_PROXY_USERS: List = List, "yarn.resourcemanager.proxyuser.<user>.users";
+    /// Likewise for `.groups`.
+    const RM_PROXY_GROUPS: List = List, "yarn.resourcemanager.proxyuser.<user>.groups";
+    /// Likewise for `.hosts`.
+    const RM_PROXY_HOSTS: Hosts = Hosts, "yarn.resourcemanager.proxyuser.<user>.hosts";
     /// The keys below, which may stand in `hadoop-policy.xml`, say who may use each RPC service.
     const CHECKS_SERVICES: Flag = Flag, "hadoop.security.authorization" => "false";
     /// Who may use a service that has no list of its own.

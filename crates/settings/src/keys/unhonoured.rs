@@ -59,6 +59,11 @@ pub(crate) const REFUSED: &[Gap] = gaps! {
         => "masters get no certificates of their own";
     RM "yarn.authorization-provider" ["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]
         => "only the ACLs in the site files are checked";
+    RM "yarn.resourcemanager.configuration.provider-class"
+        ["org.apache.hadoop.yarn.LocalConfigurationProvider"]
+        => "ACLs and queues are read from the local site files only";
+    NM "yarn.nodemanager.runtime.linux.sandbox-mode" ["disabled"]
+        => "containers run under no Java security policy";
     NM "yarn.nodemanager.runtime.linux.type" ["default"] => "containers run on the host only";
 };
 
@@ -75,6 +80,7 @@ pub(crate) const IGNORED: &[Gap] = gaps! {
     NM "yarn.nodemanager.amrmproxy.enabled" ["false"] => "masters talk to the ResourceManager";
     NM "yarn.nodemanager.distributed-scheduling.enabled" ["false"] => "nodes grant no containers";
     RM "yarn.web-proxy.address" [] => "the ResourceManager is the proxy";
+    BOTH "hadoop.http.header.*" [] => "replies have Ironwool's own headers only";
     BOTH "hadoop.security.dns.*" [] => "_HOST is the name that the system's resolver gives";
 
     RM "yarn.resourcemanager.reservation-system.class" [] => "the scheduler's own reservation system is used";

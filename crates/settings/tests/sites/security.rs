@@ -1,6 +1,7 @@
 //! Kerberos, and the protection of RPC.
 
 use ironwool_kerberos::Protection::{Integrity, Privacy};
+use ironwool_model::Acl;
 use ironwool_settings::{NmSettings, RmSettings, SecuritySettings, Site};
 
 use crate::{assert_mentions, site};
@@ -53,4 +54,38 @@ fn a_tracker_port_that_takes_any_ticket_is_warned_of() {
     assert!(!is_open(secure()) && !is_open(Site::empty()));
     assert!(is_open(secure().with("hadoop.security.authorization", "false")));
     assert!(is_open(secure().with("yarn.nodemanager.principal", "")));
+}
+
+#[test]
+fn the_resource_managers_own_lists_of_proxy_users_replace_the_common_ones_there_alone() {
+    let site = site(
+        "hadoop.proxyuser.livy.users=alice,bob
+         hadoop.proxyuser.livy.groups=staff
+         hadoop.proxyuser.livy.hosts=*
+         yarn.resourcemanager.proxyuser.livy.users=alice
+         yarn.resourcemanager.proxyuser.livy.groups=
+         yarn.resourcemanager.proxyuser.livy.hosts=127.0.0.2
+         yarn.resourcemanager.proxyuser.oozie.users=carol",
+    );
+    let (rm, nm) = (RmSettings::from_site(&site).unwrap(), NmSettings::from_site(&site).unwrap());
+    let (of_rm, of_nm) = (&rm.access.proxy_users, &nm.access.proxy_users);
+    assert_eq!(of_rm["livy"].users, Acl::parse("alice"));
+    assert_eq!(of_rm["oozie"].users, Acl::parse("carol"));
+    assert_eq!(of_nm["livy"].users, Acl::parse("alice,bob staff"));
+    assert!(of_nm.get("oozie").is_none_or(|rights| rights.users == Acl::parse("")));
+    let from_here = |hosts: &ironwool_settings::HostList| hosts.has_address([127, 0, 0, 1].into());
+    assert!(!from_here(&of_rm["livy"].hosts) && from_here(&of_nm["livy"].hosts));
+}
+
+#[test]
+fn a_protection_that_is_lacking_is_refused_or_named() {
+    let key = "yarn.resourcemanager.configuration.provider-class";
+    let on_hdfs = "org.apache.hadoop.yarn.FileSystemBasedConfigurationProvider";
+    assert_mentions(RmSettings::from_site(&secure().with(key, on_hdfs)).unwrap_err(), &[key]);
+    let key = "yarn.nodemanager.runtime.linux.sandbox-mode";
+    assert_mentions(NmSettings::from_site(&secure().with(key, "enforcing")).unwrap_err(), &[key]);
+    NmSettings::from_site(&secure().with(key, "disabled")).unwrap();
+    let key = "hadoop.http.header.Strict-Transport-Security";
+    let findings = RmSettings::from_site(&secure().with(key, "max-age=60")).unwrap().findings;
+    assert!(findings.iter().any(|finding| finding.to_string().contains(key)), "{findings:?}");
 }
