@@ -132,6 +132,38 @@ impl Cluster {
 }
 
 #[tokio::test]
+async fn a_labelled_node_counts_only_in_the_metrics_across_partitions() {
+    let cluster = Cluster::start(&[
+        ("yarn.node-labels.enabled", "true"),
+        ("yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity", "100"),
+        ("yarn.scheduler.capacity.root.default.accessible-node-labels.gpu.capacity", "100"),
+    ])
+    .await;
+    for (path, body) in [
+        ("add-node-labels?".to_owned(), Some(json!({"nodeLabelInfo": [{"name": "gpu"}]}))),
+        (format!("nodes/{}/replace-labels?labels=gpu&", cluster.nm.id()), None),
+    ] {
+        let reply = cluster.send(Method::POST, &format!("{path}user.name=admin"), body).await;
+        assert_eq!(reply.status(), 200, "{:?}", reply.text().await);
+    }
+    let fields = json!({"resource": {"memory": 2048}, "am-container-node-label-expression": "gpu"});
+    cluster.submit("sleep 600", fields).await;
+
+    let metrics = &cluster.json("metrics").await["clusterMetrics"];
+    for (figure, value) in [
+        ("/totalMB", 0),
+        ("/totalVirtualCores", 0),
+        ("/allocatedMB", 0),
+        ("/totalClusterResourcesAcrossPartition/memory", 8192),
+        ("/totalUsedResourcesAcrossPartition/memory", 2048),
+        ("/totalAllocatedContainersAcrossPartition", 1),
+    ] {
+        assert_eq!(metrics.pointer(figure), Some(&json!(value)), "{figure} in {metrics}");
+    }
+    cluster.stop().await;
+}
+
+#[tokio::test]
 async fn both_daemons_report_a_running_master_alike() {
     let cluster = Cluster::start(&[]).await;
     let (id, container) = cluster.submit("sleep 600", json!({"resource": {"memory": 2048}})).await;

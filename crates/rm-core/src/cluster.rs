@@ -14,7 +14,7 @@ use crate::journal::Journal;
 use crate::keys::Keys;
 use crate::milestones::Publication;
 use crate::node::Nodes;
-use crate::queues::Tally;
+use crate::queues::{Census, Tally};
 use crate::recovery::Recovery;
 use crate::renewal::Renewals;
 use crate::reservations::Reservations;
@@ -35,6 +35,7 @@ pub struct Cluster {
     pub(crate) nodes: Nodes,
     pub(crate) reservations: Reservations,
     pub(crate) tallies: BTreeMap<QueueKey, Tally>,
+    pub(crate) census: Census,
     pub(crate) grant_rate: GrantRate,
     pub(crate) chronicle: Chronicle,
     pub(crate) keys: Keys,
@@ -67,6 +68,7 @@ impl Core {
             nodes: Nodes::default(),
             reservations: Reservations::default(),
             tallies: BTreeMap::new(),
+            census: Census::default(),
             grant_rate: GrantRate::default(),
             chronicle: Chronicle::default(),
             keys: Keys::new(secrets),

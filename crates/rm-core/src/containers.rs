@@ -162,6 +162,7 @@ impl Cluster {
         let Some(node) = self.scheduler.node_id(grant.node).cloned() else { return };
         let Some(live) = self.applications.live_mut(application) else { return };
         live.last_container += 1;
+        self.census.update(live, &self.scheduler);
         let id = live.attempt.id.container(live.last_container).in_epoch(self.run.epoch);
         live.meter_change(self.now.steady, &grant.resource, &Resource::ZERO);
         live.nodes.insert(node.clone());
@@ -223,6 +224,7 @@ impl Cluster {
         self.note_for_timeline(id);
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;
+        self.census.update(live, &self.scheduler);
         self.chronicle.note_taken(id, &holding, self.now.wall);
         live.growing.remove(&holding.allocation);
         live.news.surplus.remove(&id);

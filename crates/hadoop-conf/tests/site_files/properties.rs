@@ -126,6 +126,15 @@ fn deep_nesting_does_not_overflow_the_stack() {
 }
 
 #[test]
+fn a_deep_file_that_is_read_as_a_tree_is_refused() {
+    let folder = Folder::new();
+    folder.write("tree.xml", "<a>".repeat(50_000) + &"</a>".repeat(50_000));
+    let error =
+        ironwool_hadoop_conf::Element::read(&folder.folder.path().join("tree.xml")).unwrap_err();
+    assert_eq!(folder.printed(&error), "tree.xml:1: elements may nest 64 deep at most");
+}
+
+#[test]
 fn an_error_stays_on_one_line() {
     let folder = Folder::with(&property("a&#10;b", "x&#10;y"));
     let error = folder.configuration.get("a\nb").unwrap().unwrap().integer().unwrap_err();

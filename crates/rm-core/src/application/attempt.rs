@@ -256,6 +256,7 @@ impl Cluster {
         if let Some(dropped) = live.open_next_attempt(self.now.wall) {
             self.journal.write(Record::AttemptForgotten(dropped));
         }
+        self.census.update(live, &self.scheduler);
         self.store_application(id);
         self.declare_gang(id);
         match backoff {

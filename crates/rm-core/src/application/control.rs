@@ -58,6 +58,7 @@ impl Cluster {
         self.scheduler.move_application(key, queue).map_err(|why| refuse(why.to_string()))?;
         if let Some(live) = self.applications.live_mut(id) {
             live.history.record.queue = path;
+            self.census.update(live, &self.scheduler);
             self.store_application(id);
         }
         Ok(())

@@ -25,6 +25,7 @@ impl Cluster {
         live.meter.restart(self.now.steady);
         live.history.record.outcome =
             Some(Outcome { state, status, diagnostics, finished: self.now.wall });
+        self.census.update(live, &self.scheduler);
         let (record, queue) = (live.history.record.clone(), self.scheduler.queue_of(live.key));
         self.store_application(id);
         self.timers.cancel(Timer::Lifetime(id));

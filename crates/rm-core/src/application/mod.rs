@@ -27,6 +27,7 @@ pub use search::{Hit, Matches, Search, SortBy, Status};
 
 use crate::containers::{Holding, Meter};
 use crate::master::{News, Session, Waiting};
+use crate::queues::Standing;
 use crate::recovery::Ledger;
 use crate::{ApplicationRecord, AttemptRecord, Backup, Batch, Cluster, Effect, Record, Topic};
 
@@ -80,6 +81,8 @@ pub(crate) struct Live {
     pub(crate) nodes: BTreeSet<NodeId>,
     pub(crate) retries: Retries,
     pub(crate) ledger: Ledger,
+    /// How the queues' census counts it.
+    pub(crate) standing: Option<Standing>,
 }
 
 /// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
@@ -220,7 +223,7 @@ impl Cluster {
         let next = history.attempts.back().map_or(1, |last| last.id.number.saturating_add(1));
         let new =
             AttemptRecord { id: id.attempt(next), started: self.now.wall, ..Default::default() };
-        let live = Live {
+        let mut live = Live {
             history,
             key,
             submission,
@@ -234,7 +237,9 @@ impl Cluster {
             nodes: BTreeSet::new(),
             retries: Retries::default(),
             ledger: Ledger::default(),
+            standing: None,
         };
+        self.census.update(&mut live, &self.scheduler);
         self.applications.all.insert(id, Application::Live(Box::new(live)));
         self.watch_lifetime(id);
         self.declare_gang(id);

@@ -12,6 +12,8 @@ use crate::Cluster;
 
 /// How many applications one turn looks at.
 const MAX_SCANNED: usize = 1024;
+/// A turn also ends once it has looked through so much text, since a name may be long.
+const MAX_SCANNED_BYTES: usize = 256 << 10;
 /// How much of a text decides its rank.
 const RANKED_CHARS: usize = 64;
 
@@ -112,7 +114,7 @@ impl Cluster {
             .queue
             .as_deref()
             .map(|name| self.queue(name).map_or(name, |queue| self.scheduler.queue_path(queue)));
-        let (mut matches, mut text) = (Matches::default(), String::new());
+        let (mut matches, mut text, mut bytes) = (Matches::default(), String::new(), 0);
         let resume_after = self.scan_applications(after, |application| {
             matches.scanned += 1;
             self.journal.rely_on(application.history().stored_in);
@@ -132,7 +134,9 @@ impl Cluster {
                         .push(Hit { rank: self.rank(user, application, search.sort_by), id });
                 }
             }
-            true
+            bytes += text.len();
+            text.clear();
+            bytes < MAX_SCANNED_BYTES
         });
         Matches { resume_after, ..matches }
     }
@@ -218,13 +222,12 @@ fn passes(application: &Application, search: &Search, queue: Option<&str>) -> bo
         && search.tag.as_ref().is_none_or(|tag| record.tags.contains(tag))
 }
 
-/// `text` is room to work in.
+/// `text` is empty, and is left with what was looked through.
 fn has_words(application: &Application, words: &[String], text: &mut String) -> bool {
     if words.is_empty() {
         return true;
     }
     let record = &application.history().record;
-    text.clear();
     let _infallible = write!(text, "{}", record.id);
     let fields = [&record.name, &record.user, &record.queue, &record.application_type];
     text.extend(fields.into_iter().chain(&record.tags).flat_map(|field| [" ", field.as_str()]));

@@ -1,6 +1,6 @@
 //! What runs on the nodes, without the cost of a report for each.
 
-use ironwool_model::{ContainerId, NodeId, Resource};
+use ironwool_model::{ContainerId, NodeId, NodeState, Resource};
 
 use super::Nodes;
 use crate::Cluster;
@@ -35,6 +35,26 @@ impl Cluster {
         each.fold((0.0, 0.0), |(memory_mb, cores), used| {
             (memory_mb + used.physical_memory_mb as f32, cores + used.cores)
         })
+    }
+
+    /// What the machines of the usable nodes really use, with all that is not a container.
+    pub fn machines_use(&self) -> Resource {
+        let reports = self.nodes.all.values().map(|node| &node.view.report);
+        let usable = reports.filter(|report| {
+            matches!(report.state, NodeState::Running | NodeState::Decommissioning)
+        });
+        let (mut memory_mb, mut cores) = (0, 0.0);
+        for used in usable.filter_map(|report| report.node_utilization) {
+            memory_mb += i64::from(used.physical_memory_mb);
+            cores += used.cores;
+        }
+        Resource::new(memory_mb, cores as i64)
+    }
+
+    /// What the healthy nodes without a label offer.
+    pub fn unlabelled_capacity(&self) -> Resource {
+        let default = self.scheduler.partitions().into_iter().find(|it| it.label.is_empty());
+        default.map(|it| it.capacity).unwrap_or_default()
     }
 
     /// The web server of a node that is registered.

@@ -7,6 +7,7 @@ mod on_demand;
 mod priority;
 mod refresh;
 
+pub(crate) use census::{Census, Standing};
 use ironwool_model::{
     ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Resource, SchedulerKind,
     User,
@@ -36,7 +37,7 @@ impl Cluster {
         };
         let queue = self.queue(&query.queue)?;
         let mut info = self.describe_queue(queue, levels);
-        self.add_census(&mut info, queue, &self.census());
+        self.add_census(&mut info, queue, &self.counts_by_queue());
         Some(info)
     }
 

@@ -162,6 +162,7 @@ impl Cluster {
         live.meter_change(self.now.steady, &known.resource, &Resource::ZERO);
         live.nodes.insert(node.clone());
         live.containers.insert(id, holding);
+        self.census.update(live, &self.scheduler);
         if is_inherited && matches!(live.phase, Phase::Running(_)) {
             live.news.inherited.push(id);
             self.effects.push_back(Effect::Wake(Topic::Master(id.application())));

@@ -106,7 +106,12 @@ impl Cluster {
             inside.map(|live| (live.id(), live.key, live.history.record.outcome.is_some()));
         for (id, key, has_outcome) in Vec::from_iter(inside) {
             match (self.leaf_of(queue, None).filter(|_| moves), has_outcome) {
-                (Some(default), _) => drop(self.scheduler.move_application(key, default)),
+                (Some(default), _) => {
+                    let _it_may_stay = self.scheduler.move_application(key, default);
+                    if let Some(live) = self.applications.live_mut(id) {
+                        self.census.update(live, &self.scheduler);
+                    }
+                }
                 (None, true) => self.close(id, AttemptState::Finished),
                 (None, false) => self.kill_because(
                     id,

@@ -160,6 +160,23 @@ fn a_refused_refresh_changes_nothing_and_a_stopped_queue_drains() {
 }
 
 #[test]
+fn queues_count_an_application_through_a_move_and_until_its_end() {
+    let queues = QueueDefinition::root(vec![weighted("old", 1.0), weighted("new", 1.0)]);
+    let mut rig = Rig::with(Config { queues, ..config() }, &["a"]);
+    let counts = |rig: &mut Rig| {
+        let each = ["root", "old", "new"].map(|name| rig.queue(name).unwrap().statistics);
+        each.map(|it| (it.pending, it.running))
+    };
+    let pending = rig.submit_to("old");
+    let running = rig.submit(|submission| submission.queue = Some("old".into()));
+    assert_eq!(counts(&mut rig), [(1, 1), (1, 1), (0, 0)]);
+    rig.call(|cluster| cluster.move_application(&alice(), running, "new")).unwrap();
+    assert_eq!(counts(&mut rig), [(1, 1), (1, 0), (0, 1)]);
+    rig.kill_application(pending);
+    assert_eq!(counts(&mut rig), [(0, 1), (0, 0), (0, 1)]);
+}
+
+#[test]
 fn a_mapping_never_takes_a_users_text_for_a_variable() {
     let action = MappingAction::Place { queue: "root.users.%application".into(), create: true };
     let matches = MappingMatch::Application("%application".into());

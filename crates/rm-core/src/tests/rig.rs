@@ -328,6 +328,7 @@ pub(super) fn exits(response: &AllocateResponse) -> Vec<(ContainerId, ExitStatus
 impl Cluster {
     /// Applications, nodes and the scheduler agree on who holds what.
     fn audit(&self) {
+        assert_eq!(self.census, self.fresh_census());
         let mut held: BTreeMap<NodeId, (i32, Resource)> = BTreeMap::new();
         for live in self.applications.each_live() {
             let counted = self.scheduler.application_usage(live.key).used_containers;

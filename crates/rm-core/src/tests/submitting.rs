@@ -108,3 +108,22 @@ fn resource_seconds_add_up_and_stop_at_the_end() {
     let seconds = rig.report(attempt.application).usage.unwrap().resource_seconds;
     assert_eq!((seconds[MEMORY], seconds[VCORES]), (25 * 1024, 25));
 }
+
+#[test]
+fn a_search_through_long_names_takes_more_turns_and_misses_none() {
+    let mut rig = Rig::with(super::rig::config(), &["a"]);
+    let name = "x".repeat(60_000) + "needle";
+    let ids = [(); 12].map(|()| rig.submit(|submission| submission.name = Some(name.clone())));
+    let search = crate::Search { words: vec!["needle".into()], ..Default::default() };
+    let (mut found, mut after) = (Vec::new(), None);
+    loop {
+        let part = rig.call(|cluster| cluster.search(&alice(), &search, after));
+        assert!(part.scanned <= 5, "{} in one turn", part.scanned);
+        found.extend(part.hits.iter().map(|hit| hit.id));
+        after = part.resume_after;
+        if after.is_none() {
+            break;
+        }
+    }
+    assert_eq!(found, ids);
+}

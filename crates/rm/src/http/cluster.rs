@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use ironwool_access::own_user_name;
 use ironwool_model::{
-    NodeId, NodeSize, NodeState, QueueAccess, QueueInfo, QueueQuery, Resource, Timestamp, User,
+    NodeId, NodeSize, NodeState, QueueAccess, QueueInfo, QueueQuery, Timestamp, User,
 };
 use ironwool_rm_core::{Cluster, NodeView};
 use ironwool_settings::StatePlace;
@@ -39,13 +39,20 @@ pub(super) async fn is_active(desk: State) -> Result<impl IntoResponse, WebError
 
 pub(super) async fn metrics(desk: State) -> Result<impl IntoResponse, WebError> {
     let waiting_calls = desk.core.waiting_calls();
-    let figures = desk.core.ask(move |cluster| ClusterFigures {
-        waiting_calls,
-        root: find_queue(cluster, "root").unwrap_or_default().statistics,
-        nodes: cluster.cluster_metrics(),
-        total: cluster.capacity(),
-        utilized: utilized(&cluster.nodes(&[NodeState::Running, NodeState::Decommissioning])),
-        grants_per_second: cluster.grants_in_last_second(),
+    let figures = desk.core.ask(move |cluster| {
+        let root = find_queue(cluster, "root").unwrap_or_default();
+        let (granted, containers, _) = cluster.load_in(root.capacities.keys());
+        ClusterFigures {
+            waiting_calls,
+            root: root.statistics,
+            nodes: cluster.cluster_metrics(),
+            unlabelled: cluster.unlabelled_capacity(),
+            total: cluster.capacity(),
+            granted,
+            containers,
+            utilized: cluster.machines_use(),
+            grants_per_second: cluster.grants_in_last_second(),
+        }
     });
     Ok(JsonReply(rooted("clusterMetrics", MetricsInfo::from(figures.await?))))
 }
@@ -78,12 +85,6 @@ pub(super) async fn user(desk: State, caller: Caller) -> impl IntoResponse {
     let rm_login_user = desk.settings.access.own_user.clone().unwrap_or_else(own_user_name);
     let info = UserInfo { rm_login_user, requested_user: caller.user };
     JsonReply(info).in_xml("clusterUserInfo")
-}
-
-fn utilized(nodes: &[NodeView]) -> Resource {
-    let each = || nodes.iter().filter_map(|node| node.report.node_utilization);
-    let memory_mb = each().map(|used| i64::from(used.physical_memory_mb)).sum();
-    Resource::new(memory_mb, each().map(|used| used.cores).sum::<f32>() as i64)
 }
 
 pub(super) async fn nodes(desk: State, query: Query) -> Result<impl IntoResponse, WebError> {

@@ -9,8 +9,6 @@ use serde_json::{Value, json};
 const APPLICATION: &str = "YARN_APPLICATION";
 const ATTEMPT: &str = "YARN_APPLICATION_ATTEMPT";
 const CONTAINER: &str = "YARN_CONTAINER";
-/// So that a full queue stays small.
-const MAX_DIAGNOSTICS_BYTES: usize = 16 << 10;
 
 /// A master's command is left out, since people put passwords there.
 pub(super) fn entities(milestone: Milestone) -> Vec<Value> {
@@ -36,7 +34,7 @@ pub(super) fn entities(milestone: Milestone) -> Vec<Value> {
         }
         Milestone::AttemptEnded(report, status) => {
             let info = json!({
-                "YARN_APPLICATION_ATTEMPT_DIAGNOSTICS_INFO": tail(report.diagnostics.clone()),
+                "YARN_APPLICATION_ATTEMPT_DIAGNOSTICS_INFO": report.diagnostics,
                 "YARN_APPLICATION_ATTEMPT_FINAL_STATUS": status.to_string(),
                 "YARN_APPLICATION_ATTEMPT_STATE": report.state.to_string(),
             });
@@ -70,7 +68,7 @@ fn submitted(report: &ApplicationReport, view_acl: Option<String>) -> Value {
 
 fn ended(report: ApplicationReport) -> Value {
     let mut info = json!({
-        "YARN_APPLICATION_DIAGNOSTICS_INFO": tail(report.diagnostics),
+        "YARN_APPLICATION_DIAGNOSTICS_INFO": report.diagnostics,
         "YARN_APPLICATION_FINAL_STATUS": report.final_status.to_string(),
         "YARN_APPLICATION_STATE": report.state.to_string(),
     });
@@ -110,7 +108,7 @@ fn attempt(report: &AttemptReport, step: &str, at: Timestamp, mut info: Value) -
 
 fn container(report: ContainerReport) -> Value {
     let end = json!({
-        "YARN_CONTAINER_DIAGNOSTICS_INFO": tail(report.diagnostics.unwrap_or_default()),
+        "YARN_CONTAINER_DIAGNOSTICS_INFO": report.diagnostics.unwrap_or_default(),
         "YARN_CONTAINER_EXIT_STATUS": report.exit_status.0,
         "YARN_CONTAINER_STATE": report.state.to_string(),
     });
@@ -135,9 +133,4 @@ fn container(report: ContainerReport) -> Value {
 
 fn event(entity_type: &str, step: &str, at: Timestamp, info: Value) -> Value {
     json!({ "eventtype": format!("{entity_type}_{step}"), "timestamp": at.0, "eventinfo": info })
-}
-
-fn tail(mut diagnostics: String) -> String {
-    ironwool_model::keep_tail(&mut diagnostics, MAX_DIAGNOSTICS_BYTES);
-    diagnostics
 }

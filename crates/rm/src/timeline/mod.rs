@@ -15,6 +15,8 @@ use tokio::sync::mpsc;
 const QUEUE_LENGTH: usize = 20_000;
 /// Containers leave this much of the queue to applications and attempts, which matter more.
 const RESERVE: usize = QUEUE_LENGTH / 2;
+/// So that a full queue stays small.
+const MAX_DIAGNOSTICS_BYTES: usize = 16 << 10;
 const MILESTONES_PER_POST: usize = 200;
 
 /// The queue's near end. Its task stops once this is dropped and the queue is empty.
@@ -35,12 +37,28 @@ impl Publisher {
         Self { queue, dropped }
     }
 
-    pub(crate) fn publish(&self, milestone: Milestone) {
+    pub(crate) fn publish(&self, mut milestone: Milestone) {
+        if let Some(diagnostics) = diagnostics_of(&mut milestone) {
+            ironwool_model::keep_tail(diagnostics, MAX_DIAGNOSTICS_BYTES);
+        }
         let must_yield =
             matches!(milestone, Milestone::ContainerEnded(_)) && self.queue.capacity() <= RESERVE;
         if must_yield || self.queue.try_send(Box::new(milestone)).is_err() {
             self.dropped.fetch_add(1, Ordering::Relaxed);
         }
+    }
+}
+
+fn diagnostics_of(milestone: &mut Milestone) -> Option<&mut String> {
+    match milestone {
+        Milestone::Submitted { report, .. }
+        | Milestone::Changed(report, _)
+        | Milestone::Ended(report) => Some(&mut report.diagnostics),
+        Milestone::MasterRegistered(report, _) | Milestone::AttemptEnded(report, _) => {
+            Some(&mut report.diagnostics)
+        }
+        Milestone::ContainerEnded(report) => report.diagnostics.as_mut(),
+        Milestone::Launched(..) => None,
     }
 }
 
@@ -83,9 +101,21 @@ async fn deliver(
 
 #[cfg(test)]
 mod tests {
-    use ironwool_model::{ApplicationId, ContainerReport, Timestamp};
+    use ironwool_model::{ApplicationId, ApplicationReport, ContainerReport, Timestamp};
 
     use super::*;
+
+    #[test]
+    fn long_diagnostics_are_cut_before_they_wait_in_the_queue() {
+        let (queue, mut waiting) = mpsc::channel(1);
+        let publisher = Publisher { queue, dropped: Arc::default() };
+        let diagnostics = "x".repeat(1 << 20) + "the cause";
+        publisher
+            .publish(Milestone::Ended(ApplicationReport { diagnostics, ..Default::default() }));
+        let Milestone::Ended(report) = *waiting.try_recv().unwrap() else { panic!("no end") };
+        assert!(report.diagnostics.capacity() <= MAX_DIAGNOSTICS_BYTES);
+        assert!(report.diagnostics.ends_with("the cause"));
+    }
 
     #[test]
     fn a_queue_that_nobody_empties_drops_containers_first_and_never_blocks() {

@@ -77,11 +77,17 @@ pub struct NewApplicationInfo {
 /// What the cluster's metrics are worked out from.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterFigures {
-    /// The counters of the root queue.
+    /// The counters of the root queue. Its sizes and containers are those on nodes without a label.
     pub root: QueueStatistics,
     pub nodes: ClusterMetrics,
+    /// What the usable nodes without a label offer.
+    pub unlabelled: Resource,
     /// What all usable nodes offer.
     pub total: Resource,
+    /// What is granted on all of them.
+    pub granted: Resource,
+    /// In how many containers.
+    pub containers: i64,
     /// What the machines of those nodes really use.
     pub utilized: Resource,
     pub grants_per_second: i64,
@@ -144,8 +150,17 @@ pub struct MetricsInfo {
 
 impl From<ClusterFigures> for MetricsInfo {
     fn from(figures: ClusterFigures) -> Self {
-        let ClusterFigures { root, nodes, total, utilized, grants_per_second, waiting_calls } =
-            figures;
+        let ClusterFigures {
+            root,
+            nodes,
+            unlabelled,
+            total,
+            granted,
+            containers,
+            utilized,
+            grants_per_second,
+            waiting_calls,
+        } = figures;
         let percent = |part: i64, whole| part.saturating_mul(100).checked_div(whole).unwrap_or(0);
         let present = [nodes.active, nodes.unhealthy, nodes.decommissioning];
         let gone = [nodes.decommissioned, nodes.lost, nodes.rebooted, nodes.shutdown];
@@ -156,14 +171,14 @@ impl From<ClusterFigures> for MetricsInfo {
             apps_completed: root.completed,
             apps_failed: root.failed,
             apps_killed: root.killed,
-            total_m_b: total.memory_mb,
+            total_m_b: unlabelled.memory_mb,
             available_m_b: root.available.memory_mb,
             allocated_m_b: root.allocated.memory_mb,
             pending_m_b: root.wanted.memory_mb,
             reserved_m_b: root.reserved.memory_mb,
             utilized_m_b: utilized.memory_mb,
             utilized_m_b_percent: percent(utilized.memory_mb, total.memory_mb),
-            total_virtual_cores: total.vcores,
+            total_virtual_cores: unlabelled.vcores,
             available_virtual_cores: root.available.vcores,
             allocated_virtual_cores: root.allocated.vcores,
             pending_virtual_cores: root.wanted.vcores,
@@ -184,9 +199,9 @@ impl From<ClusterFigures> for MetricsInfo {
             shutdown_nodes: nodes.shutdown,
             cross_partition_metrics_available: true,
             total_cluster_resources_across_partition: (&total).into(),
-            total_used_resources_across_partition: (&root.allocated).into(),
+            total_used_resources_across_partition: (&granted).into(),
             total_reserved_resources_across_partition: (&root.reserved).into(),
-            total_allocated_containers_across_partition: root.allocated_containers,
+            total_allocated_containers_across_partition: containers,
             rm_event_queue_size: waiting_calls,
             scheduler_event_queue_size: 0,
             rm_scheduler_busy_percent: -1,
