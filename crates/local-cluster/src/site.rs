@@ -155,10 +155,10 @@ mod tests {
 
     #[test]
     fn the_largest_container_follows_a_stated_node_size() {
-        let site = properties(&[("yarn.nodemanager.resource.memory-mb", "1024")]).unwrap().site();
+        let site = properties(&[("yarn.nodemanager.resource.memory-mb", "2048")]).unwrap().site();
         let (rm, nm) =
             (RmSettings::from_site(&site).unwrap(), NmSettings::from_site(&site).unwrap());
-        assert_eq!(nm.capacity.memory_mb, 1024);
+        assert_eq!(nm.capacity.memory_mb, 2048);
         assert_eq!(rm.scheduling.maximum_allocation, nm.capacity);
         assert_eq!((rm.findings, nm.findings), (vec![], vec![]));
     }

@@ -32,6 +32,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(2);
 /// of a cluster that has begun anew, on a machine whose clock is behind.
 const OLD_EPOCH_PATIENCE: Duration = Duration::from_secs(60);
 const OLD_EPOCH_PAUSE: Duration = Duration::from_millis(100);
+/// How long a node that stops while it registers tries to take that back.
+const LAST_WORD: Duration = Duration::from_secs(2);
 
 /// A long poll under way. It gives whether there are orders.
 type Poll = Pin<Box<dyn Future<Output = Result<bool, CallError>> + Send + Sync>>;
@@ -57,6 +59,8 @@ pub(crate) struct Tracker {
     /// A heartbeat that may or may not have arrived.
     unanswered: Option<Heartbeat>,
     /// `None` once this ResourceManager has turned out to have no long poll.
+    /// A registration is under way, and may have arrived.
+    is_registering: bool,
     orders: Option<OrdersClient>,
     poll: Option<Poll>,
     herald: Herald,
@@ -88,6 +92,7 @@ impl Tracker {
             joined,
             response_id: None,
             unanswered: None,
+            is_registering: false,
             orders: None,
             poll: None,
             herald: Herald::new(settings.marks.clone()),
@@ -116,6 +121,9 @@ impl Tracker {
         }
         if self.response_id.is_some() {
             self.persist(|_| false, || self.client.unregister(self.node.clone())).await?;
+        } else if self.is_registering {
+            let farewell = self.client.unregister(self.node.clone());
+            let _may_never_have_been_there = tokio::time::timeout(LAST_WORD, farewell).await;
         }
         Ok(())
     }
@@ -134,7 +142,10 @@ impl Tracker {
         let registration = self.machine.introduce(registration);
         // Once it has joined, its settings are right, and a clock or a key may yet be mended.
         let is_final = if *self.joined.borrow() { is_refusal } else { is_refusal_or_mismatch };
-        let welcome = self.persist(is_final, || self.client.register(registration.clone())).await?;
+        self.is_registering = true;
+        let welcome = self.persist(is_final, || self.client.register(registration.clone())).await;
+        self.is_registering = false;
+        let welcome = welcome?;
         let address = self.client.rpc().address().to_owned();
         if self.is_of_old_epoch(&welcome).await? {
             self.turn_from(&address).await;

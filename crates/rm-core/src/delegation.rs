@@ -1,6 +1,7 @@
 //! Delegation tokens, by which a job calls the ResourceManager as the user who submitted it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::time::Duration;
 
 use ironwool_model::{DelegationTokenIdentifier, MasterKey, Refusal, RefusalKind, Timestamp};
@@ -9,6 +10,8 @@ use crate::timers::Timer;
 use crate::{Batch, Cluster, DelegationKey, DelegationRecord, Record};
 
 const MAX_TOKENS: usize = 1_000_000;
+/// So that one user cannot leave the others none.
+const MAX_TOKENS_OF_A_USER: usize = 100_000;
 const MAX_NAME_BYTES: usize = 1024;
 /// How often lapsed tokens and their keys are dropped. They are refused from the moment they lapse.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
@@ -18,6 +21,8 @@ pub(crate) struct Delegation {
     /// Oldest first.
     keys: Vec<DelegationKey>,
     tokens: BTreeMap<i32, DelegationRecord>,
+    /// How many of them each owner has.
+    counts: BTreeMap<String, usize>,
     last_sequence_number: i32,
     stored_in: Batch,
 }
@@ -34,12 +39,18 @@ impl Cluster {
             let full = format!("{MAX_TOKENS} delegation tokens are in use, which is the limit");
             return Err(RefusalKind::General.because(full));
         }
+        if self.delegation.counts.get(&owner).is_some_and(|count| *count >= MAX_TOKENS_OF_A_USER) {
+            let full =
+                format!("{owner} has {MAX_TOKENS_OF_A_USER} delegation tokens, which is the limit");
+            return Err(RefusalKind::General.because(full));
+        }
         if [&owner, &real_user, &renewer].iter().any(|name| name.len() > MAX_NAME_BYTES) {
             let long = format!("A name in a delegation token may have {MAX_NAME_BYTES} bytes");
             return Err(RefusalKind::General.because(long));
         }
         let key = self.signing_delegation_key();
         self.delegation.last_sequence_number = self.delegation.last_sequence_number.wrapping_add(1);
+        *self.delegation.counts.entry(owner.clone()).or_default() += 1;
         let identifier = DelegationTokenIdentifier {
             owner,
             renewer,
@@ -106,8 +117,12 @@ impl Cluster {
         tokens: BTreeMap<i32, DelegationRecord>,
     ) {
         let last_sequence_number = tokens.last_key_value().map_or(0, |(number, _)| *number);
+        let mut counts = BTreeMap::new();
+        for token in tokens.values() {
+            *counts.entry(token.identifier.owner.clone()).or_default() += 1;
+        }
         self.delegation =
-            Delegation { keys, tokens, last_sequence_number, ..Delegation::default() };
+            Delegation { keys, tokens, counts, last_sequence_number, ..Delegation::default() };
         self.sweep_delegation_tokens();
     }
 
@@ -147,7 +162,14 @@ impl Cluster {
     }
 
     fn forget_delegation_token(&mut self, number: i32) {
-        self.delegation.tokens.remove(&number);
+        if let Some(token) = self.delegation.tokens.remove(&number)
+            && let Entry::Occupied(mut count) = self.delegation.counts.entry(token.identifier.owner)
+        {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
         self.delegation.stored_in = self.journal.write(Record::DelegationTokenForgotten(number));
     }
 }

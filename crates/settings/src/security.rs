@@ -90,6 +90,16 @@ impl SecuritySettings {
                  set hadoop.security.authorization and yarn.nodemanager.principal",
             ));
         }
+        if security.protection.contains(&Protection::Authentication)
+            && site.get(&crate::keys::tokens::NAMENODE_PATTERN)? == "*"
+        {
+            findings.push(site.error(
+                &keys::IS_KERBEROS,
+                "a server that a job names as its NameNode can pass the ResourceManager's ticket \
+                 on: set hadoop.rpc.protection to integrity or privacy, or narrow \
+                 dfs.namenode.kerberos.principal.pattern",
+            ));
+        }
         Ok(security)
     }
 

@@ -22,7 +22,8 @@ fn opening_dev_stdout_again_loses_no_line() {
     let ended = finish(&mut sandbox.script("", script)).with_code(0);
     let numbers = |prefix| Vec::from_iter((1..=50).map(|n| format!("{prefix}{n}")));
     assert_eq!(Vec::from_iter(ended.stdout.lines()), numbers(""));
-    assert_eq!(Vec::from_iter(ended.stderr.lines().skip(1)), numbers("e"));
+    let from_the_job = ended.stderr.lines().filter(|line| !line.starts_with("ironwool: "));
+    assert_eq!(Vec::from_iter(from_the_job), numbers("e"));
 }
 
 #[test]

@@ -94,3 +94,18 @@ fn the_key_of_clients_tokens_is_one_attempts_own_and_shown_only_to_who_may_view(
     rig.call(|cluster| cluster.kill(&alice(), "here", id, None)).unwrap();
     assert_eq!(key_for(&mut rig, "alice"), None);
 }
+
+#[test]
+fn one_user_cannot_take_all_delegation_tokens() {
+    let mut rig = Rig::new(&[]);
+    rig.call(|cluster| {
+        let mut issue = |owner: &str| {
+            cluster.issue_delegation_token(owner.to_owned(), String::new(), String::new())
+        };
+        let (first, _) = issue("mallory").unwrap();
+        assert_eq!(std::iter::from_fn(|| issue("mallory").ok()).count(), 99_999);
+        assert!(issue("alice").is_ok());
+        cluster.cancel_delegation_token("mallory", &first).unwrap();
+        assert!(cluster.issue_delegation_token(first.owner, String::new(), String::new()).is_ok());
+    });
+}

@@ -89,3 +89,16 @@ fn a_protection_that_is_lacking_is_refused_or_named() {
     let findings = RmSettings::from_site(&secure().with(key, "max-age=60")).unwrap().findings;
     assert!(findings.iter().any(|finding| finding.to_string().contains(key)), "{findings:?}");
 }
+
+#[test]
+fn a_ticket_that_any_server_could_pass_on_is_warned_of() {
+    let is_open = |site| {
+        let findings = RmSettings::from_site(&site).unwrap().findings;
+        findings.iter().any(|finding| finding.message.contains("ResourceManager's ticket"))
+    };
+    let protected = |levels| secure().with("hadoop.rpc.protection", levels);
+    assert!(is_open(protected("privacy,authentication")) && !is_open(protected("integrity")));
+    let narrowed =
+        protected("authentication").with("dfs.namenode.kerberos.principal.pattern", "nn/*@R");
+    assert!(!is_open(narrowed));
+}

@@ -14,7 +14,7 @@ use ironwool_model::ApplicationId;
 use ironwool_web::{Caller, Query, WebError};
 use tokio::sync::watch;
 
-use super::feed::{Event, Feed, Log, MAX_WATCHERS};
+use super::feed::{Event, Feed, Log, Seat};
 use crate::desk::Desk;
 
 /// A silent stream says something this often, so that proxies keep it and a dead peer is noticed.
@@ -44,14 +44,12 @@ pub(super) async fn watch(
         desk.gate.overseers().filter(|_| desk.settings.access.lists_only_viewable)
     {
         let user = desk.gate.user(&caller.user).await;
-        watcher.owner = (!overseers.admits(&user)).then_some(caller.user);
+        watcher.owner = (!overseers.admits(&user)).then(|| caller.user.clone());
     }
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok());
     let resumed = resumed.or(query.get("after")).map(parse_id).transpose()?;
-    let seat = feed.seat().ok_or_else(|| {
-        let why = format!("{MAX_WATCHERS} streams of events are open already");
-        WebError::with_status(StatusCode::SERVICE_UNAVAILABLE, why)
-    })?;
+    let seat = feed.seat(Seat { user: caller.user, address: caller.address.ip() });
+    let seat = seat.map_err(|why| WebError::with_status(StatusCode::SERVICE_UNAVAILABLE, why))?;
     let log = feed.log().await?;
     let greeting = watcher.begin(&log.borrow(), resumed);
     let rest = stream::unfold((watcher, log, seat), |(mut watcher, mut log, seat)| async move {

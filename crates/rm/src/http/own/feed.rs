@@ -1,18 +1,20 @@
 //! The latest events, written once for all who watch. Nothing is kept until somebody does.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::Arc;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use ironwool_model::{ApplicationId, Refusal};
 use ironwool_rm_core::Status;
 use ironwool_wire::rest::{ApplicationEvent, NodeEvent, Text};
 use serde::Serialize;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore, mpsc, watch};
+use tokio::sync::{OnceCell, mpsc, watch};
 
 use crate::event_loop::{Change, CoreHandle};
 
-pub(super) const MAX_WATCHERS: usize = 1024;
+const MAX_WATCHERS: usize = 1024;
+const MAX_WATCHERS_OF_A_CALLER: usize = 128;
 const MAX_KEPT_EVENTS: usize = 4096;
 /// How much of a name or a reason an event carries.
 const MAX_TEXT_CHARS: usize = 500;
@@ -24,7 +26,15 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub(super) struct Feed {
     core: CoreHandle,
     log: Arc<OnceCell<watch::Receiver<Log>>>,
-    seats: Arc<Semaphore>,
+    /// Who holds each stream.
+    seats: Arc<Mutex<Vec<Weak<Seat>>>>,
+}
+
+/// The right to a stream. Those who name no user are told apart by their addresses.
+#[derive(PartialEq)]
+pub(super) struct Seat {
+    pub(super) user: String,
+    pub(super) address: IpAddr,
 }
 
 /// Events are numbered from 1, anew in each run of the ResourceManager.
@@ -49,12 +59,12 @@ pub(super) struct Event {
 
 impl Feed {
     pub(super) fn new(core: CoreHandle) -> Self {
-        Self { core, log: Arc::default(), seats: Arc::new(Semaphore::new(MAX_WATCHERS)) }
+        Self { core, log: Arc::default(), seats: Arc::default() }
     }
 
-    /// `None` while too many watch.
-    pub(super) fn seat(&self) -> Option<OwnedSemaphorePermit> {
-        self.seats.clone().try_acquire_owned().ok()
+    /// Says why not, while too many watch.
+    pub(super) fn seat(&self, wanted: Seat) -> Result<Arc<Seat>, String> {
+        take_seat(&mut self.seats.lock().unwrap_or_else(PoisonError::into_inner), wanted)
     }
 
     /// Every change from now on will be in the log. Its sender ends with the term.
@@ -67,6 +77,20 @@ impl Feed {
         };
         self.log.get_or_try_init(start).await.cloned()
     }
+}
+
+fn take_seat(seats: &mut Vec<Weak<Seat>>, wanted: Seat) -> Result<Arc<Seat>, String> {
+    seats.retain(|seat| seat.strong_count() > 0);
+    if seats.len() >= MAX_WATCHERS {
+        return Err(format!("{MAX_WATCHERS} streams of events are open already"));
+    }
+    let own = seats.iter().filter_map(Weak::upgrade).filter(|seat| **seat == wanted);
+    if own.count() >= MAX_WATCHERS_OF_A_CALLER {
+        return Err(format!("This caller has {MAX_WATCHERS_OF_A_CALLER} streams of events open"));
+    }
+    let seat = Arc::new(wanted);
+    seats.push(Arc::downgrade(&seat));
+    Ok(seat)
 }
 
 impl Log {
@@ -150,4 +174,22 @@ fn event(
 
 fn cut(text: &str) -> String {
     text.chars().take(MAX_TEXT_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_caller_leaves_seats_for_others_and_gets_its_own_back() {
+        let mut seats = Vec::new();
+        let mut sit = |user: &str| {
+            take_seat(&mut seats, Seat { user: user.to_owned(), address: [127, 0, 0, 1].into() })
+        };
+        let mut held = Vec::from_iter(std::iter::from_fn(|| sit("mallory").ok()));
+        assert_eq!(held.len(), MAX_WATCHERS_OF_A_CALLER);
+        assert!(sit("alice").is_ok());
+        held.pop();
+        assert!(sit("mallory").is_ok());
+    }
 }
