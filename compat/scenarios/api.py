@@ -129,10 +129,12 @@ def check_container(cluster):
         return compare(c, probe(c, "ContainerProbe"), "container")
 
 
-def check_admin_calls_are_refused_by_name(cluster):
-    """Apache's `rmadmin` is told at once which call is not served, and the audit log has it."""
+def check_refreshes_of_acls(cluster):
+    """Apache's `rmadmin` refreshes the lists, or is told why not, and the audit log has each call."""
     with cluster(nodes=0) as c:
+        c.run("yarn", "rmadmin", "-refreshAdminAcls", seconds=120)
         printed = c.run("yarn", "rmadmin", "-refreshServiceAcl", check=False, seconds=120)
-        expect('does not support "refreshServiceAcls"' in printed, printed[-2000:])
-        line = "OPERATION=refreshServiceAcls\tTARGET=AdminService\tRESULT=FAILURE"
-        expect(line in c.rm.log.read_text(), c.rm.log.read_text())
+        expect("hadoop.security.authorization is off" in printed, printed[-2000:])
+        for operation, result in (("refreshAdminAcls", "SUCCESS"), ("refreshServiceAcls", "FAILURE")):
+            line = f"OPERATION={operation}\tTARGET=AdminService\tRESULT={result}"
+            expect(line in c.rm.log.read_text(), c.rm.log.read_text())
