@@ -1,5 +1,8 @@
+mod crashes;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::SystemTime;
 
 use ironwool_model::*;
 use ironwool_rm_core::*;
@@ -232,7 +235,9 @@ fn a_file_that_is_no_store_is_refused_and_left_as_it_is() {
 fn the_store_is_private_and_has_one_owner_at_a_time() {
     let folder = TempDir::new().unwrap();
     let first = DiskStore::open(folder.path(), RULES).unwrap().store;
-    assert_eq!(fs::metadata(&first.file).unwrap().permissions().mode() & 0o777, 0o600);
+    for file in [first.file.clone(), files::journal_path(&first.file)] {
+        assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
+    }
     let refusal = DiskStore::open(folder.path(), RULES).err().unwrap();
     assert_eq!(refusal.cause, "another ResourceManager is using it");
     first.close();
@@ -252,11 +257,12 @@ fn apaches_state_in_the_same_folder_is_mentioned() {
 fn the_archive_drops_what_is_too_old_and_the_oldest_of_too_many() {
     let folder = TempDir::new().unwrap();
     let rules = ArchiveRules { retention: Duration::from_secs(3600), max_applications: 2 };
-    let store = DiskStore::open(folder.path(), rules).unwrap().store;
+    let open = || DiskStore::open(folder.path(), rules).unwrap().store;
     let now = Timestamp::from(SystemTime::now());
     let archive = |number, minutes_ago: i64| {
         let archived = ended(number, Timestamp(now.0 - minutes_ago * 60_000));
-        store.commit(vec![Record::Archived(Box::new(archived))]).unwrap();
+        open().commit(vec![Record::Archived(Box::new(archived))]).unwrap();
+        let store = open();
         [1, 2, 3, 4].map(|number| store.archived(id(number)).unwrap().is_some())
     };
     assert_eq!(archive(1, 90), [false; 4]);

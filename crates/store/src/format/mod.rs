@@ -20,6 +20,7 @@ use prost::Message;
 const VERSION: u8 = 1;
 
 /// What a record does to a store.
+#[derive(Clone)]
 pub enum Change {
     Put(String, Vec<u8>),
     Remove(String),
