@@ -21,9 +21,11 @@ pub(crate) const MAX_HANDSHAKE_FRAME_BYTES: usize = 128 << 10;
 /// More than wrapping adds to a frame, and room for a whole piece however low the limit.
 const WRAPPING_BYTES: usize = 66 << 10;
 const LENGTH_BYTES: usize = 4;
-const READ_BYTES: usize = 16 << 10;
+/// A read has room for twice the last, within these bounds. Most connections carry small calls.
+const MIN_READ_BYTES: usize = 1 << 10;
+const MAX_READ_BYTES: usize = 64 << 10;
 /// A buffer that grew past this is given up, so that one large message does not stay with its connection.
-const KEPT_BUFFER_BYTES: usize = 256 << 10;
+const KEPT_BUFFER_BYTES: usize = 2 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadFrame {
@@ -48,6 +50,7 @@ pub(crate) struct Inbox {
     opener: Option<Box<Opener>>,
     /// What the opener has made of the buffer's frames.
     opened: BytesMut,
+    last_read_bytes: usize,
 }
 
 impl Inbox {
@@ -57,10 +60,11 @@ impl Inbox {
 
     /// Reads once, and tells whether the stream is still open. Safe to cancel.
     pub(crate) async fn fill(&mut self, stream: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
-        if self.buffer.capacity() - self.buffer.len() < READ_BYTES / 8 {
-            self.buffer.reserve(READ_BYTES);
+        if self.buffer.capacity() - self.buffer.len() < MIN_READ_BYTES / 2 {
+            self.buffer.reserve((2 * self.last_read_bytes).clamp(MIN_READ_BYTES, MAX_READ_BYTES));
         }
-        Ok(stream.read_buf(&mut self.buffer).await? > 0)
+        self.last_read_bytes = stream.read_buf(&mut self.buffer).await?;
+        Ok(self.last_read_bytes > 0)
     }
 
     /// Takes bytes that come outside any frame.
@@ -100,7 +104,7 @@ fn split_frame(buffer: &mut BytesMut, max_bytes: usize) -> Result<Option<Bytes>,
     }
     buffer.advance(LENGTH_BYTES);
     let frame = buffer.split_to(claimed_bytes).freeze();
-    if claimed_bytes > KEPT_BUFFER_BYTES {
+    if buffer.is_empty() || claimed_bytes > MAX_READ_BYTES {
         *buffer = BytesMut::from(&buffer[..]);
     }
     Ok(Some(frame))

@@ -74,16 +74,20 @@ impl Resource {
 
 impl AddAssign<&Self> for Resource {
     fn add_assign(&mut self, other: &Self) {
-        for (name, amount) in other.amounts() {
-            self.set(name, self.get(name).saturating_add(amount));
+        self.memory_mb = self.memory_mb.saturating_add(other.memory_mb);
+        self.vcores = self.vcores.saturating_add(other.vcores);
+        for (name, amount) in &other.custom {
+            self.set(name, self.get(name).saturating_add(*amount));
         }
     }
 }
 
 impl SubAssign<&Self> for Resource {
     fn sub_assign(&mut self, other: &Self) {
-        for (name, amount) in other.amounts() {
-            self.set(name, self.get(name).saturating_sub(amount));
+        self.memory_mb = self.memory_mb.saturating_sub(other.memory_mb);
+        self.vcores = self.vcores.saturating_sub(other.vcores);
+        for (name, amount) in &other.custom {
+            self.set(name, self.get(name).saturating_sub(*amount));
         }
     }
 }

@@ -1,11 +1,11 @@
 //! What became of the latest containers, and how much memory they use, for people to look at.
 //! Nothing is decided by it, and none of it is stored.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationId, ContainerId, ContainerState, ContainerStatus, ExitStatus,
-    NodeId, Refusal, Timestamp, User,
+    ApplicationAccess, ApplicationId, ContainerId, ContainerStatus, ExitStatus, NodeId, Refusal,
+    Timestamp, User,
 };
 
 use crate::Cluster;
@@ -16,7 +16,7 @@ use crate::exit_records::ExitRecords;
 const MAX_ENDED: usize = 20_000;
 /// How far back a node's report looks for a container that the ResourceManager ended first.
 const MAX_AMENDED: usize = 256;
-const MAX_DIAGNOSTICS_CHARS: usize = 400;
+const MAX_DIAGNOSTICS_BYTES: usize = 400;
 
 /// A container from its grant to now, or to its end.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,8 +45,6 @@ pub struct MemoryUse {
 
 #[derive(Default)]
 pub(crate) struct Chronicle {
-    /// Of containers that are held.
-    memory: BTreeMap<ContainerId, MemoryUse>,
     /// A ring and no index, since every end pays for writing it and few people read it.
     ended: VecDeque<ContainerLife>,
     pub(crate) exits: ExitRecords,
@@ -57,24 +55,34 @@ impl MemoryUse {
         let figure = |name| status.attributes.get(name).and_then(|text| text.parse().ok());
         Self { used_mb: figure("MEMORY_USED_MB"), peak_mb: figure("MEMORY_PEAK_MB") }
     }
+
+    /// Takes the figures of a node's report, if it has any.
+    pub(crate) fn follow(&mut self, status: &ContainerStatus) {
+        let reported = Self::of(status);
+        if reported != Self::default() {
+            *self = reported;
+        }
+    }
 }
 
-impl Chronicle {
-    fn life(&self, id: ContainerId, holding: &Holding) -> ContainerLife {
+impl Holding {
+    fn life(&self, id: ContainerId) -> ContainerLife {
         ContainerLife {
             id,
-            node: holding.node.clone(),
-            memory_mb: holding.resource.memory_mb,
-            vcores: holding.resource.vcores,
-            granted: holding.created,
-            has_started: holding.stage == Stage::Started,
+            node: self.node.clone(),
+            memory_mb: self.resource.memory_mb,
+            vcores: self.resource.vcores,
+            granted: self.created,
+            has_started: self.stage == Stage::Started,
             ended: None,
             exit_status: None,
             diagnostics: Box::default(),
-            memory: self.memory.get(&id).copied().unwrap_or_default(),
+            memory: self.memory,
         }
     }
+}
 
+impl Chronicle {
     /// The latest first.
     pub(crate) fn ends(&self) -> impl Iterator<Item = &ContainerLife> {
         self.ended.iter().rev()
@@ -83,9 +91,8 @@ impl Chronicle {
     /// A grant of which no master has heard leaves no trace.
     pub(crate) fn note_taken(&mut self, id: ContainerId, holding: &Holding, now: Timestamp) {
         if holding.is_delivered() {
-            let mut life = self.life(id, holding);
+            let mut life = holding.life(id);
             (life.ended, life.memory.used_mb) = (Some(now), None);
-            self.memory.remove(&id);
             if self.ended.len() == MAX_ENDED {
                 self.ended.pop_front();
             }
@@ -97,23 +104,18 @@ impl Chronicle {
     pub(crate) fn note_end(&mut self, status: &ContainerStatus) {
         if let Some(life) = self.ended.back_mut().filter(|life| life.id == status.id) {
             life.close(status);
-            self.exits.note(status);
+            self.exits.begin(status);
         }
     }
 
-    /// A node's report of a container that it ran.
-    pub(crate) fn note_report(&mut self, node: &NodeId, status: &ContainerStatus, is_held: bool) {
-        let memory = MemoryUse::of(status);
-        if is_held && memory != MemoryUse::default() {
-            self.memory.insert(status.id, memory);
-        } else if !is_held && status.state == ContainerState::Complete {
-            let mut latest = self.ended.iter_mut().rev().take(MAX_AMENDED);
-            if let Some(life) = latest.find(|life| life.id == status.id && life.node == *node) {
-                life.close(status);
-                self.exits.note(status);
-                life.has_started = true;
-                life.memory.peak_mb = memory.peak_mb.max(life.memory.peak_mb);
-            }
+    /// A node reports the end of a container that was taken before.
+    pub(crate) fn note_late_end(&mut self, node: &NodeId, status: &ContainerStatus) {
+        let mut latest = self.ended.iter_mut().rev().take(MAX_AMENDED);
+        if let Some(life) = latest.find(|life| life.id == status.id && life.node == *node) {
+            life.close(status);
+            self.exits.note(status);
+            life.has_started = true;
+            life.memory.peak_mb = MemoryUse::of(status).peak_mb.max(life.memory.peak_mb);
         }
     }
 }
@@ -127,8 +129,8 @@ impl ContainerLife {
         self.exit_status = Some(status.exit_status);
         self.has_started |= status.exit_status != ExitStatus::ABORTED;
         if !status.exit_status.is_success() {
-            let text = status.diagnostics.trim().chars().take(MAX_DIAGNOSTICS_CHARS);
-            self.diagnostics = String::from_iter(text).into();
+            let text = status.diagnostics.trim();
+            self.diagnostics = text[..text.floor_char_boundary(MAX_DIAGNOSTICS_BYTES)].into();
         }
     }
 }
@@ -146,7 +148,7 @@ impl Cluster {
         let held = live.into_iter().flat_map(|live| &live.containers);
         let ended = self.chronicle.ended.iter().rev().filter(|life| life.id.application() == id);
         let known = live.map_or(0, |live| live.containers.len()) + ended.clone().count();
-        let lives = held.map(|(id, holding)| self.chronicle.life(*id, holding));
+        let lives = held.map(|(id, holding)| holding.life(*id));
         Ok((lives.chain(ended.cloned()).take(limit).collect(), known))
     }
 
@@ -157,7 +159,7 @@ impl Cluster {
             let live = self.application_for(user, ApplicationAccess::View, id.application());
             let live = live.ok()?.live()?;
             let record = &live.history.record;
-            let life = self.chronicle.life(id, live.containers.get(&id)?);
+            let life = live.containers.get(&id)?.life(id);
             Some((life, [record.user.clone(), record.name.clone()]))
         });
         visible.collect()

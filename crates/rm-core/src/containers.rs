@@ -11,7 +11,7 @@ use ironwool_scheduler::{AllocationKey, Grant, GrantKind};
 use crate::application::Live;
 use crate::master::Increase;
 use crate::timers::Timer;
-use crate::{Cluster, Effect, Topic, Warrant};
+use crate::{Cluster, Effect, MemoryUse, Topic, Warrant};
 
 /// Unused grants expire in sweeps at least this far apart, since a sweep reads every container.
 const SWEEP_SPACING: Duration = Duration::from_millis(500);
@@ -33,6 +33,7 @@ pub(crate) struct Holding {
     pub(crate) request_id: i64,
     pub(crate) created: Timestamp,
     pub(crate) badge: Option<Box<Badge>>,
+    pub(crate) memory: MemoryUse,
 }
 
 /// The label that a container was asked for with, and its tags. Most have neither.
@@ -165,9 +166,8 @@ impl Cluster {
         self.census.update(live, &self.scheduler);
         let id = live.attempt.id.container(live.last_container).in_epoch(self.run.epoch);
         live.meter_change(self.now.steady, &grant.resource, &Resource::ZERO);
-        live.nodes.insert(node.clone());
-        self.nodes.place(&node, id);
-        let mut holding = Holding {
+        self.nodes.place(&node, id, &mut live.nodes);
+        let mut holding = Box::new(Holding {
             allocation: grant.key,
             badge: Badge::of(
                 grant.label.as_deref().unwrap_or_default(),
@@ -183,7 +183,8 @@ impl Cluster {
             priority: grant.priority,
             request_id: grant.request_id,
             created: self.now.wall,
-        };
+            memory: MemoryUse::default(),
+        });
         if grant.is_master {
             let deadline = self.now.steady + self.config.grant_expiry;
             holding.stage = Stage::Delivered { deadline };
@@ -220,7 +221,7 @@ impl Cluster {
     }
 
     /// Frees a container's room, and tells its master nothing.
-    pub(crate) fn take_container(&mut self, id: ContainerId, kill: bool) -> Option<Holding> {
+    pub(crate) fn take_container(&mut self, id: ContainerId, kill: bool) -> Option<Box<Holding>> {
         self.note_for_timeline(id);
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;

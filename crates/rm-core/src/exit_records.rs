@@ -24,19 +24,28 @@ pub(crate) struct ExitRecords {
 }
 
 impl ExitRecords {
+    /// The first word on a container's end.
+    pub(crate) fn begin(&mut self, status: &ContainerStatus) {
+        self.add(String::new(), status);
+    }
+
     /// Adds what a status says to what is known of the container's end.
     pub(crate) fn note(&mut self, status: &ContainerStatus) {
-        let news = status.diagnostics.trim();
-        if news.is_empty() {
-            return;
-        }
         let back = self.all.iter().rev().take(MAX_AMENDED).position(|(id, _)| *id == status.id);
         let known = back.and_then(|back| self.all.remove(self.all.len() - 1 - back));
-        let mut text = known.map(|(_, text)| text).unwrap_or_default();
+        let text = known.map(|(_, text)| text).unwrap_or_default();
         self.bytes -= text.len();
+        self.add(text, status);
+    }
+
+    fn add(&mut self, mut text: String, status: &ContainerStatus) {
+        let news = status.diagnostics.trim();
         if !text.ends_with(news) {
             text = if text.is_empty() { news.to_owned() } else { format!("{text}\n{news}") };
             keep_tail(&mut text, MAX_RECORD_BYTES);
+        }
+        if text.is_empty() {
+            return;
         }
         self.bytes += text.len();
         self.all.push_back((status.id, text));

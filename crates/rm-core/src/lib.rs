@@ -35,6 +35,7 @@ mod records;
 mod recovery;
 mod renewal;
 mod reservations;
+mod table;
 mod timers;
 mod warrant;
 

@@ -93,10 +93,10 @@ impl Live {
             return None;
         }
         let (mut containers, mut sizes) = (BTreeSet::new(), BTreeMap::<&Resource, i32>::new());
-        let is_doomed = |(id, holding): &(&ContainerId, &Holding)| {
-            doomed.contains(&holding.allocation) || self.news.surplus.contains(*id)
+        let is_doomed = |id: &ContainerId, holding: &Holding| {
+            doomed.contains(&holding.allocation) || self.news.surplus.contains(id)
         };
-        for (id, holding) in self.containers.iter().filter(is_doomed) {
+        for (id, holding) in self.containers.iter().filter(|(id, holding)| is_doomed(id, holding)) {
             containers.insert(*id);
             *sizes.entry(&holding.resource).or_default() += 1;
         }

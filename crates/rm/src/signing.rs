@@ -40,9 +40,8 @@ pub(crate) fn welcome(registration: Registration) -> MasterWelcome {
     welcome
 }
 
-pub(crate) fn allocation(allocation: &Allocation) -> AllocateResponse {
-    let Allocation { response, token_nodes, warrant, master_key } = allocation;
-    let mut response = response.clone();
+pub(crate) fn allocation(allocation: Allocation) -> AllocateResponse {
+    let Allocation { mut response, ref token_nodes, ref warrant, master_key } = allocation;
     sign_all(response.allocated.iter_mut().chain(&mut response.previous_containers), warrant);
     sign_all(response.updated.iter_mut().map(|update| &mut update.container), warrant);
     response.node_tokens = node_tokens(token_nodes, warrant);

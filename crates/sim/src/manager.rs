@@ -253,7 +253,7 @@ fn serve(cluster: &mut Cluster, config: &Config, user: &User, request: &Request)
         }
         Request::Allocate { token, request, .. } => {
             cluster.master_key(token)?;
-            cluster.allocate(*token, (**request).clone()).map(Reply::Allocation)
+            cluster.allocate(*token, (**request).clone()).map(Box::new).map(Reply::Allocation)
         }
         Request::Finish(token) => {
             cluster.master_key(token)?;

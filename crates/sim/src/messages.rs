@@ -50,7 +50,7 @@ pub(crate) enum Reply {
     Welcome(Box<NodeWelcome>),
     Orders(Arc<Orders>),
     Registered(Arc<Registration>),
-    Allocation(Arc<Allocation>),
+    Allocation(Box<Allocation>),
 }
 
 impl fmt::Display for Request {

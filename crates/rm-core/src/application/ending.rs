@@ -53,10 +53,11 @@ impl Cluster {
         let Some(Application::Live(live)) = self.applications.all.remove(&id) else { return };
         let mut history = live.history;
         self.scheduler.remove_application(live.key);
-        self.doubt_uploads(id, &live.nodes);
+        let nodes = self.nodes.members_of(&live.nodes);
+        self.doubt_uploads(id, &nodes);
         let has_run = history.record.launched.is_some() || !live.nodes.is_empty();
         self.retire_tokens(id, history.stored_in, has_run);
-        for node in &live.nodes {
+        for node in &nodes {
             self.order(node, history.stored_in, |orders| orders.finished.insert(id));
         }
         history.attempts.reserve_exact(1);

@@ -12,11 +12,11 @@ mod waiting;
 mod why;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use ironwool_model::{
-    ApplicationId, AttemptId, AttemptState, ContainerId, NodeId, Refusal, RefusalKind, Submission,
+    ApplicationId, AttemptId, AttemptState, ContainerId, Refusal, RefusalKind, Submission,
 };
 use ironwool_scheduler::{AllocationKey, AppKey, Census};
 
@@ -27,13 +27,15 @@ pub use search::{Hit, Matches, Search, SortBy, Status};
 
 use crate::containers::{Holding, Meter};
 use crate::master::{News, Session, Waiting};
+use crate::node::NodeSet;
 use crate::queues::Standing;
 use crate::recovery::Ledger;
+use crate::table::Table;
 use crate::{ApplicationRecord, AttemptRecord, Backup, Batch, Cluster, Effect, Record, Topic};
 
 #[derive(Default)]
 pub(crate) struct Applications {
-    all: BTreeMap<ApplicationId, Application>,
+    all: Table<ApplicationId, Application>,
     /// Those that have ended, oldest first.
     ended: VecDeque<ApplicationId>,
     last_number: i32,
@@ -73,12 +75,14 @@ pub(crate) struct Live {
     pub(crate) phase: Phase,
     /// The number of the attempt's latest container.
     pub(crate) last_container: i64,
-    pub(crate) containers: BTreeMap<ContainerId, Holding>,
+    pub(crate) containers: BTreeMap<ContainerId, Box<Holding>>,
     pub(crate) growing: BTreeMap<AllocationKey, Waiting>,
     pub(crate) meter: Meter,
     pub(crate) news: News,
     /// Every node that has had one of its containers, and so has folders to clean.
-    pub(crate) nodes: BTreeSet<NodeId>,
+    pub(crate) nodes: NodeSet,
+    /// Those of them that have reported one.
+    pub(crate) nodes_with_files: NodeSet,
     pub(crate) retries: Retries,
     pub(crate) ledger: Ledger,
     /// How the queues' census counts it.
@@ -163,11 +167,11 @@ impl Live {
 
     /// Whether the container's end is on its way to the master.
     pub(crate) fn has_unheard_end(&self, id: ContainerId) -> bool {
-        let told = match &self.phase {
-            Phase::Running(session) | Phase::Finishing(session) => session.ends_last_told(),
-            _ => &[],
+        let was_told = match &self.phase {
+            Phase::Running(session) | Phase::Finishing(session) => session.last_told_of(id),
+            _ => false,
         };
-        self.news.completed.iter().chain(told).any(|end| end.id == id)
+        was_told || self.news.completed.iter().any(|end| end.id == id)
     }
 }
 
@@ -234,7 +238,8 @@ impl Cluster {
             growing: BTreeMap::new(),
             meter: Meter::default(),
             news: News::since(self.nodes.latest_change()),
-            nodes: BTreeSet::new(),
+            nodes: NodeSet::default(),
+            nodes_with_files: NodeSet::default(),
             retries: Retries::default(),
             ledger: Ledger::default(),
             standing: None,

@@ -102,7 +102,7 @@ impl Cluster {
     }
 
     /// An application is being closed that had grants on these nodes.
-    pub(super) fn doubt_uploads(&mut self, id: ApplicationId, nodes: &BTreeSet<NodeId>) {
+    pub(super) fn doubt_uploads(&mut self, id: ApplicationId, nodes: &[NodeId]) {
         let Uploads { open, unsure } = &mut self.applications.uploads;
         for node in nodes.iter().filter(|_| self.config.log_status_timeout.is_some()) {
             let progress = open.entry(id).or_default();

@@ -2,7 +2,6 @@
 //! before the answer is made.
 
 use std::mem;
-use std::sync::Arc;
 
 use ironwool_model::{
     AllocateRequest, AllocateResponse, AttemptId, MasterKey, MasterTokenIdentifier, NodeId,
@@ -10,6 +9,7 @@ use ironwool_model::{
 };
 use ironwool_scheduler::ConstrainedAsk;
 
+use super::Replay;
 use super::session::{check_address, gone, not_registered};
 use crate::application::{Live, Phase};
 use crate::containers::{RELEASED, Stage};
@@ -20,7 +20,7 @@ use crate::{Cluster, Warrant};
 const MAX_LIST_LENGTH: usize = ironwool_scheduler::MAX_REQUEST_ROWS;
 
 /// The answer to a heartbeat, still without its tokens.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Allocation {
     pub response: AllocateResponse,
     /// The nodes for which the master needs a token.
@@ -54,16 +54,17 @@ impl Cluster {
         &mut self,
         token: MasterTokenIdentifier,
         mut request: AllocateRequest,
-    ) -> Result<Arc<Allocation>, Refusal> {
+    ) -> Result<Allocation, Refusal> {
         let (attempt, now) = (token.attempt, self.now);
         let session = self.open_attempt(attempt)?.phase.session();
         let session = session.ok_or_else(|| not_registered(attempt))?;
         session.last_heard = now.steady;
-        let expected = session.last_response.as_ref().map_or(0, |last| last.response.response_id);
+        let expected = session.last_response.as_ref().map_or(0, |last| last.response_id());
         if request.response_id != expected {
-            let missed = session.last_response.clone();
+            let is_missed = next_response_id(request.response_id) == expected;
+            let missed = session.last_response.as_ref().filter(|_| is_missed).cloned();
+            let missed = missed.map(|last| last.play(&self.nodes));
             self.journal.rely_on(self.keys.stored_in);
-            let missed = missed.filter(|_| next_response_id(request.response_id) == expected);
             // Apache's AMRMClientUtils reads the expected id out of this sentence.
             return missed.ok_or_else(|| {
                 RefusalKind::InvalidMasterRequest.because(format!(
@@ -124,7 +125,8 @@ impl Cluster {
             let rules = &self.config.placement;
             session.constraints.ask(&mut self.scheduler, (live.key, constrained), rules);
         }
-        let heard = live.phase.session().and_then(|session| session.last_response.clone());
+        // From here on the call cannot fail, and its response takes that one's place.
+        let heard = live.phase.session().and_then(|session| session.last_response.take());
         let heard_ends = live.phase.session().map(|session| mem::take(&mut session.told_ends));
         let new_url =
             request.tracking_url.filter(|url| is_running && *url != live.attempt.tracking_url);
@@ -133,7 +135,7 @@ impl Cluster {
             self.store_attempt(id);
         }
         self.let_nodes_forget(heard_ends.unwrap_or_default());
-        heard.inspect(|heard| self.note_ends_heard(&heard.response.completed));
+        self.note_ends_heard(heard.iter().flat_map(|heard| heard.ended()));
         let update_errors = match is_running {
             true => self.update_containers(id, request.updates),
             false => Vec::new(),
@@ -157,7 +159,7 @@ impl Cluster {
         token: MasterTokenIdentifier,
         response_id: i32,
         update_errors: Vec<UpdateError>,
-    ) -> Option<Arc<Allocation>> {
+    ) -> Option<Allocation> {
         let id = token.attempt.application;
         let warrant = self.warrant(self.applications.live(id)?);
         let live = self.applications.with_open_attempt(token.attempt)?;
@@ -209,13 +211,14 @@ impl Cluster {
         let changed = response.updated.iter().map(|update| &update.container);
         let token_nodes = session.nodes_lacking_tokens(
             response.allocated.iter().chain(&response.previous_containers).chain(changed),
+            &self.nodes,
             &warrant,
         );
         let newest_key = self.keys.master.newest();
         let master_key = (newest_key.id != token.key_id && self.keys.master.next.is_some())
             .then(|| newest_key.clone());
-        let allocation = Arc::new(Allocation { response, token_nodes, warrant, master_key });
-        session.last_response = Some(allocation.clone());
+        let mut allocation = Allocation { response, token_nodes, warrant, master_key };
+        session.last_response = Some(Box::new(Replay::of(&mut allocation)));
         Some(allocation)
     }
 }

@@ -2,12 +2,12 @@
 
 mod allocate;
 mod constraints;
+mod replay;
 mod session;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
-use std::sync::Arc;
 
 use ironwool_model::{ContainerId, ContainerStatus, NodeId, Timestamp, UpdateKind};
 
@@ -16,13 +16,16 @@ pub(crate) use allocate::next_response_id;
 pub use session::Registration;
 pub(crate) use update::{Increase, Waiting};
 
+use self::replay::Replay;
+use crate::node::NodeSet;
+
 /// What is known of a registered master.
 pub(crate) struct Session {
     pub(crate) last_heard: Timestamp,
     /// Sent again if the master shows that it has missed it.
-    last_response: Option<Arc<Allocation>>,
-    /// The nodes that it has a token for, and the key that signed each.
-    node_tokens: BTreeMap<NodeId, i32>,
+    last_response: Option<Box<Replay>>,
+    /// The nodes that it has a token for, and the key that signed those.
+    node_tokens: (NodeSet, i32),
     /// The ends that the last response told of. Their nodes keep them until the master has them.
     told_ends: Vec<(NodeId, ContainerId)>,
     constraints: constraints::Constraints,
@@ -34,9 +37,9 @@ impl Session {
         Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends, constraints })
     }
 
-    /// The ends in the last response, which the master may or may not have.
-    pub(crate) fn ends_last_told(&self) -> &[ContainerStatus] {
-        self.last_response.as_ref().map_or(&[], |last| &last.response.completed)
+    /// Whether the last response, which the master may or may not have, had this container's end.
+    pub(crate) fn last_told_of(&self, id: ContainerId) -> bool {
+        self.last_response.iter().flat_map(|last| last.ended()).any(|told| told == id)
     }
 }
 
@@ -76,7 +79,7 @@ impl News {
 
     /// A master that is gone may not have acted on its last response.
     pub(crate) fn take_back(&mut self, session: Session) {
-        self.completed.splice(..0, session.ends_last_told().iter().cloned());
+        self.completed.splice(..0, session.last_response.iter().flat_map(|last| last.ends()));
         self.kept_ends.extend(session.told_ends);
     }
 

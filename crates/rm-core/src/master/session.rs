@@ -9,6 +9,7 @@ use super::Session;
 use super::constraints::Constraints;
 use crate::application::{Live, Phase};
 use crate::containers::Holding;
+use crate::node::{NodeSet, Nodes};
 use crate::timers::Timer;
 use crate::{Cluster, Warrant};
 
@@ -151,7 +152,8 @@ impl Cluster {
         };
         let warrant = self.warrant(live);
         let session = self.applications.live_mut(attempt.application)?.phase.session()?;
-        let token_nodes = session.nodes_lacking_tokens(&welcome.previous_containers, &warrant);
+        let token_nodes =
+            session.nodes_lacking_tokens(&welcome.previous_containers, &self.nodes, &warrant);
         Some(Registration { welcome, token_nodes, warrant })
     }
 }
@@ -159,7 +161,7 @@ impl Cluster {
 impl Live {
     /// The containers that a master gets when it registers.
     fn inheritance(&self) -> impl Iterator<Item = (&ContainerId, &Holding)> {
-        self.containers.iter().filter(|(id, holding)| {
+        self.containers.iter().map(|(id, holding)| (id, &**holding)).filter(|(id, holding)| {
             self.submission.keep_containers
                 && holding.is_delivered()
                 && self.master_container() != Some(**id)
@@ -170,7 +172,7 @@ impl Live {
     /// that handed over then comes with the first response.
     fn repeat_welcome(&mut self) {
         if let Some(session) = self.phase.session().filter(|it| it.last_response.is_none()) {
-            session.node_tokens.clear();
+            session.node_tokens = Default::default();
             self.news.inherited = self.inheritance().map(|(id, _)| *id).collect();
         }
     }
@@ -181,12 +183,14 @@ impl Session {
     pub(super) fn nodes_lacking_tokens<'a>(
         &mut self,
         containers: impl IntoIterator<Item = &'a Container>,
+        nodes: &Nodes,
         warrant: &Warrant,
     ) -> Vec<NodeId> {
-        let key = warrant.node_key.id;
-        let nodes = containers.into_iter().map(|container| &container.node);
-        let lacks = |node: &&NodeId| self.node_tokens.insert((*node).clone(), key) != Some(key);
-        nodes.filter(lacks).cloned().collect()
+        if self.node_tokens.1 != warrant.node_key.id {
+            self.node_tokens = (NodeSet::default(), warrant.node_key.id);
+        }
+        let theirs = containers.into_iter().map(|container| &container.node);
+        theirs.filter(|node| nodes.add_to(&mut self.node_tokens.0, node)).cloned().collect()
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use ironwool_model::{DrainLimit, NodeId, NodeState};
 use ironwool_scheduler::NodeStatus;
 
+use crate::application::Live;
 use crate::timers::Timer;
 use crate::{Cluster, Drain};
 
@@ -42,9 +43,14 @@ impl Cluster {
     /// Has a node drain if its record says so. Safe to repeat.
     pub(super) fn enter_drain(&mut self, id: &NodeId) {
         self.set_drain_timer(id);
-        let Some(link) = self.nodes.link(id).filter(|link| link.record.drain.is_some()) else {
+        if self.nodes.link(id).is_none_or(|link| link.record.drain.is_none()) {
             return;
-        };
+        }
+        let is_here = self.nodes.membership_test(id);
+        let with_files =
+            self.applications.each_live().filter(|live| is_here(&live.nodes_with_files));
+        let Some(link) = self.nodes.link(id) else { return };
+        link.applications.extend(with_files.map(Live::id));
         link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Paused));
         link.applications.extend(self.applications.uploading_from(id));
         // A grant that its master has not heard of is made again elsewhere.
@@ -71,7 +77,7 @@ impl Cluster {
         self.timers.cancel(Timer::Drain(id.clone()));
         let Some(link) = self.nodes.link(id) else { return };
         link.waits_for.clear();
-        link.applications.retain(|application| self.applications.live(*application).is_some());
+        link.applications.clear();
         let (key, is_beating) = (link.key, link.is_beating);
         self.fit_in_scheduler(id);
         if let Some(key) = key.filter(|_| is_beating) {

@@ -91,12 +91,7 @@ impl Cluster {
         }
         let (ended, running): (Vec<_>, Vec<_>) =
             statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
-        let mut confirmed = 0;
-        for status in &running {
-            let is_held = self.note_running(node, status);
-            self.chronicle.note_report(node, status, is_held);
-            confirmed += usize::from(is_held);
-        }
+        let confirmed = running.iter().filter(|status| self.note_running(node, status)).count();
         for status in ended {
             self.note_end(node, status);
         }
@@ -116,10 +111,7 @@ impl Cluster {
     pub(super) fn note_application(&mut self, node: &NodeId, id: ApplicationId) {
         self.expect_upload(node, id, false);
         match self.applications.live_mut(id) {
-            Some(live) => {
-                live.nodes.insert(node.clone());
-                self.note_files(node, id);
-            }
+            Some(_) => self.note_files(node, id),
             None => {
                 let stored_in = self.application(id).map(|ended| ended.history().stored_in);
                 self.order(node, stored_in.unwrap_or_default(), |orders| {
@@ -130,7 +122,11 @@ impl Cluster {
     }
 
     fn note_files(&mut self, node: &NodeId, id: ApplicationId) {
-        if let Some(link) = self.nodes.link(node) {
+        if let Some(live) = self.applications.live_mut(id) {
+            self.nodes.add_to(&mut live.nodes, node);
+            self.nodes.add_to(&mut live.nodes_with_files, node);
+        }
+        if let Some(link) = self.nodes.link(node).filter(|link| link.record.drain.is_some()) {
             link.applications.insert(id);
         }
     }
@@ -146,6 +142,7 @@ impl Cluster {
             self.note_stray(node, status);
             return false;
         };
+        holding.memory.follow(status);
         let is_new = std::mem::replace(&mut holding.stage, Stage::Started) != Stage::Started;
         let is_due_record = !holding.is_stored && now.since(holding.created) >= lasting;
         let has_missed_update = holding.version > 0
@@ -164,22 +161,22 @@ impl Cluster {
         if is_due_record {
             self.store_lasting(id);
         }
-        if let Some(link) = self.nodes.link(node).filter(|_| is_new) {
+        if is_new && let Some(link) = self.nodes.link(node) {
             link.started += 1;
-            link.applications.insert(id.application());
+            self.note_files(node, id.application());
         }
         true
     }
 
     fn note_end(&mut self, node: &NodeId, mut status: ContainerStatus) {
         let id = status.id;
-        let is_held = self.holding_on(node, id).is_some();
-        self.chronicle.note_report(node, &status, is_held);
+        let is_held = self.holding_on(node, id).map(|held| held.memory.follow(&status)).is_some();
         if is_held {
             self.take_container(id, false);
             self.note_ended_on_node(id);
             self.note_files(node, id.application());
         } else {
+            self.chronicle.note_late_end(node, &status);
             self.note_application(node, id.application());
             self.note_stray(node, &status);
         }
@@ -202,7 +199,7 @@ impl Cluster {
     /// about it counts.
     pub(crate) fn holding_on(&mut self, node: &NodeId, id: ContainerId) -> Option<&mut Holding> {
         let holding = self.applications.live_mut(id.application())?.containers.get_mut(&id)?;
-        (holding.node == *node && holding.is_delivered()).then_some(holding)
+        (holding.node == *node && holding.is_delivered()).then_some(&mut **holding)
     }
 }
 

@@ -163,7 +163,7 @@ impl Cluster {
     /// Takes the node into the scheduler or out of it, as its health says.
     pub(super) fn note_health(&mut self, id: &NodeId, mut health: NodeHealth) {
         let Some(Node { view: NodeView { report, .. }, link: Some(link), .. }) =
-            self.nodes.all.get_mut(id)
+            self.nodes.all.get_mut(id).map(Box::as_mut)
         else {
             return;
         };
@@ -229,7 +229,7 @@ impl Cluster {
             opportunistic: None,
             tags: BTreeMap::new(),
         };
-        self.nodes.insert(Node::new(view, None));
+        self.nodes.insert(view, None);
     }
 
     fn unlink(&mut self, id: &NodeId) {
@@ -239,7 +239,9 @@ impl Cluster {
         self.review_dying(id, &[]);
         self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
         let nodes = &mut self.nodes;
-        nodes.all.entry(id.clone()).and_modify(|node| node.link = None);
+        if let Some(node) = nodes.all.get_mut(id) {
+            node.link = None;
+        }
         nodes.gone.push_back(id.clone());
         let is_over = nodes.gone.len() > MAX_GONE_NODES;
         let oldest = nodes.gone.pop_front_if(|_| is_over);
@@ -276,7 +278,7 @@ impl Cluster {
         self.timers.cancel(Timer::Untracked(id.clone()));
         // An excluded host that had no node was reported in its place.
         self.forget_gone(&ListedNode::new(&id.host).id());
-        match self.nodes.all.get_mut(&id) {
+        match self.nodes.all.get_mut(&id).map(Box::as_mut) {
             Some(Node { view: known, link: Some(link), .. }) => {
                 (link.last_heard, link.is_beating, link.last_orders) =
                     (self.now.steady, false, None);
@@ -304,10 +306,12 @@ impl Cluster {
                     waits_for: String::new(),
                     surplus: BTreeSet::new(),
                 };
-                self.nodes.insert(Node::new(view, Some(Box::new(link))));
+                self.nodes.insert(view, Some(Box::new(link)));
             }
         }
-        self.nodes.all.entry(id.clone()).and_modify(|node| node.addresses = addresses);
+        if let Some(node) = self.nodes.all.get_mut(&id) {
+            node.addresses = addresses;
+        }
         self.set_timer(Timer::Node(id), self.config.node_expiry);
     }
 

@@ -47,11 +47,11 @@ impl Cluster {
     ) -> Vec<ListedNode> {
         self.nodes.lists_have_addresses = rules.lists.has_addresses();
         self.config.membership = rules;
-        for (id, node) in &mut self.nodes.all {
+        self.nodes.all.change_each(|id, node| {
             if let Some(found) = addresses.get(&id.host).filter(|found| !found.is_empty()) {
                 node.addresses.clone_from(found);
             }
-        }
+        });
         let mut unmatched = BTreeSet::from_iter(self.lists().excluded.keys().cloned());
         let known = BTreeSet::from_iter(self.nodes.all.keys().cloned().chain(self.members()));
         for id in known {

@@ -10,6 +10,7 @@ mod marks;
 mod membership;
 mod orders;
 mod resizing;
+mod set;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
@@ -26,7 +27,10 @@ pub(crate) use marks::Marks;
 pub use membership::{Departure, HostAddresses};
 pub use orders::Orders;
 use orders::Pending;
+pub(crate) use set::NodeSet;
+use set::Serial;
 
+use crate::table::Table;
 use crate::{Batch, Cluster, NodeRecord};
 
 /// A node's report, with what REST adds.
@@ -44,7 +48,9 @@ pub struct NodeView {
 
 #[derive(Default)]
 pub(crate) struct Nodes {
-    all: BTreeMap<NodeId, Node>,
+    all: Table<NodeId, Box<Node>>,
+    by_serial: Table<Serial, NodeId>,
+    last_serial: Serial,
     /// Those that were gone when last seen, oldest first.
     gone: VecDeque<NodeId>,
     counts: BTreeMap<NodeState, i32>,
@@ -59,6 +65,7 @@ pub(crate) struct Nodes {
 }
 
 struct Node {
+    serial: Serial,
     /// Without what the scheduler knows: `used` and `containers`.
     view: NodeView,
     change: u64,
@@ -88,7 +95,7 @@ struct Link {
     claim: String,
     /// Grants that it may have started and lost before it last registered.
     doubted: BTreeSet<ContainerId>,
-    /// Those that have had containers on it, and may have files there.
+    /// While it drains, those that have had containers on it, and may have files there.
     applications: BTreeSet<ApplicationId>,
     /// While it drains, why it has not left yet.
     waits_for: String,
@@ -125,7 +132,9 @@ impl Nodes {
         self.all.get(id).map_or("", |node| &node.view.report.http_address)
     }
 
-    pub(crate) fn place(&mut self, id: &NodeId, container: ContainerId) {
+    /// Also adds the node to those that the container's application has `used`.
+    pub(crate) fn place(&mut self, id: &NodeId, container: ContainerId, used: &mut NodeSet) {
+        self.add_to(used, id);
         if let Some(link) = self.link(id) {
             link.containers.insert(container);
         }
@@ -154,7 +163,7 @@ impl Nodes {
             };
             NodeReport { update: Some(update), ..report }
         };
-        changed.map(report).collect()
+        changed.map(|node| report(node)).collect()
     }
 
     #[cfg(test)]
@@ -187,25 +196,27 @@ impl Nodes {
         self.changes.insert(node.change, id.clone());
     }
 
-    fn insert(&mut self, node: Node) {
-        self.remove(&node.view.report.id);
-        *self.counts.entry(node.view.report.state).or_default() += 1;
-        self.all.insert(node.view.report.id.clone(), node);
+    fn insert(&mut self, view: NodeView, link: Option<Box<Link>>) {
+        let id = view.report.id.clone();
+        let known = self.all.get(&id).map(|earlier| earlier.serial);
+        let serial = known.unwrap_or_else(|| self.next_serial());
+        self.remove(&id);
+        *self.counts.entry(view.report.state).or_default() += 1;
+        self.by_serial.insert(serial, id.clone());
+        let node = Node { serial, view, change: 0, link, addresses: Vec::new(), dismissal: None };
+        self.all.insert(id, Box::new(node));
     }
 
     fn remove(&mut self, id: &NodeId) {
         if let Some(node) = self.all.remove(id) {
             *self.counts.entry(node.view.report.state).or_default() -= 1;
             self.changes.remove(&node.change);
+            self.by_serial.remove(&node.serial);
         }
     }
 }
 
 impl Node {
-    fn new(view: NodeView, link: Option<Box<Link>>) -> Self {
-        Self { view, change: 0, link, addresses: Vec::new(), dismissal: None }
-    }
-
     fn view(&self, scheduler: &Scheduler) -> NodeView {
         let mut view = self.view.clone();
         if let Some(link) = &self.link {
@@ -232,8 +243,9 @@ impl Node {
 impl Cluster {
     /// The nodes in any of these states, or all if none is given.
     pub fn nodes(&self, states: &[NodeState]) -> Vec<NodeView> {
-        let wanted = |node: &&Node| states.is_empty() || states.contains(&node.view.report.state);
-        self.nodes.all.values().filter(wanted).map(|node| node.view(&self.scheduler)).collect()
+        let is_wanted = |state| states.is_empty() || states.contains(&state);
+        let wanted = self.nodes.all.values().filter(|node| is_wanted(node.view.report.state));
+        wanted.map(|node| node.view(&self.scheduler)).collect()
     }
 
     pub fn node(&self, id: &NodeId) -> Option<NodeView> {

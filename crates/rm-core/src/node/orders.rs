@@ -97,12 +97,6 @@ impl Cluster {
         let pending = self.nodes.link(id).map(|link| mem::take(&mut link.pending));
         let pending = pending.unwrap_or_default();
         self.journal.rely_on(pending.stored_in);
-        // One that drains may still have their logs to upload.
-        if let Some(link) = self.nodes.link(id).filter(|link| link.record.drain.is_none()) {
-            for application in &pending.finished {
-                link.applications.remove(application);
-            }
-        }
         let resized = self.nodes.all.get(id).filter(|_| pending.is_resized);
         let capacity = resized.map(|node| node.view.report.capacity.clone());
         let updates = pending.updates.into_iter().filter_map(|container| {

@@ -158,16 +158,16 @@ impl Cluster {
             priority,
             request_id,
             created: known.created,
+            memory: Default::default(),
         };
         live.meter_change(self.now.steady, &known.resource, &Resource::ZERO);
-        live.nodes.insert(node.clone());
-        live.containers.insert(id, holding);
+        self.nodes.place(node, id, &mut live.nodes);
+        live.containers.insert(id, Box::new(holding));
         self.census.update(live, &self.scheduler);
         if is_inherited && matches!(live.phase, Phase::Running(_)) {
             live.news.inherited.push(id);
             self.effects.push_back(Effect::Wake(Topic::Master(id.application())));
         }
-        self.nodes.place(node, id);
         if self.recovery.early_releases.remove(&id) {
             self.abort(id, RELEASED);
         }

@@ -125,9 +125,9 @@ impl Cluster {
     }
 
     /// The master has shown that it knows of these ends.
-    pub(crate) fn note_ends_heard(&mut self, ends: &[ContainerStatus]) {
-        for end in ends {
-            self.change_stored(end.id, |stored| stored.master_knows_end = true);
+    pub(crate) fn note_ends_heard(&mut self, ends: impl Iterator<Item = ContainerId>) {
+        for id in ends {
+            self.change_stored(id, |stored| stored.master_knows_end = true);
         }
     }
 

@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::*;
@@ -271,7 +270,7 @@ impl Rig {
         &mut self,
         attempt: AttemptId,
         request: AllocateRequest,
-    ) -> Result<Arc<Allocation>, Refusal> {
+    ) -> Result<Allocation, Refusal> {
         let response_id = self.response_ids.get(&attempt).copied().unwrap_or(0);
         let token = MasterTokenIdentifier { attempt, key_id: 0 };
         let allocation = self

@@ -50,7 +50,7 @@ impl MasterService for SchedulerPort {
         let token = token_of(caller)?;
         let allocation =
             self.core(caller).call(move |cluster| cluster.allocate(token, request)).await;
-        Ok(signing::allocation(&*allocation.map_err(exception_of)?))
+        allocation.map(signing::allocation).map_err(exception_of)
     }
 
     /// The answer waits until the outcome is stored, so it is always "unregistered".

@@ -12,16 +12,16 @@ const COUNTABLE: Option<i32> = Some(pb::ResourceKind::Countable as i32);
 impl Wire<pb::Resource> for Resource {
     fn encode(self) -> pb::Resource {
         // Other types go as plain counts, which Java converts to the unit of its own site.
-        let value = |(name, amount): (&str, i64)| pb::ResourceValue {
-            key: name.to_owned(),
+        let value = |(key, amount)| pb::ResourceValue {
+            key,
             value: Some(amount),
-            units: Some(if name == MEMORY { "Mi" } else { "" }.to_owned()),
+            units: Some(String::new()),
             kind: COUNTABLE,
         };
         pb::Resource {
             memory: Some(self.memory_mb),
             cores: Some(self.vcores.clamp(i32::MIN.into(), i32::MAX.into()) as i32),
-            values: self.amounts().map(value).collect(),
+            values: self.custom.into_iter().map(value).collect(),
         }
     }
 
