@@ -34,10 +34,14 @@ pub(crate) fn start_logging(default: LevelFilter) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Also lifts the limit on open files as far as it goes, as a JVM does: every peer holds one.
-pub(crate) fn runtime() -> anyhow::Result<Runtime> {
+/// Lifts the limit on open files as far as it goes, as a JVM does: every peer holds one.
+pub(crate) fn allow_many_files() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _the_old_limit_will_do = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+pub(crate) fn runtime() -> anyhow::Result<Runtime> {
+    allow_many_files();
     Runtime::new().context("cannot start the runtime's threads")
 }
 

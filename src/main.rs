@@ -5,6 +5,7 @@ mod conf;
 mod daemon;
 mod job;
 mod jobs;
+mod load;
 mod nodemanager;
 mod resourcemanager;
 mod token_files;
@@ -14,6 +15,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+/// The system's allocator took a third of a busy ResourceManager's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Hadoop YARN in one binary
 #[derive(Parser)]
@@ -40,8 +45,7 @@ enum Command {
     Conf(conf::Args),
     /// Run a NodeManager in the foreground
     Nodemanager,
-    #[command(hide = true)]
-    Launcher,
+    Load(load::Args),
     #[command(hide = true)]
     Usher,
     #[command(hide = true)]
@@ -53,6 +57,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // It forks for every container, so it should touch little memory, and no huge page.
+    if std::env::args_os().skip(1).eq(["launcher"]) {
+        return ironwool_launcher::serve();
+    }
+    ironwool_launcher::allow_huge_pages(true);
     let cli = match yarn::parse::<Cli>() {
         Ok(cli) => cli,
         Err(code) => return code,
@@ -66,7 +75,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(&args, conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Nodemanager => nodemanager::run(conf_dir),
-        Command::Launcher => Ok(nodemanager::launcher()),
+        Command::Load(args) => load::run(&args, conf_dir),
         Command::Usher => Ok(ironwool_launcher::serve_usher()),
         Command::Caretaker => Ok(ironwool_nm::serve_caretaker()),
         Command::Localizer => Ok(nodemanager::localizer()),

@@ -51,11 +51,6 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
     outcome
 }
 
-/// Must be called before any thread exists.
-pub(crate) fn launcher() -> ExitCode {
-    ironwool_launcher::serve()
-}
-
 pub(crate) fn localizer() -> ExitCode {
     ironwool_nm::serve_localizer()
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use ironwool_model::{MEMORY, Resource, ResourceType, unit_factor};
 
 /// `512`, `512m`, `2g` or `1.5GiB`, in MiB.
-pub(super) fn memory_mb(text: &str) -> Result<i64, String> {
+pub(crate) fn memory_mb(text: &str) -> Result<i64, String> {
     let text = text.to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let factor = match unit {

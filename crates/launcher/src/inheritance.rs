@@ -43,6 +43,16 @@ pub(crate) unsafe fn close_descriptors_except(kept: BorrowedFd<'_>) -> io::Resul
     Ok(())
 }
 
+/// The allocator turns huge pages off for its process, and every program that is started from there
+/// would inherit that. A JVM is slower without them.
+pub fn allow_huge_pages(allowed: bool) {
+    let zero: libc::c_ulong = 0;
+    // SAFETY: the call takes only numbers.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, libc::c_ulong::from(!allowed), zero, zero, zero)
+    };
+}
+
 /// Whoever reads the NodeManager's log through a pipe waits for every process that holds that.
 pub(crate) fn let_go_of_stderr() {
     if let Ok(null) = fs::File::options().write(true).open("/dev/null") {

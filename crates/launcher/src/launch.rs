@@ -2,21 +2,22 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use rustix::stdio;
 
 use crate::cgroup::Entrance;
 use crate::mark::Mark;
 use crate::privilege::UMASK;
-use crate::{Account, Charter, Failure, Launch, Place, Step, inheritance};
+use crate::spawn::Program;
+use crate::{Account, Charter, Failure, Launch, PID_VARIABLE, Place, Step, inheritance};
 
 /// Launch scripts name the shell by this path too.
 const SHELL: &str = "/bin/bash";
@@ -41,20 +42,31 @@ pub(crate) fn start(
         None => move_in(launch)?,
     };
 
-    let mut command = Command::new(SHELL);
-    command.arg("--").arg(&launch.script);
-    command.env_clear().envs(launch.environment.iter().map(|(name, value)| (name, value)));
-    command.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+    let words: [&OsStr; 3] = match &launch.shortcut {
+        Some(command) => [SHELL.as_ref(), "-c".as_ref(), command.as_ref()],
+        None => [SHELL.as_ref(), "--".as_ref(), launch.script.as_ref()],
+    };
+    let shell = Program {
+        words: &words,
+        environment: &launch.environment,
+        pid_variable: launch.shortcut.as_ref().map(|_| PID_VARIABLE),
+        changes_user: account.is_some(),
+    };
     let supervisor = process::getpid();
+    // Its stdin is the launcher's, which is `/dev/null`.
+    let prepare = || {
+        stdio::dup2_stdout(&stdout)?;
+        stdio::dup2_stderr(&stderr)?;
+        entrance.enter()?;
+        // This comes before `detach`, whose signal a change of user would cancel.
+        account.as_ref().map_or(Ok(()), Account::assume)?;
+        detach(supervisor, descriptor_limit, mark)
+    };
+    inheritance::allow_huge_pages(true);
     // SAFETY: the supervisor has one thread, and the closure makes only system calls.
-    unsafe { command.pre_exec(move || entrance.enter()) };
-    // SAFETY: likewise. This comes before `detach`, whose signal a change of user would cancel.
-    unsafe { command.pre_exec(move || account.as_ref().map_or(Ok(()), Account::assume)) };
-    // SAFETY: likewise.
-    unsafe { command.pre_exec(move || detach(supervisor, descriptor_limit, mark)) };
-    let child =
-        command.spawn().map_err(|error| Failure::new(Step::RunShell, SHELL.as_ref(), error))?;
-    Ok(Pid::from_child(&child))
+    let started = unsafe { shell.spawn(&prepare) };
+    inheritance::allow_huge_pages(false);
+    started.map_err(|error| Failure::new(Step::RunShell, SHELL.as_ref(), error))
 }
 
 /// Changes to the work folder, and opens stdout and stderr.

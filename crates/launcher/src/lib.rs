@@ -65,6 +65,7 @@ mod privilege;
 mod record;
 mod server;
 mod socket;
+mod spawn;
 mod strays;
 mod supervisor;
 mod warden;
@@ -72,8 +73,9 @@ mod warden;
 pub use cgroup::{CgroupPlan, Cgroups, Controller};
 pub use client::{Error, Events, Requests, spawn};
 pub use exit::{Cause, Consumer, Evidence, Excess, Exit, Status};
+pub use inheritance::allow_huge_pages;
 pub use limits::{Allowance, Device, Limits, Usage};
-pub use messages::{Event, Failure, Launch, Past, Step};
+pub use messages::{Event, Failure, Launch, PID_VARIABLE, Past, Step};
 pub use place::{Place, enter, pinned};
 pub use privilege::{
     Account, Charter, Errand, Helper, Leash, Principal, Rules, Usher, serve_usher,

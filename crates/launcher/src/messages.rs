@@ -11,6 +11,9 @@ use crate::{Allowance, Exit, Limits, Usage};
 /// The most containers that may be started and not yet reported as ended.
 pub(crate) const MAX_CONTAINERS: usize = 16_384;
 
+/// Holds the process id of a container's command.
+pub const PID_VARIABLE: &str = "JVM_PID";
+
 /// A container to start. Its paths are absolute, and their folders exist.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch {
@@ -22,6 +25,9 @@ pub struct Launch {
     pub work_folder: PathBuf,
     /// What bash runs.
     pub script: PathBuf,
+    /// The command that the script would hand to `bash -c`, if it does nothing else but set what is
+    /// now in `environment`, and [`PID_VARIABLE`]. It is run in the script's place.
+    pub shortcut: Option<String>,
     /// Created or appended to. A symbolic link is refused.
     pub stdout: PathBuf,
     /// As `stdout`, and may be the same file.

@@ -191,7 +191,12 @@ impl Launcher {
         match self.fork_supervisor(&launch) {
             Ok((supervisor, channel)) => {
                 // A successor starts nothing.
-                let launch = Launch { environment: Vec::new(), past: Past::Closed, ..launch };
+                let launch = Launch {
+                    environment: Vec::new(),
+                    shortcut: None,
+                    past: Past::Closed,
+                    ..launch
+                };
                 self.watch(supervisor, Container { launch, channel, stop: None, successors: 0 });
             }
             // It may be running, and to report an end would leave it without an owner.

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Error;
 use crate::aggregation::Uploader;
 use crate::janitor::Janitor;
-use crate::launch::Preparer;
+use crate::launch::{Preparer, Shortcut};
 use crate::localizer::Localizer;
 use crate::monitoring::Meter;
 use crate::processes::{Order, Processes};
@@ -160,6 +160,8 @@ pub(crate) struct Driver {
     downloads: HashMap<FileId, CancellationToken>,
     /// For the live containers whose end somebody has asked to hear of.
     ends: HashMap<ContainerId, CancellationToken>,
+    /// Of the container that was prepared last. One that has to wait for room runs its script.
+    shortcut: Option<(ContainerId, Shortcut)>,
     shutdown_waiter: Option<(Condition, oneshot::Sender<()>)>,
 }
 
@@ -182,6 +184,7 @@ impl Driver {
             disk_threads: Arc::new(Semaphore::new(DISK_THREADS)),
             downloads: HashMap::new(),
             ends: HashMap::new(),
+            shortcut: None,
             shutdown_waiter: None,
         }
     }
@@ -246,14 +249,21 @@ impl Driver {
             Effect::Prepare(plan) => self.prepare(plan),
             Effect::Link { container, user, links } => self.link(container, user, links),
             Effect::Run { container, user, share } => {
+                let shortcut = self.shortcut.take_if(|(id, _)| *id == container).map(|(_, it)| it);
                 let past = Past::None;
-                processes.order(Order::Run { container, user: user.clone(), past, share });
+                processes.order(Order::Run {
+                    container,
+                    user: user.clone(),
+                    past,
+                    share,
+                    shortcut,
+                });
                 tracing::info!("starting {container} of {}", Escaped(&user));
             }
             Effect::Adopt { container, user, may_start, share } => {
                 tracing::info!("adopting {container} of {}", Escaped(&user));
                 let past = if may_start { Past::Unknown } else { Past::Closed };
-                processes.order(Order::Run { container, user, past, share });
+                processes.order(Order::Run { container, user, past, share, shortcut: None });
             }
             Effect::Resize(id, share) => processes.order(Order::Resize(id, share)),
             Effect::Announce(notice) => preparer.environment.services.tell(notice),
@@ -299,7 +309,11 @@ impl Driver {
             preparer.environment.services.ready_for(&plan).await;
             let _turn = threads.acquire().await;
             let outcome = preparer.prepare_on_sound_disks(&plan).await;
-            let _ = core.ask(move |node| outcome.tell(node, &plan)).await;
+            let report = move |driver: &mut Driver| {
+                driver.shortcut =
+                    outcome.tell(&mut driver.node, &plan).map(|it| (plan.container, it));
+            };
+            let _ = core.ask_driver(report).await;
         });
     }
 

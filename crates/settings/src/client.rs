@@ -56,6 +56,8 @@ pub struct RmAddresses {
     pub client: Address,
     /// By masters.
     pub scheduler: Address,
+    /// By nodes.
+    pub tracker: Address,
     /// By administrators.
     pub admin: Address,
     /// Over HTTP.
@@ -117,10 +119,11 @@ impl RmAddresses {
         let address = |single, by_id| service_address(site, id.as_deref(), &single, &by_id);
         let client = address(addresses::RM_CLIENT, addresses::HA_CLIENT)?;
         let scheduler = address(addresses::RM_SCHEDULER, addresses::HA_SCHEDULER)?;
+        let tracker = address(addresses::RM_TRACKER, addresses::HA_TRACKER)?;
         let admin = address(addresses::RM_ADMIN, addresses::HA_ADMIN)?;
         let (single, by_id) = crate::http::resource_manager_keys(site)?;
         let web = address(single, by_id)?;
-        Ok(Self { id, client, scheduler, admin, web })
+        Ok(Self { id, client, scheduler, tracker, admin, web })
     }
 }
 

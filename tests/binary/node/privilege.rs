@@ -120,6 +120,7 @@ fn the_launcher_starts_nothing_off_its_paths_or_as_root() {
             exit_record: private.join(format!("{container}.exit")),
             environment: Vec::new(),
             leftover_grace: Duration::ZERO,
+            shortcut: None,
             is_lasting: false,
             past: Past::None,
             limits: Default::default(),

@@ -84,7 +84,12 @@ impl Group {
         if let Some((path, version)) = self.part(Controller::Devices) {
             files::hide(path, version, &limits.hidden_devices)?;
         }
-        self.set_cpu(&limits.allowance)
+        // Each write takes a lock of the whole machine, and a new cgroup weighs one vcore.
+        let Allowance { cpu_weight, millicores, .. } = limits.allowance;
+        match self.part(Controller::Cpu) {
+            Some((_, Version::One)) if cpu_weight == 1 && millicores.is_none() => Ok(()),
+            _ => self.set_cpu(&limits.allowance),
+        }
     }
 
     pub(crate) fn has_memory(&self) -> bool {

@@ -165,6 +165,7 @@ mod tests {
             exit_record: format!("/local/nmPrivate/{id}.exit").into(),
             environment: Vec::new(),
             leftover_grace: Default::default(),
+            shortcut: None,
             is_lasting: false,
             past: Past::None,
             limits: Default::default(),

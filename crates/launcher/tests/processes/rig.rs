@@ -88,6 +88,7 @@ impl Job {
             exit_record: path("exit"),
             environment: vec![("PATH".into(), std::env::var("PATH").unwrap())],
             leftover_grace: Duration::ZERO,
+            shortcut: None,
             is_lasting: false,
             past: Past::None,
             limits: Default::default(),

@@ -4,6 +4,7 @@ mod environment;
 mod placing;
 mod preparation;
 mod script;
+mod shortcut;
 mod variables;
 mod work_folder;
 
@@ -19,6 +20,7 @@ use ironwool_nm_core::{LaunchPlan, Link, PreparationError};
 pub(crate) use environment::NodeEnvironment;
 use preparation::Prepared;
 pub(crate) use preparation::{Linking, Preparation};
+pub(crate) use shortcut::Shortcut;
 
 use crate::layout::{Layout, PRIVATE_MODE, at, make_folder};
 
@@ -30,10 +32,13 @@ pub(crate) struct Preparer {
 
 impl Preparer {
     /// Safe to repeat in a folder that an earlier run of the container has had its way with.
-    pub(crate) fn prepare(&self, plan: &LaunchPlan) -> Result<(), PreparationError> {
+    pub(crate) fn prepare(&self, plan: &LaunchPlan) -> Result<Option<Shortcut>, PreparationError> {
         let failed = |error: io::Error| PreparationError::Failed(error.to_string());
-        match self.fill_folders(plan).map_err(failed)? {
-            Prepared::Ready => self.reset_record(plan.container).map_err(failed),
+        let script = script::write(plan, &self.layout, &self.environment);
+        match self.fill_folders(plan, script.text).map_err(failed)? {
+            Prepared::Ready => {
+                self.reset_record(plan.container).map(|()| script.shortcut).map_err(failed)
+            }
             Prepared::Failed(why) => Err(PreparationError::Failed(why)),
             Prepared::FilesGone(numbers) => {
                 // Its user can make a caretaker say anything, and can speak only for these files.
@@ -65,7 +70,7 @@ impl Preparer {
         links.into_iter().map(|link| link.name).zip(outcomes).collect()
     }
 
-    fn fill_folders(&self, plan: &LaunchPlan) -> io::Result<Prepared> {
+    fn fill_folders(&self, plan: &LaunchPlan, script: String) -> io::Result<Prepared> {
         let layout = &self.layout;
         let (principal, folders) = layout.container_folders(&plan.user, plan.container)?;
         let preparation = Preparation {
@@ -77,7 +82,7 @@ impl Preparer {
                 true => Credentials::default().to_bytes().to_vec(),
                 false => plan.tokens.0.to_vec(),
             },
-            script: script::write(plan, layout, &self.environment),
+            script,
         };
         layout.users.have_done(principal, preparation)
     }
@@ -115,7 +120,7 @@ mod tests {
         };
         let work = layout.work_folder(&plan.user, plan.container);
         let preparer = Preparer { layout: layout.into(), environment: Default::default() };
-        (preparer.prepare(&plan), work)
+        (preparer.prepare(&plan).map(drop), work)
     }
 
     #[test]

@@ -6,21 +6,25 @@ use std::sync::Arc;
 use ironwool_nm_core::{LaunchPlan, Link, Node, PreparationError};
 use tokio::task::spawn_blocking;
 
-use super::Preparer;
+use super::{Preparer, Shortcut};
 use crate::health::Role;
 
 /// How a preparation has ended.
 pub(crate) enum Outcome {
-    Done(Result<(), PreparationError>),
+    Done(Result<Option<Shortcut>, PreparationError>),
     DisksFailed(String),
 }
 
 impl Outcome {
-    pub(crate) fn tell(self, node: &mut Node, plan: &LaunchPlan) {
+    pub(crate) fn tell(self, node: &mut Node, plan: &LaunchPlan) -> Option<Shortcut> {
+        let mut shortcut = None;
         match self {
-            Self::Done(outcome) => node.handle_prepared(plan.container, outcome),
+            Self::Done(outcome) => {
+                node.handle_prepared(plan.container, outcome.map(|it| shortcut = it))
+            }
             Self::DisksFailed(why) => node.handle_disks_failed(plan.container, &why),
         }
+        shortcut
     }
 }
 

@@ -6,9 +6,11 @@
 
 use std::path::Path;
 
+use ironwool_launcher::PID_VARIABLE;
 use ironwool_nm_core::LaunchPlan;
 
 use super::NodeEnvironment;
+use super::shortcut::Shortcut;
 use super::variables::in_export_order;
 use crate::layout::Layout;
 
@@ -16,25 +18,32 @@ const OPENS: &str = "--add-opens=java.base/java.lang=ALL-UNNAMED \
                      --add-exports=java.base/sun.net.dns=ALL-UNNAMED \
                      --add-exports=java.base/sun.net.util=ALL-UNNAMED";
 
+pub(super) struct Script {
+    pub(super) text: String,
+    pub(super) shortcut: Option<Shortcut>,
+}
+
 /// The script forks nothing: the folder is ready, and the launcher redirects the output.
-pub(super) fn write(plan: &LaunchPlan, layout: &Layout, node: &NodeEnvironment) -> String {
+pub(super) fn write(plan: &LaunchPlan, layout: &Layout, node: &NodeEnvironment) -> Script {
     let log_folder = layout.log_folder(plan.container);
     let expand = |text: &str| expand(text, &log_folder, node.add_opens);
     let defined = node.defined_for(plan, layout);
     let mut own = node.amend(&plan.launch.environment);
-    own.retain(|name, _| name != "JVM_PID" && defined.iter().all(|(taken, _)| name != taken));
+    own.retain(|name, _| name != PID_VARIABLE && defined.iter().all(|(taken, _)| name != taken));
     own.values_mut().for_each(|value| *value = expand(value));
 
     let mut lines = vec!["#!/bin/bash".to_owned(), "set -o pipefail -e".to_owned()];
     let inherited = node.whitelisted.iter().filter(|(name, _)| !own.contains_key(name));
     lines.extend(inherited.map(|(name, value)| export_exactly(name, value)));
     lines.extend(defined.iter().map(|(name, value)| export_exactly(name, value)));
-    lines.push(r#"export JVM_PID="$$""#.to_owned());
+    lines.push(format!("export {PID_VARIABLE}=\"$$\""));
     let ordered = in_export_order(&own);
     lines.extend(ordered.iter().map(|(name, value)| format!("export {name}=\"{value}\"")));
     let words: Vec<_> = plan.launch.commands.iter().map(|word| expand(word)).collect();
-    lines.push(format!("exec /bin/bash -c \"{}\"\n", words.join(" ")));
-    lines.join("\n")
+    let command = words.join(" ");
+    lines.push(format!("exec /bin/bash -c \"{command}\"\n"));
+    let shortcut = Shortcut::of(node.whitelisted.iter().chain(&defined), &own, &command);
+    Script { text: lines.join("\n"), shortcut }
 }
 
 fn export_exactly(name: &str, value: &str) -> String {
@@ -77,9 +86,18 @@ mod tests {
         };
         let disks = vec!["/one".into(), "/two".into()];
         let layout = Layout::new(&disks, &disks, 0);
-        let mut bash = Command::new("/bin/bash");
-        bash.env_clear().envs(node.whitelisted.clone()).arg("-c").arg(write(&plan, &layout, node));
-        String::from_utf8(bash.output().unwrap().stdout).unwrap().trim_end().to_owned()
+        let Script { text, shortcut } = write(&plan, &layout, node);
+        let value = printed_by(&text, node.whitelisted.clone());
+        if let Some(Shortcut { environment, command }) = shortcut {
+            assert_eq!(printed_by(&command, environment), value);
+        }
+        value
+    }
+
+    fn printed_by(command: &str, environment: Vec<(String, String)>) -> String {
+        let output =
+            Command::new("/bin/bash").env_clear().envs(environment).args(["-c", command]).output();
+        String::from_utf8(output.unwrap().stdout).unwrap().trim_end().to_owned()
     }
 
     #[test]

@@ -19,7 +19,7 @@ use crate::Error;
 use crate::containment::Containment;
 use crate::driver::Core;
 use crate::health::all_at_once;
-use crate::launch::Preparer;
+use crate::launch::{Preparer, Shortcut};
 use crate::layout::{Layout, PRELAUNCH_ERR, PRELAUNCH_OUT};
 use tails::Tails;
 
@@ -33,7 +33,13 @@ pub(crate) struct Processes(mpsc::Sender<Order>);
 
 #[derive(Debug)]
 pub(crate) enum Order {
-    Run { container: ContainerId, user: Arc<str>, past: Past, share: Share },
+    Run {
+        container: ContainerId,
+        user: Arc<str>,
+        past: Past,
+        share: Share,
+        shortcut: Option<Shortcut>,
+    },
     Resize(ContainerId, Share),
     Stop(ContainerId),
     Signal(ContainerId, Signal),
@@ -98,8 +104,8 @@ struct Speaker {
 impl Speaker {
     fn send(&self, order: Order) {
         let sent = match order {
-            Order::Run { container, user, past, share } => {
-                return self.run(container, &user, past, &share);
+            Order::Run { container, user, past, share, shortcut } => {
+                return self.run(container, &user, past, &share, shortcut);
             }
             Order::Resize(id, share) => {
                 self.requests.resize(&id.to_string(), self.containment.allowance(&share))
@@ -120,7 +126,18 @@ impl Speaker {
         }
     }
 
-    fn run(&self, id: ContainerId, user: &str, past: Past, share: &Share) {
+    fn run(
+        &self,
+        id: ContainerId,
+        user: &str,
+        past: Past,
+        share: &Share,
+        shortcut: Option<Shortcut>,
+    ) {
+        let (environment, shortcut) = match shortcut {
+            Some(Shortcut { environment, command }) => (environment, Some(command)),
+            None => (self.preparer.environment.whitelisted.clone(), None),
+        };
         let layout = &self.preparer.layout;
         let (work_folder, logs) = (layout.work_folder(user, id), layout.log_folder(id));
         let launch = Launch {
@@ -131,7 +148,8 @@ impl Speaker {
             stdout: logs.join(PRELAUNCH_OUT),
             stderr: logs.join(PRELAUNCH_ERR),
             exit_record: layout.exit_record(id),
-            environment: self.preparer.environment.whitelisted.clone(),
+            environment,
+            shortcut,
             leftover_grace: self.grace,
             is_lasting: self.is_lasting,
             past,
