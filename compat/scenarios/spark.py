@@ -104,8 +104,8 @@ def check_executor_out_of_memory(cluster):
 
 @runs_on()
 def check_lines_of_the_manual(cluster):
-    """The five lines of docs/spark.md print the sum, on `ironwool dev`."""
-    install, *lines = (HERE.parent / "docs/spark.md").read_text().split("```")[1].splitlines()[1:]
+    """The five lines of docs/frameworks.md print the sum, on `ironwool dev`."""
+    install, *lines = (HERE.parent / "docs/frameworks.md").read_text().split("```")[1].splitlines()[1:]
     expect(install == "pip install pyspark" and len(lines) == 4, f"not the five lines: {install}, {lines}")
     c = cluster()
     folders = [pyspark() / "bin", Path(ironwool()).parent, Path(shutil.which("java")).parent, "/usr/bin", "/bin"]
