@@ -20,7 +20,6 @@ from cluster import (
     QUICK_JVM,
     Daemon,
     expect,
-    free_port,
     hadoop_home,
     ironwool,
     javac,
@@ -29,8 +28,8 @@ from cluster import (
     write_site,
 )
 from downloads import copy_jars, installed, virtual_environment
-from failover import listening
 from network import is_isolated
+from zookeeper import ZooKeeper
 
 FLINK, SKEIN, TEZ = "2.3.0", "0.8.2", "0.10.5"
 FLINK_LOG = """\
@@ -163,24 +162,17 @@ def check_flink(cluster):
         expect_flink_sums(c, app, busy_task_manager(c, app, other_than=first))
 
 
-def start_zookeeper(c):
-    port, config = free_port(), c.dir / "zoo.cfg"
-    config.write_text(f"dataDir={c.dir}/zookeeper\nclientPort={port}\ntickTime=2000\nadmin.enableServer=false\n")
-    server = [str(hadoop_home() / "bin/hadoop"), "org.apache.zookeeper.server.ZooKeeperServerMain", str(config)]
-    Daemon(server, c.env(), c.dir / "zookeeper.log")
-    wait_for("ZooKeeper", lambda: listening(port))
-    return f"127.0.0.1:{port}"
-
-
 @runs_on()
 def check_flink_failover(cluster):
     """With high availability, a second JobManager takes over the first one's TaskManager and finishes the job."""
     home = flink_home()
     with isolated(cluster) as c:
+        zookeeper = ZooKeeper(c.dir)
+        zookeeper.start(c.env())
         settings = {
             "type": "zookeeper",
             "storageDir": f"file://{c.dir}/flink-state",
-            "zookeeper.quorum": start_zookeeper(c),
+            "zookeeper.quorum": f"127.0.0.1:{zookeeper.port}",
             "zookeeper.client.session-timeout": "20s",
         }
         app = start_flink(c, home, *(f"-Dhigh-availability.{key}={value}" for key, value in settings.items()))

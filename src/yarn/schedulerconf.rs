@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
+use ironwool_client::internal::web_client;
 use ironwool_model::{Escaped, KeyChanges, QueueChanges};
 use ironwool_web_client::{Error, Method, Response, Url};
 use ironwool_wire::rest::{ConfInfo, QueueChangesBody};
@@ -119,7 +120,7 @@ async fn ask(
     body: Option<&QueueChangesBody>,
 ) -> anyhow::Result<String> {
     let (client, deadline) =
-        (session.config.web_client()?, Instant::now() + patience(&session.settings));
+        (web_client(&session.config)?, Instant::now() + patience(&session.settings));
     loop {
         let mut failures = Vec::new();
         for address in session.settings.resource_managers.iter().map(|rm| &rm.web) {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use ironwool_client::model::*;
 use ironwool_client::{ClusterClient, Config};
@@ -12,28 +12,14 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
+use crate::daemons::{Process, own_host};
+use crate::waiting::eventually;
+
 const KILLS: usize = 100;
 const JOBS_AT_ONCE: usize = 3;
 const CONTAINERS: usize = 6;
-const PATIENCE: Duration = Duration::from_secs(180);
 /// The ResourceManager, and then the nodes.
 const DAEMONS: [&str; 3] = ["rm", "nm1", "nm2"];
-
-/// Killed with the test.
-struct Process(Child);
-
-impl Process {
-    fn has_exited(&mut self) -> bool {
-        self.0.try_wait().unwrap().is_some()
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 struct Cluster {
     daemons: Vec<Process>,
@@ -47,9 +33,7 @@ struct Cluster {
 impl Cluster {
     fn start(seed: u64) -> Self {
         let folder = TempDir::new().unwrap();
-        // The ResourceManager keeps its ports across a restart, so it has an address of its own.
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host = format!("127.{}.{low}.250", high | 1);
+        let host = own_host();
         for name in DAEMONS {
             let home = folder.path().join(name);
             let text = |name: &str| home.join(name).display().to_string();
@@ -105,7 +89,7 @@ impl Cluster {
     /// Replaces the jobs that have ended, each of which must have succeeded.
     fn tend_jobs(&mut self, wanted: usize) {
         for (number, mut client) in
-            Vec::from_iter(self.jobs.extract_if(.., |_, it| it.has_exited()))
+            Vec::from_iter(self.jobs.extract_if(.., |_, it| !it.is_running()))
         {
             let said = self.read(&format!("job{number}.log"));
             assert!(client.0.wait().unwrap().success(), "job {number} has failed: {said}");
@@ -127,15 +111,15 @@ impl Cluster {
     async fn strike(&mut self) {
         let (daemon, aims_at_launcher) = (self.roll(3) as usize, self.roll(2) == 0);
         let name = DAEMONS[daemon];
-        assert!(!self.daemons[daemon].has_exited(), "{name} has ended by itself");
+        assert!(self.daemons[daemon].is_running(), "{name} has ended by itself");
         let mut victim = self.daemons[daemon].0.id();
         if daemon > 0 && aims_at_launcher {
             let launcher = || launcher_of(victim);
-            eventually("the node has a launcher", || launcher().is_some()).await;
+            eventually("the node has a launcher", async || launcher().is_some()).await;
             victim = launcher().unwrap();
         }
         send(victim, Signal::KILL);
-        eventually("the daemon exits", || self.daemons[daemon].has_exited()).await;
+        eventually("the daemon exits", async || !self.daemons[daemon].is_running()).await;
         sleep(Duration::from_millis(self.roll(150))).await;
         self.daemons[daemon] = self.spawn_daemon(daemon);
     }
@@ -183,14 +167,6 @@ fn send(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
 }
 
-async fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
-        sleep(Duration::from_millis(10)).await;
-    }
-}
-
 /// The seed fixes the victims and the pauses. `KILLS_SEED` names another.
 #[tokio::test]
 async fn a_hundred_kills_lose_no_job_repeat_no_container_and_leave_no_process() {
@@ -200,7 +176,7 @@ async fn a_hundred_kills_lose_no_job_repeat_no_container_and_leave_no_process() 
         // However slow the machine is, the kills must fall among running work.
         if kill % 4 == 0 {
             let so_far = cluster.read("events").len();
-            eventually("the jobs get on", || {
+            eventually("the jobs get on", async || {
                 cluster.tend_jobs(JOBS_AT_ONCE);
                 cluster.read("events").len() > so_far
             })
@@ -210,7 +186,7 @@ async fn a_hundred_kills_lose_no_job_repeat_no_container_and_leave_no_process() 
         sleep(Duration::from_millis(cluster.roll(200))).await;
         cluster.strike().await;
     }
-    eventually("the last jobs end", || {
+    eventually("the last jobs end", async || {
         cluster.tend_jobs(0);
         cluster.jobs.is_empty()
     })
@@ -238,10 +214,10 @@ async fn a_hundred_kills_lose_no_job_repeat_no_container_and_leave_no_process() 
     println!("seed {seed}: {} jobs, {} containers", cluster.submitted, begun.len());
 
     // The daemons and a launcher for each node.
-    eventually("only the daemons are left", || cluster.processes().len() == 5).await;
+    eventually("only the daemons are left", async || cluster.processes().len() == 5).await;
     for daemon in cluster.daemons.iter_mut().rev() {
         send(daemon.0.id(), Signal::TERM);
-        eventually("a daemon exits", || daemon.has_exited()).await;
+        eventually("a daemon exits", async || !daemon.is_running()).await;
     }
-    eventually("no process is left", || cluster.processes().is_empty()).await;
+    eventually("no process is left", async || cluster.processes().is_empty()).await;
 }

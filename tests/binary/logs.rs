@@ -13,7 +13,8 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::jobs::sandbox::{Running, Sandbox, finish, sorted_lines, wait_until};
+use crate::jobs::sandbox::{Running, Sandbox, finish, sorted_lines};
+use crate::waiting::wait_until;
 
 const ENABLE: &str = "yarn.log-aggregation-enable";
 const ROOT: &str = "yarn.nodemanager.remote-app-log-dir";

@@ -2,6 +2,7 @@
 
 mod check;
 mod conf;
+mod daemons;
 mod guarded;
 mod job;
 mod jobs;
@@ -18,6 +19,7 @@ mod rest;
 mod restart;
 mod sdk;
 mod strays;
+mod waiting;
 mod waits;
 mod web;
 mod yarn;

@@ -6,7 +6,7 @@ use std::fs;
 
 use cluster::Cluster;
 
-use crate::jobs::sandbox::wait_until;
+use crate::waiting::wait_until;
 
 #[test]
 fn a_draining_node_keeps_its_files_for_the_job_says_so_and_outlasts_a_restart() {

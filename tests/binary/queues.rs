@@ -1,36 +1,26 @@
 //! Queue files as `check`, a start, `rmadmin -refreshQueues` and a reload judge them.
 
 use std::fs::{self, File};
-use std::process::{Child, Command};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ironwool_settings::write_site;
 use tempfile::TempDir;
 
+use crate::daemons::{Process, own_host};
+
 const FAIR: &str = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
 
 /// A folder of site files, and its ResourceManager once that is started.
 struct Site {
+    /// It ends before its folder goes.
+    rm: Option<Process>,
     folder: TempDir,
-    rm: Option<Child>,
-}
-
-impl Drop for Site {
-    fn drop(&mut self) {
-        if let Some(rm) = &mut self.rm {
-            let _ = rm.kill();
-            let _ = rm.wait();
-        }
-    }
 }
 
 impl Site {
-    /// Each has a loopback address of its own.
     fn new(more: &[(&str, &str)]) -> Self {
-        static SITES: AtomicU8 = AtomicU8::new(240);
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host = format!("127.{}.{low}.{}", high | 1, SITES.fetch_add(1, Ordering::Relaxed));
+        let host = own_host();
         let folder = TempDir::new().unwrap();
         let own = [
             ("hadoop.tmp.dir", folder.path().to_str().unwrap()),
@@ -73,7 +63,7 @@ impl Site {
 
     fn start(&mut self) {
         let log = File::create(self.folder.path().join("log")).unwrap();
-        self.rm = Some(self.command("resourcemanager").stderr(log).spawn().unwrap());
+        self.rm = Some(Process(self.command("resourcemanager").stderr(log).spawn().unwrap()));
         self.await_log("serving clients on");
     }
 

@@ -1,37 +1,23 @@
 //! A real ResourceManager is killed and started again on its state.
 
 use std::fs::{self, File};
-use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicU8, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
 
 use ironwool_client::model::*;
 use ironwool_client::{ClusterClient, Config};
 use rustix::process::{Pid, Rlimit, prlimit};
 use tempfile::TempDir;
 
+use crate::daemons::{Process, own_host};
 use crate::reservations::an_hour;
-
-const PATIENCE: Duration = Duration::from_secs(120);
-
-/// Killed with the test.
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
+use crate::waiting::eventually;
 
 struct Site(TempDir);
 
 impl Site {
-    /// The daemons keep their ports across a restart, so each test has a loopback address of its own.
     fn new(more: &[(&str, &str)]) -> Self {
-        static SITES: AtomicU8 = AtomicU8::new(1);
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host = format!("127.{}.{low}.{}", high | 1, SITES.fetch_add(1, Ordering::Relaxed));
+        let host = own_host();
         let folder = TempDir::new().unwrap();
         let settings = [
             ("hadoop.tmp.dir", folder.path().to_str().unwrap()),
@@ -70,14 +56,6 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         crate::strays::end_containers_on(&self.0.path().join("nm-local-dir"));
-    }
-}
-
-async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds().await {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
 

@@ -8,7 +8,8 @@ use ironwool_client::Site;
 use ironwool_client::model::{ApplicationFilter, ApplicationId, Cause, Explanation};
 use serde_json::Value;
 
-use crate::jobs::sandbox::{Sandbox, wait_until};
+use crate::jobs::sandbox::Sandbox;
+use crate::waiting::wait_until;
 
 /// A node of eight slots of 128 MiB, which is also the size of a master.
 fn cluster(settings: &[impl AsRef<str>]) -> Sandbox {

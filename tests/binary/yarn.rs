@@ -10,7 +10,6 @@ mod words;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use ironwool_client::model::{ApplicationId, Resource, Submission};
 use ironwool_client::{ClusterClient, Config, Launch};
@@ -103,7 +102,9 @@ impl Cluster {
     fn launch(&self, script: &str, submission: Submission) -> ApplicationId {
         let id = self.submit(&format!("{script}\nprintf ready >&2; exec sleep 600"), submission);
         let read = format!("logs -applicationId {id} -log_files stderr");
-        eventually("the master's start", || self.run(&read).stdout.contains("ready"));
+        crate::waiting::wait_until("the master's start", || {
+            self.run(&read).stdout.contains("ready")
+        });
         id
     }
 
@@ -132,14 +133,6 @@ impl Drop for Cluster {
         if let Some(local) = self.local.take() {
             let _ = self.runtime.block_on(local.shutdown());
         }
-    }
-}
-
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !holds() {
-        assert!(Instant::now() < deadline, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -5,13 +5,11 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use ironwool_accounts::{Accounts, check_own_user, own_user_name};
+use ironwool_hadoop_rpc::class::AUTHORIZATION;
 use ironwool_model::{Acl, Escaped, Refusal, RefusalKind, Rule, User};
 use ironwool_settings::{AccessSettings, ProxyRights, Service, ServiceRights};
 
 use crate::hosts::Hosts;
-
-/// What Java clients expect of a refused service or proxy user.
-pub(crate) const UNAUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
 
 /// Who makes a call.
 #[derive(Clone, Copy, Debug)]
@@ -209,7 +207,7 @@ impl Gate {
     }
 
     /// Refuses a visitor whom `hadoop-policy.xml` keeps from the service.
-    pub async fn admit_to_service(
+    pub(crate) async fn admit_to_service(
         &self,
         visitor: Visitor<'_>,
         service: Service,
@@ -233,7 +231,7 @@ impl Gate {
         let reason = format!(
             "{who} is not authorized for protocol {name}: see security.{name}.protocol.{list}"
         );
-        Err(self.deny(visitor, operation, RefusalKind::Other(UNAUTHORIZED.into()).because(reason)))
+        Err(self.deny(visitor, operation, RefusalKind::Other(AUTHORIZATION.into()).because(reason)))
     }
 
     /// Refuses a visitor who may not act for `other`. Tools search for the first words of both
@@ -253,7 +251,7 @@ impl Gate {
                  hadoop.proxyuser.{user}.users and .groups"
             ),
         };
-        Err(self.deny(visitor, "doAs", RefusalKind::Other(UNAUTHORIZED.into()).because(reason)))
+        Err(self.deny(visitor, "doAs", RefusalKind::Other(AUTHORIZATION.into()).because(reason)))
     }
 
     pub(crate) fn deny(&self, visitor: Visitor<'_>, operation: &str, refusal: Refusal) -> Refusal {

@@ -3,13 +3,13 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use ironwool_hadoop_rpc::class::AUTHORIZATION;
 use ironwool_hadoop_rpc::{Caller, Check, Guard, MethodName};
 use ironwool_kerberos::{canonical_host, names_any_host, with_host, with_realm};
 use ironwool_model::RefusalKind;
 use ironwool_settings::SecuritySettings;
 use ironwool_wire::exception_of;
 
-use crate::gate::UNAUTHORIZED;
 use crate::{Gate, Proof, Visitor};
 
 /// The gate of the tracker port.
@@ -57,7 +57,7 @@ impl Guard for NodeGate {
                 shown.unwrap_or(&caller.user)
             );
             let visitor = Visitor { user: &caller.user, address, proof: Proof::Login };
-            let refusal = RefusalKind::Other(UNAUTHORIZED.into()).because(reason);
+            let refusal = RefusalKind::Other(AUTHORIZATION.into()).because(reason);
             Err(exception_of(gate.deny(visitor, "connect", refusal)))
         }))
     }

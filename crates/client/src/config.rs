@@ -5,13 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ironwool_hadoop_rpc::{ClientBuilder, Login};
+use ironwool_hadoop_rpc::Login;
 use ironwool_model::Token;
 use ironwool_settings::{ClientSettings, Site};
-use ironwool_web_client::WebClient;
 
 use crate::identity::Identity;
-use crate::{Error, Result, connect};
+use crate::{Error, Result};
 
 pub(crate) type OnRetry = Arc<dyn Fn(&Error, Duration) + Send + Sync>;
 
@@ -114,28 +113,14 @@ impl Config {
         Ok(self)
     }
 
-    /// Where Kerberos tickets come from, if the site uses them and there are any.
-    pub fn login(&self) -> Option<&Login> {
-        self.identity.login()
+    /// Whether the site uses Kerberos, and there is a ticket or a keytab.
+    pub fn has_ticket(&self) -> bool {
+        self.identity.login().is_some()
     }
 
     /// The user who acts for the configuration's user, if that is another.
-    pub fn real_user(&self) -> Option<&str> {
+    pub(crate) fn real_user(&self) -> Option<&str> {
         self.identity.proxy_of(&self.user)
-    }
-
-    /// A client of the cluster's web servers, with this user, these tickets and the site's TLS.
-    pub fn web_client(&self) -> Result<WebClient> {
-        let own = self.real_user().unwrap_or(&self.user);
-        let client = WebClient::new(&self.settings.web, own, self.login().cloned())
-            .map_err(|why| Error::Settings(format!("cannot make an HTTP client: {why}")))?;
-        Ok(if self.real_user().is_some() { client.acting_for(&self.user) } else { client })
-    }
-
-    /// A client of any other Hadoop server, with this user, these tickets and the site's timeouts
-    /// and protection. Under Kerberos it still needs the server's principal.
-    pub fn rpc_client(&self, addresses: impl IntoIterator<Item = String>) -> ClientBuilder {
-        connect::builder(self, addresses, &self.user)
     }
 
     /// Presents a token from [`ClusterClient::delegation_token`](crate::ClusterClient::delegation_token)

@@ -44,12 +44,14 @@ pub(crate) fn to_history_server(config: &Config) -> Option<Client> {
         name: config.settings.security.timeline_server.clone(),
         pattern: None,
     };
-    Some(config.rpc_client([address]).server_principal(principal).build())
+    Some(builder(config, [address], &config.user).server_principal(principal).build())
 }
 
 /// To one ResourceManager. It neither tries again nor fails over.
 pub(crate) fn only_once(config: &Config, address: &Address) -> Client {
-    config.rpc_client([address.to_string()]).server_principal(resource_manager(config)).build()
+    builder(config, [address.to_string()], &config.user)
+        .server_principal(resource_manager(config))
+        .build()
 }
 
 pub(crate) fn to_node(config: &Config, node: &NodeId, attempt: AttemptId, token: &Token) -> Client {
@@ -63,8 +65,9 @@ pub(crate) fn node_retry(config: &Config) -> RetryPolicy {
 
 /// With service authorization on, Apache turns down a protocol that its policy does not list.
 pub(crate) fn peer_lacks_protocol(error: &CallError) -> bool {
-    const NOT_AUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
-    [class::NO_SUCH_PROTOCOL, class::NO_SUCH_METHOD, NOT_AUTHORIZED].iter().any(|one| error.is(one))
+    [class::NO_SUCH_PROTOCOL, class::NO_SUCH_METHOD, class::AUTHORIZATION]
+        .iter()
+        .any(|one| error.is(one))
 }
 
 fn to_active(config: &Config, user: &str, port: fn(&RmAddresses) -> &Address) -> ClientBuilder {

@@ -129,6 +129,12 @@
 //!
 //! Every call needs a [Tokio](https://tokio.rs) runtime. Each [`Error`] displays as one line that
 //! names the cause and the address tried.
+//!
+//! # What stays as it is
+//!
+//! Later releases keep what these pages show. Of [`Site`] that is its constructors, `set` and `with`.
+//! The structs in [`model`] follow YARN's messages and gain fields with them, so build one with
+//! `..Default::default()` or its constructor, and take one apart with `..`.
 
 #![warn(missing_docs)]
 
@@ -138,6 +144,8 @@ mod config;
 mod connect;
 mod error;
 mod identity;
+#[doc(hidden)]
+pub mod internal;
 mod launch;
 mod logs;
 mod master;
@@ -147,7 +155,6 @@ mod tokens;
 
 pub use bytes::Bytes;
 pub use ironwool_settings::Site;
-pub use ironwool_web_client::WebClient;
 
 pub use admin::AdminClient;
 pub use cluster::ClusterClient;

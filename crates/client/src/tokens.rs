@@ -59,10 +59,7 @@ pub(crate) fn for_resource_manager(held: &Credentials) -> Option<(String, Token)
 }
 
 pub(crate) fn credentials_of(context: &LaunchContext) -> Result<Credentials> {
-    if context.tokens.0.is_empty() {
-        return Ok(Credentials::default());
-    }
-    Credentials::from_bytes(&context.tokens.0).map_err(|why| {
+    Credentials::from_optional_bytes(&context.tokens.0).map_err(|why| {
         Error::Invalid(format!("the master's tokens are not a credentials file: {why}"))
     })
 }

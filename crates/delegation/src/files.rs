@@ -15,10 +15,7 @@ pub fn read_credentials(paths: &[impl AsRef<Path>]) -> io::Result<Credentials> {
             io::Error::new(cause.kind(), format!("cannot read the credentials in {name}: {cause}"))
         })?;
         // A node gives a container without credentials an empty file.
-        if bytes.is_empty() {
-            continue;
-        }
-        let found = Credentials::from_bytes(&bytes).map_err(|why| {
+        let found = Credentials::from_optional_bytes(&bytes).map_err(|why| {
             let message = format!("{name} is not a credentials file: {why}");
             io::Error::new(io::ErrorKind::InvalidData, message)
         })?;

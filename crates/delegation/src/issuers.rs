@@ -10,15 +10,13 @@ use ironwool_hadoop_rpc::{
 use ironwool_model::Timestamp;
 use ironwool_settings::IssuerSettings;
 use ironwool_web_client::WebClient;
-use ironwool_wire::{ApplicationClient, from_rpc_token};
+use ironwool_wire::{ApplicationClient, YARN_EXCEPTION, from_rpc_token};
 
 use crate::protocols::{HistoryClient, NameNodeClient, TokenRequest};
 use crate::web::Operation;
 use crate::{Error, Kind, routes};
 
 const LONGEST_CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const YARN_EXCEPTION: &str = "org.apache.hadoop.yarn.exceptions.YarnException";
-const NOT_AUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
 
 /// Calls the issuers of tokens as one user. It connects anew for each call, and tries each of a
 /// service's servers once.
@@ -84,7 +82,7 @@ impl Issuers {
         let get = async {
             let request = TokenRequest { renewer: renewer.to_owned() };
             let token = self.namenode(service)?.token(request).await;
-            token.map_err(|error| match error.is(NOT_AUTHORIZED) {
+            token.map_err(|error| match error.is(class::AUTHORIZATION) {
                 true => Error::refused(error),
                 false => judge(error),
             })

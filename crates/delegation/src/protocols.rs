@@ -1,20 +1,7 @@
 //! The three calls for tokens, which have the same messages in every protocol that has them.
 
-use ironwool_hadoop_rpc::Token;
+use ironwool_hadoop_rpc::{Token, TokenMessage};
 use prost::Message;
-
-#[derive(Message)]
-#[prost(skip_debug)]
-pub(crate) struct TokenMessage {
-    #[prost(bytes = "vec", required, tag = "1")]
-    identifier: Vec<u8>,
-    #[prost(bytes = "vec", required, tag = "2")]
-    password: Vec<u8>,
-    #[prost(string, required, tag = "3")]
-    kind: String,
-    #[prost(string, required, tag = "4")]
-    service: String,
-}
 
 #[derive(Message)]
 #[prost(skip_debug)]
@@ -37,20 +24,13 @@ pub(crate) struct Expiry {
 
 impl From<Option<Token>> for AboutToken {
     fn from(token: Option<Token>) -> Self {
-        let message = |Token { identifier, password, kind, service }| TokenMessage {
-            identifier,
-            password,
-            kind,
-            service,
-        };
-        Self { token: token.map(message) }
+        Self { token: token.map(Into::into) }
     }
 }
 
 impl From<AboutToken> for Option<Token> {
     fn from(about: AboutToken) -> Self {
-        let TokenMessage { identifier, password, kind, service } = about.token?;
-        Some(Token { identifier, password, kind, service })
+        about.token.map(Into::into)
     }
 }
 

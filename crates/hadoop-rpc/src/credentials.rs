@@ -37,6 +37,11 @@ impl Credentials {
         }
     }
 
+    /// As [`Self::from_bytes`], but no bytes at all are no credentials, as in a launch context.
+    pub fn from_optional_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
+        if bytes.is_empty() { Ok(Self::default()) } else { Self::from_bytes(bytes) }
+    }
+
     /// A credentials file in the Writable format, which every version of Hadoop reads.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut writer = Writer::default();
@@ -118,9 +123,7 @@ impl Credentials {
             .map_err(|error| DecodeError::new(error.to_string()))?;
         let mut credentials = Self::default();
         for entry in stored.tokens {
-            let StoredToken { identifier, password, kind, service } =
-                entry.token.unwrap_or_default();
-            credentials.add_token(entry.alias, Token { identifier, password, kind, service });
+            credentials.add_token(entry.alias, entry.token.unwrap_or_default().into());
         }
         for entry in stored.secrets {
             credentials.add_secret(entry.alias, entry.secret.unwrap_or_default());
@@ -137,6 +140,7 @@ impl fmt::Debug for Credentials {
 }
 
 #[derive(Message)]
+#[prost(skip_debug)]
 struct Stored {
     #[prost(message, repeated, tag = "1")]
     tokens: Vec<StoredEntry>,
@@ -145,17 +149,20 @@ struct Stored {
 }
 
 #[derive(Message)]
+#[prost(skip_debug)]
 struct StoredEntry {
     #[prost(string, required, tag = "1")]
     alias: String,
     #[prost(message, optional, tag = "2")]
-    token: Option<StoredToken>,
+    token: Option<TokenMessage>,
     #[prost(bytes = "vec", optional, tag = "3")]
     secret: Option<Vec<u8>>,
 }
 
+/// A [`Token`] as a field of a protobuf message.
 #[derive(Message)]
-struct StoredToken {
+#[prost(skip_debug)]
+pub struct TokenMessage {
     #[prost(bytes = "vec", required, tag = "1")]
     identifier: Vec<u8>,
     #[prost(bytes = "vec", required, tag = "2")]
@@ -164,4 +171,16 @@ struct StoredToken {
     kind: String,
     #[prost(string, required, tag = "4")]
     service: String,
+}
+
+impl From<Token> for TokenMessage {
+    fn from(Token { identifier, password, kind, service }: Token) -> Self {
+        Self { identifier, password, kind, service }
+    }
+}
+
+impl From<TokenMessage> for Token {
+    fn from(TokenMessage { identifier, password, kind, service }: TokenMessage) -> Self {
+        Self { identifier, password, kind, service }
+    }
 }

@@ -6,6 +6,8 @@ use std::fmt;
 pub mod class {
     /// The caller may not do this, or may not authenticate this way.
     pub const ACCESS_CONTROL: &str = "org.apache.hadoop.security.AccessControlException";
+    /// `hadoop-policy.xml` or the rules for proxy users keep the caller out.
+    pub const AUTHORIZATION: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
     /// The request could not be decoded or converted.
     pub const ILLEGAL_ARGUMENT: &str = "java.lang.IllegalArgumentException";
     /// The token is unknown, expired or malformed.

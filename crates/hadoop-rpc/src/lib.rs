@@ -81,7 +81,7 @@ pub mod writable;
 
 pub use caller::{Authentication, Caller};
 pub use client::{CallError, Client, ClientBuilder, Retry, RetryPolicy};
-pub use credentials::Credentials;
+pub use credentials::{Credentials, TokenMessage};
 pub use exception::{RemoteException, class};
 pub use ironwool_kerberos::{Acceptor, Login, NameRules, Protection};
 pub use protocol::Protocol;

@@ -53,7 +53,7 @@ impl Kerberos {
     }
 
     /// Whether the site uses Kerberos.
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         !matches!(self, Self::Off)
     }
 }

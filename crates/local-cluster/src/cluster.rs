@@ -44,8 +44,8 @@ impl Builder {
         }
         let folder = Folder::create()?;
         let mut properties = Properties::new(folder.path(), self.nodes, self.stated)?;
-        let settings = RmSettings::from_site(&properties.site())?;
-        let rm = ResourceManager::start(settings).await.map_err(Error::ResourceManager)?;
+        let settings = RmSettings::from_site(&properties.site()).map_err(Error::settings)?;
+        let rm = ResourceManager::start(settings).await.map_err(Error::resource_manager)?;
         let at = rm.addresses();
         properties.set_addresses([&at.client, &at.scheduler, &at.tracker, &at.admin, &at.web]);
 
@@ -97,27 +97,17 @@ impl LocalCluster {
         &self.site
     }
 
-    /// Where the ResourceManager takes clients' calls.
-    pub fn client_address(&self) -> &Address {
-        &self.rm.addresses().client
-    }
-
     /// The ResourceManager's web server.
     pub fn web_address(&self) -> &Address {
         &self.rm.addresses().web
-    }
-
-    /// The nodes' web servers.
-    pub fn node_web_addresses(&self) -> impl Iterator<Item = &Address> {
-        self.nodes.iter().map(NodeManager::web_address)
     }
 
     /// Waits until an error has ended one of the daemons.
     pub async fn stopped(&self) -> Error {
         let nodes = select_all(self.nodes.iter().map(|node| Box::pin(node.stopped())));
         tokio::select! {
-            error = self.rm.stopped() => Error::ResourceManager(error),
-            (error, ..) = nodes => Error::NodeManager(error),
+            error = self.rm.stopped() => Error::resource_manager(error),
+            (error, ..) = nodes => Error::node_manager(error),
         }
     }
 
@@ -129,7 +119,7 @@ impl LocalCluster {
     }
 
     async fn start_nodes(&mut self, program: &Path, count: usize) -> Result<(), Error> {
-        let mut settings = NmSettings::from_site(&self.site)?;
+        let mut settings = NmSettings::from_site(&self.site).map_err(Error::settings)?;
         for finding in &settings.findings {
             tracing::warn!(target: "settings", "{finding}");
         }
@@ -147,10 +137,10 @@ impl LocalCluster {
             settings.local_dirs = vec![home.join("local")];
             settings.log_dirs = vec![home.join("logs")];
             let node = NodeManager::start(settings.clone(), program).await;
-            self.nodes.push(node.map_err(Error::NodeManager)?);
+            self.nodes.push(node.map_err(Error::node_manager)?);
         }
         for node in &self.nodes {
-            node.registered().await.map_err(Error::NodeManager)?;
+            node.registered().await.map_err(Error::node_manager)?;
         }
         Ok(())
     }

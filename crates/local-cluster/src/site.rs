@@ -106,7 +106,7 @@ impl Properties {
             files.entry(file_of(key)).or_default().push((key, value));
         }
         for (name, properties) in files {
-            write_site(&folder.join(name), properties)?;
+            write_site(&folder.join(name), properties).map_err(Error::settings)?;
         }
         Ok(())
     }

@@ -41,7 +41,7 @@ impl JobClient {
     pub fn new(conf: &JobConf, mut config: Config) -> Result<Self> {
         let (credentials, is_secure) = (credentials::gather(conf)?, conf.is_secure()?);
         let token = |kind| credentials.token_of_kind(kind).filter(|_| is_secure);
-        if let Some(token) = token(DELEGATION_TOKEN_KIND).filter(|_| config.login().is_none()) {
+        if let Some(token) = token(DELEGATION_TOKEN_KIND).filter(|_| !config.has_ticket()) {
             config = config.delegation_token(from_rpc_token(token));
         }
         let cluster = ClusterClient::new(&config);
@@ -125,7 +125,7 @@ impl JobClient {
         let renewer = self.cluster.token_renewer().await?;
         let reply = match history.token(pb::TokenRequest { renewer }).await {
             // Without a ticket none can be had, and the job may never need it.
-            Err(_) if self.config.login().is_none() => return Ok(()),
+            Err(_) if !self.config.has_ticket() => return Ok(()),
             reply => reply?,
         };
         let (rpc, by_ip) =
@@ -146,8 +146,7 @@ impl JobClient {
 
 fn builder(address: &str, config: &Config, settings: &ClientSettings) -> ClientBuilder {
     let rpc = &settings.rpc;
-    config
-        .rpc_client([address.to_owned()])
+    ironwool_client::internal::rpc_client(config, address)
         .connect_timeout(rpc.connect_timeout.min(LONGEST_CONNECT_TIMEOUT))
         .call_timeout(rpc.call_timeout.unwrap_or(CALL_TIMEOUT))
 }

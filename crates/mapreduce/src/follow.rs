@@ -142,7 +142,7 @@ pub(crate) fn filter(conf: &JobConf) -> Result<fn(Ending) -> bool> {
 }
 
 /// What to change, if diagnostics show a known mistake in a cluster's settings.
-pub fn remedy_for(diagnostics: &str) -> Option<&'static str> {
+fn remedy_for(diagnostics: &str) -> Option<&'static str> {
     let has = |parts: &[&str]| parts.iter().all(|part| diagnostics.contains(part));
     if has(&["InvalidAuxServiceException", "mapreduce_shuffle"]) {
         Some(

@@ -191,7 +191,7 @@ impl Job<'_> {
     }
 
     /// What went wrong in an attempt.
-    pub async fn diagnostics(&mut self, attempt: AttemptId) -> Result<Option<Vec<String>>> {
+    pub(crate) async fn diagnostics(&mut self, attempt: AttemptId) -> Result<Option<Vec<String>>> {
         let reply = ask!(self.diagnostics(about_attempt(attempt)));
         Ok(reply.map(|reply| reply.diagnostics))
     }
@@ -264,10 +264,9 @@ fn report_in(
 
 /// The history server wraps the exception in another.
 fn is_refusal(error: &CallError) -> bool {
-    const NOT_AUTHORIZED: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
     let is_wrapped =
         error.remote().is_some_and(|remote| remote.summary().contains("AccessControlException"));
-    is_wrapped || error.is(class::ACCESS_CONTROL) || error.is(NOT_AUTHORIZED)
+    is_wrapped || error.is(class::ACCESS_CONTROL) || error.is(class::AUTHORIZATION)
 }
 
 fn about(job: JobId) -> pb::AboutJob {

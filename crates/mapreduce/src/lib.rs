@@ -45,7 +45,7 @@ pub use client::JobClient;
 pub use conf::JobConf;
 pub use counters::{Counter, CounterGroup, Counters};
 pub use error::{Error, Result};
-pub use follow::{News, remedy_for};
+pub use follow::News;
 pub use ids::{AttemptId, InvalidId, JobId, TaskKind};
 pub use job::{Job, Source};
 pub use report::{AttemptEnd, Ending, JobReport, JobState, Priority, TaskReport, TaskState};

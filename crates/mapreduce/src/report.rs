@@ -175,7 +175,7 @@ pub enum Ending {
 
 impl Ending {
     /// Whether the attempt failed.
-    pub fn is_failure(self) -> bool {
+    pub(crate) fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::TaskFailed)
     }
 }

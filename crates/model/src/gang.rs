@@ -14,6 +14,7 @@ pub struct Gang {
 
 /// Why an application's tags describe no gang.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum InvalidGang {
     /// What follows the tag's `=` is no size.
     #[error("The tag {0:?} must be {TAG} or {TAG}=N, where N is from 1 to {max}", max = Gang::MAX_SIZE)]

@@ -4,7 +4,6 @@ use crate::{ApplicationId, ContainerId, ExitStatus, LogAggregationStatus};
 
 const POLICY_PACKAGE: &str =
     "org.apache.hadoop.yarn.server.nodemanager.containermanager.logaggregation.";
-const KILLED_FOR_EXCESS_LOGS: i32 = -109;
 
 /// How far one node has come with an application's logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +80,7 @@ impl ContainerPolicy {
             Self::Failed => has_failed,
             Self::MastersOrFailed => is_master || has_failed,
             Self::FailedOrKilled => status != 0,
-            Self::WithinSizeLimit => status != KILLED_FOR_EXCESS_LOGS,
+            Self::WithinSizeLimit => status != ExitStatus::EXCEEDED_LOG_LIMIT.0,
             Self::Sample { rate, minimum } => {
                 let sampled_up_to = |counter: i64| (counter as f64 * rate).floor();
                 is_master

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ironwool_model::{Escaped, ExitStatus, LaunchContext, LocalResource};
+use ironwool_model::{Escaped, ExitStatus, LaunchContext, LocalResource, is_variable_name};
 
 use crate::life::LAUNCH_FAILED;
 
@@ -79,11 +79,6 @@ pub(crate) fn check_files(
         }
     }
     Ok(())
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn link_name_fault(name: &str) -> Option<&'static str> {

@@ -18,7 +18,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Error;
-use crate::disks::Claim;
+use crate::claim::Claim;
 use crate::driver::{Core, Workers};
 use crate::handle::NodeHandle;
 use crate::health::Health;
@@ -27,7 +27,7 @@ use crate::layout::Layout;
 use crate::monitoring::Watched;
 use crate::processes::LauncherEnd;
 use crate::recovery::supervisors;
-use crate::service::Service;
+use crate::rpc::Service;
 use crate::services::Services;
 use crate::startup::{self, RPC_KEY, Ready};
 use crate::tracker::Tracker;

@@ -21,10 +21,10 @@
 
 mod aggregation;
 mod children;
+mod claim;
 mod containment;
 mod credentials;
 mod daemon;
-mod disks;
 mod driver;
 mod error;
 mod handle;
@@ -40,7 +40,7 @@ mod monitoring;
 mod own_marks;
 mod processes;
 mod recovery;
-mod service;
+mod rpc;
 mod services;
 mod startup;
 mod tracker;

@@ -13,8 +13,8 @@ use tokio::sync::Notify;
 
 use crate::Error;
 use crate::aggregation::{self, Leftover, Note, Uploader};
+use crate::claim::{self, Claim};
 use crate::containment::Containment;
-use crate::disks::{self, Claim};
 use crate::driver::{Clock, Core, Driver, Workers};
 use crate::health::Role;
 use crate::janitor::Janitor;
@@ -51,7 +51,7 @@ pub(crate) fn get_ready(
     let containment = Containment::establish(settings)?;
     containment.hand_to(&mut launcher);
     let (users, launcher) = users::take_office(program, settings, launcher)?;
-    let (mut layout, mut claim) = disks::claim(settings)?;
+    let (mut layout, mut claim) = claim::claim(settings)?;
     layout.users = users;
     let Inheritance { snapshot, continuity, mut ports, lost_records, store } =
         Inheritance::read(settings.recovery.as_ref(), &layout)?;

@@ -58,9 +58,9 @@ pub(crate) struct Tracker {
     response_id: Option<i32>,
     /// A heartbeat that may or may not have arrived.
     unanswered: Option<Heartbeat>,
-    /// `None` once this ResourceManager has turned out to have no long poll.
     /// A registration is under way, and may have arrived.
     is_registering: bool,
+    /// `None` once this ResourceManager has turned out to have no long poll.
     orders: Option<OrdersClient>,
     poll: Option<Poll>,
     herald: Herald,

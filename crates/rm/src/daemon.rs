@@ -15,10 +15,11 @@ use ironwool_web::{Security, SetupError};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::ports::{Port, ServicePorts};
 use crate::rpc;
 use crate::seat::Seat;
 use crate::succession::Succession;
-use crate::term::{Port, ServicePorts, Term, reason_in};
+use crate::term::{Term, reason_in};
 
 const OPEN_ZOOKEEPER: &str = "the state in ZooKeeper, with the keys of all tokens, is open to \
     whoever reaches it: set hadoop.zk.auth to digest:NAME:PASSWORD, and leave hadoop.zk.acl unset";

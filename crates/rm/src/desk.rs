@@ -49,6 +49,18 @@ impl Desk {
         self.store.standing() == Standing::Assured
     }
 
+    /// Reads site files as they are now, off the runtime's workers. A refusal opens with `consequence`.
+    pub(crate) async fn read_again<T: Send + 'static>(
+        &self,
+        consequence: &str,
+        read: fn(&RmSettings) -> Result<T, ironwool_settings::Error>,
+    ) -> Result<T, Refusal> {
+        let settings = self.settings.clone();
+        let fresh = tokio::task::spawn_blocking(move || read(&settings)).await;
+        let refuse = |why| RefusalKind::General.because(format!("{consequence}: {why}"));
+        fresh.map_err(|_| stopping())?.map_err(refuse)
+    }
+
     /// Looks up the user's groups, which must not happen on the core's task.
     pub(crate) async fn visit(&self, user: &str, address: IpAddr) -> Visit {
         Visit {

@@ -109,9 +109,6 @@ fn master_context(launch: &MasterLaunch) -> Result<LaunchContext, String> {
 
 /// The credentials that came with a launch context.
 pub(crate) fn credentials(context: &LaunchContext) -> Result<Credentials, String> {
-    if context.tokens.0.is_empty() {
-        return Ok(Credentials::default());
-    }
-    Credentials::from_bytes(&context.tokens.0)
+    Credentials::from_optional_bytes(&context.tokens.0)
         .map_err(|why| format!("The master's tokens are not a credentials file: {why}"))
 }

@@ -17,6 +17,7 @@ mod launch;
 mod monitoring;
 mod operations;
 mod own_tokens;
+mod ports;
 mod queues;
 mod racks;
 mod renewer;

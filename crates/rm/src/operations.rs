@@ -8,15 +8,14 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use ironwool_model::{
     Decommission, DrainLimit, Escaped, NodeAction, NodeRefresh, NodeRegistration, NodeWelcome,
-    Refusal, RefusalKind,
+    Refusal,
 };
 use ironwool_rm_core::{Departure, HostAddresses};
-use ironwool_settings::{Error, RmSettings};
+use ironwool_settings::RmSettings;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use crate::desk::Desk;
-use crate::event_loop::stopping;
 
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(10);
 const LOOKUPS_AT_ONCE: usize = 32;
@@ -63,8 +62,9 @@ pub(crate) async fn refresh_nodes(desk: Desk, refresh: NodeRefresh) -> Result<()
             return desk.core.ask(|cluster| cluster.force_decommission()).await;
         }
     };
-    let (rules, findings) =
-        read(&desk, "The lists of nodes stay as they were", RmSettings::fresh_membership).await?;
+    let (rules, findings) = desk
+        .read_again("The lists of nodes stay as they were", RmSettings::fresh_membership)
+        .await?;
     findings.iter().for_each(|finding| tracing::warn!(target: "settings", "{finding}"));
     let mut addresses = HostAddresses::new();
     for _ in 0..if rules.lists.has_addresses() { MAX_LOOKUP_ROUNDS } else { 0 } {
@@ -87,26 +87,15 @@ pub(crate) async fn refresh_nodes(desk: Desk, refresh: NodeRefresh) -> Result<()
 
 pub(crate) async fn refresh_node_sizes(desk: Desk) -> Result<(), Refusal> {
     let _turn = TURN.lock().await;
-    let sizes = read(&desk, "The nodes keep their sizes", RmSettings::fresh_node_sizes).await?;
+    let sizes = desk.read_again("The nodes keep their sizes", RmSettings::fresh_node_sizes).await?;
     desk.core.ask(|cluster| cluster.refresh_node_sizes(sizes)).await
 }
 
 pub(crate) async fn refresh_max_priority(desk: Desk) -> Result<(), Refusal> {
     let _turn = TURN.lock().await;
     let unchanged = "The highest priority stays as it was";
-    let priority = read(&desk, unchanged, RmSettings::fresh_max_priority).await?;
+    let priority = desk.read_again(unchanged, RmSettings::fresh_max_priority).await?;
     desk.core.ask(move |cluster| cluster.set_max_priority(priority)).await
-}
-
-async fn read<T: Send + 'static>(
-    desk: &Desk,
-    consequence: &str,
-    fresh: fn(&RmSettings) -> Result<T, Error>,
-) -> Result<T, Refusal> {
-    let settings = desk.settings.clone();
-    let read = tokio::task::spawn_blocking(move || fresh(&settings)).await;
-    read.map_err(|_| stopping())?
-        .map_err(|why| RefusalKind::General.because(format!("{consequence}: {why}")))
 }
 
 async fn with_addresses(host: Arc<str>) -> (Arc<str>, Vec<IpAddr>) {

@@ -11,7 +11,8 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::desk::Desk;
-use crate::event_loop::stopping;
+
+pub(crate) const UNCHANGED: &str = "The queues stay as they were";
 
 /// A change is acted on once the file has stood still for this long, so none is read half-written.
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -22,15 +23,13 @@ static TURN: Mutex<()> = Mutex::const_new(());
 /// Applies all of the site's queue file as it is now, or none of it.
 pub(crate) async fn refresh(desk: Desk) -> Result<(), Refusal> {
     let _turn = TURN.lock().await;
-    let refuse = |why| RefusalKind::General.because(format!("The queues stay as they were: {why}"));
+    let refuse = |why| RefusalKind::General.because(format!("{UNCHANGED}: {why}"));
     if desk.settings.queue_source.store().is_some() {
         let why = "The queues are changed through scheduler-conf, and not by their file: see \
                    yarn.scheduler.configuration.store.class";
         return Err(RefusalKind::General.because(why));
     }
-    let settings = desk.settings.clone();
-    let read = tokio::task::spawn_blocking(move || settings.with_fresh_queues());
-    let fresh = read.await.map_err(|_| stopping())?.map_err(refuse)?;
+    let fresh = desk.read_again(UNCHANGED, RmSettings::with_fresh_queues).await?;
     let (rules, root) = (fresh.scheduling, fresh.queues);
     let applied = desk.core.ask(move |cluster| cluster.refresh_queues(rules, root)).await?;
     let locate =
@@ -81,7 +80,7 @@ async fn follow(desk: Desk, path: PathBuf, mut tried: FileStamp) {
             tried = stamp;
             if stamp.is_missing() {
                 let file = path.display();
-                tracing::error!(target: "settings", "The queues stay as they were: {file} is gone");
+                tracing::error!(target: "settings", "{UNCHANGED}: {file} is gone");
             } else if let Err(refusal) = refresh(desk.clone()).await {
                 tracing::error!(target: "settings", "{}", refusal.message);
             }

@@ -11,8 +11,9 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::daemon::log_warnings;
+use crate::ports::ServicePorts;
 use crate::seat::Seat;
-use crate::term::{ServicePorts, Term};
+use crate::term::Term;
 
 pub(crate) struct Succession {
     pub(crate) seat: Arc<Seat>,

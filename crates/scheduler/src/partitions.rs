@@ -90,11 +90,6 @@ impl Scheduler {
         Ok(())
     }
 
-    /// A node's label. It is empty if the node has none, or is gone.
-    pub fn node_partition(&self, node: NodeKey) -> &str {
-        self.cluster.nodes.get(node).map_or("", |node| self.label(node.partition))
-    }
-
     /// The slot that the label had before, or one that nothing refers to any more, or a new one.
     fn new_partition(&mut self, label: &str) -> Result<PartitionKey, PartitionError> {
         let vacant =

@@ -10,13 +10,14 @@ macro_rules! yarn {
     };
 }
 
-const GENERAL: &str = yarn!("YarnException");
+/// The class of a refusal that has no class of its own.
+pub const YARN_EXCEPTION: &str = yarn!("YarnException");
 
 /// A kind is written as its first row, and read from any.
 const CLASSES: &[(RefusalKind, &str)] = &[
-    (RefusalKind::General, GENERAL),
-    (RefusalKind::Io, "java.io.IOException"),
-    (RefusalKind::IllegalArgument, "java.lang.IllegalArgumentException"),
+    (RefusalKind::General, YARN_EXCEPTION),
+    (RefusalKind::Io, class::IO),
+    (RefusalKind::IllegalArgument, class::ILLEGAL_ARGUMENT),
     (RefusalKind::AccessDenied, "java.security.AccessControlException"),
     (RefusalKind::AccessDenied, class::ACCESS_CONTROL),
     (RefusalKind::InvalidToken, class::INVALID_TOKEN),
@@ -46,9 +47,11 @@ const CLASSES: &[(RefusalKind, &str)] = &[
 /// starts with the class of its cause.
 pub fn exception_of(refusal: Refusal) -> RemoteException {
     let Refusal { kind, message } = refusal;
-    let class = CLASSES.iter().find(|row| row.0 == kind).map_or(GENERAL, |row| row.1);
+    let class = CLASSES.iter().find(|row| row.0 == kind).map_or(YARN_EXCEPTION, |row| row.1);
     match kind {
-        RefusalKind::AccessDenied => RemoteException::new(GENERAL, format!("{class}: {message}")),
+        RefusalKind::AccessDenied => {
+            RemoteException::new(YARN_EXCEPTION, format!("{class}: {message}"))
+        }
         RefusalKind::Other(class) => RemoteException::new(class, message),
         _ => RemoteException::new(class, message),
     }
@@ -61,7 +64,7 @@ pub fn refusal_of(exception: &RemoteException) -> Refusal {
 
 pub(crate) fn refusal_from(class: &str, message: &str) -> Refusal {
     let message = message.split_once("\n\tat ").map_or(message, |(message, _trace)| message);
-    if class == GENERAL
+    if class == YARN_EXCEPTION
         && let Some((cause, why)) = message.split_once(": ")
         && kind_of(cause) == RefusalKind::AccessDenied
     {
@@ -99,7 +102,7 @@ mod tests {
     fn a_stack_trace_is_dropped() {
         let message =
             "org.apache.hadoop.security.AccessControlException: not\nbob\n\tat a.B.c(B.java:1)\n";
-        let refusal = refusal_of(&RemoteException::new(GENERAL, message));
+        let refusal = refusal_of(&RemoteException::new(YARN_EXCEPTION, message));
         assert_eq!(refusal, RefusalKind::AccessDenied.because("not\nbob"));
     }
 }

@@ -21,7 +21,7 @@ mod pb {
 }
 
 pub use convert::InvalidMessage;
-pub use exceptions::{exception_of, refusal_of};
+pub use exceptions::{YARN_EXCEPTION, exception_of, refusal_of};
 pub use protocols::*;
 pub use requests::*;
 pub use reservation_requests::*;

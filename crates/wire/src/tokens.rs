@@ -17,11 +17,11 @@ use crate::{InvalidMessage, pb};
 /// The kind of the token with which a master calls the ResourceManager.
 pub const MASTER_TOKEN_KIND: &str = "YARN_AM_RM_TOKEN";
 /// The kind of the token with which a master calls a node.
-pub const NODE_TOKEN_KIND: &str = "NMToken";
+const NODE_TOKEN_KIND: &str = "NMToken";
 /// The kind of the token that tells a node what was granted on it.
-pub const CONTAINER_TOKEN_KIND: &str = "ContainerToken";
+const CONTAINER_TOKEN_KIND: &str = "ContainerToken";
 /// The kind of the token with which a client calls a master.
-pub const CLIENT_TOKEN_KIND: &str = "YARN_CLIENT_TOKEN";
+const CLIENT_TOKEN_KIND: &str = "YARN_CLIENT_TOKEN";
 /// The kind of the token with which a job calls the ResourceManager as its submitter.
 pub const DELEGATION_TOKEN_KIND: &str = "RM_DELEGATION_TOKEN";
 

@@ -9,6 +9,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use ironwool_client::ClusterClient;
+use ironwool_client::internal::web_client;
 use tokio::sync::mpsc;
 
 use self::screen::{Screen, Size};
@@ -65,7 +66,7 @@ impl ClusterCommand for Args {
             users: set(&self.users),
             types: set(&self.types),
             resource_managers: session.settings.resource_managers.clone(),
-            web: session.config.web_client()?,
+            web: web_client(&session.config)?,
         };
         let screen = Screen::new(scope.fetch(&session.cluster).await?);
         if io::stdout().is_terminal() && !session.out.is_json() {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
+use ironwool_client::ClusterClient;
 use ironwool_client::model::{
     ApplicationFilter, ApplicationReport, ApplicationState, ClusterMetrics, QueueQuery,
     QueueStatistics, Timestamp,
 };
-use ironwool_client::{ClusterClient, WebClient};
 use ironwool_settings::RmAddresses;
+use ironwool_web_client::WebClient;
 use serde_json::Value;
 
 use crate::yarn::format::joined;

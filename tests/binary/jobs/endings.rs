@@ -7,7 +7,8 @@ use ironwool_local_cluster::LocalCluster;
 use ironwool_settings::RmSettings;
 use rustix::process::Signal;
 
-use super::sandbox::{Running, Sandbox, finish, wait_until};
+use super::sandbox::{Running, Sandbox, finish};
+use crate::waiting::wait_until;
 
 /// Leaves a process in a session of its own, and a folder that cannot be written to.
 const UNTIDY: &str = "mkdir -p a/b; chmod 500 a; setsid sleep 600 & echo up; sleep 600";

@@ -1,6 +1,7 @@
 //! How `run` and `why` tell of a container's end.
 
-use super::sandbox::{Running, Sandbox, finish, wait_until};
+use super::sandbox::{Running, Sandbox, finish};
+use crate::waiting::wait_until;
 
 #[test]
 fn a_job_that_runs_out_of_memory_says_so_and_why_has_the_whole_record() {

@@ -2,7 +2,8 @@
 
 use ironwool_client::model::{ApplicationState, FinalStatus};
 
-use super::sandbox::{Running, Sandbox, finish, sorted_lines, wait_until};
+use super::sandbox::{Running, Sandbox, finish, sorted_lines};
+use crate::waiting::wait_until;
 
 #[test]
 fn each_stream_arrives_on_its_own_while_the_container_runs() {

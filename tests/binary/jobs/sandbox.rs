@@ -13,15 +13,7 @@ use ironwool_client::{ClusterClient, Config};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(180);
-
-pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "waited in vain for {what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
+use crate::waiting::wait_until;
 
 pub(crate) fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines = Vec::from_iter(text.lines());

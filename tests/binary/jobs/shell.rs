@@ -5,7 +5,8 @@ use std::path::Path;
 use ironwool_client::model::{ApplicationState, ExecutionType, FinalStatus};
 use rustix::process::Signal;
 
-use super::sandbox::{Running, Sandbox, finish, sorted_lines, wait_until};
+use super::sandbox::{Running, Sandbox, finish, sorted_lines};
+use crate::waiting::wait_until;
 
 #[test]
 fn shell_reports_the_cluster_and_lets_the_nodes_shell_expand_the_command() {

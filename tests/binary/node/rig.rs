@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use ironwool_hadoop_rpc::{CallError, Client, Server};
 use ironwool_model::*;
@@ -13,8 +13,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::stand_in::{Notes, RM_IDENTIFIER, StandIn, key};
+pub(super) use crate::waiting::{PATIENCE, eventually};
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 pub(super) const APPLICATION: ApplicationId =
     ApplicationId { cluster_timestamp: RM_IDENTIFIER, number: 1 };
 
@@ -37,14 +37,6 @@ pub(super) fn resource(path: &Path, visibility: Visibility) -> LocalResource {
     let modified = path.metadata().and_then(|status| status.modified()).map(Timestamp::from);
     let url = Url::file(path.to_str().unwrap());
     LocalResource { url, modified: modified.unwrap_or_default(), visibility, ..Default::default() }
-}
-
-pub(super) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds().await {
-        assert!(Instant::now() < deadline, "waited in vain until {what}");
-        tokio::time::sleep(Duration::from_millis(5)).await;
-    }
 }
 
 pub(super) fn is_alive(pid: i32) -> bool {

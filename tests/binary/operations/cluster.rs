@@ -3,36 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Child, Command};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::jobs::sandbox::wait_until;
-
-static NEXT_ADDRESS: AtomicU8 = AtomicU8::new(100);
-
-/// Killed with the test.
-pub(super) struct Process(Child);
-
-impl Process {
-    pub(super) fn is_running(&mut self) -> bool {
-        self.0.try_wait().unwrap().is_none()
-    }
-
-    pub(super) fn exit_code(&mut self) -> Option<i32> {
-        wait_until("a process's exit", || !self.is_running());
-        self.0.wait().unwrap().code()
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
+use crate::daemons::{Process, own_host};
+use crate::waiting::wait_until;
 
 pub(super) struct Cluster {
     /// Those of the nodes, and then the ResourceManager's.
@@ -46,10 +23,7 @@ pub(super) struct Cluster {
 impl Cluster {
     /// Without nodes, and with both lists empty. `@` in a value stands for the cluster's folder.
     pub(super) fn start(settings: &[(&str, &str)]) -> Self {
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host =
-            |()| format!("127.{}.{low}.{}", high | 1, NEXT_ADDRESS.fetch_add(1, Ordering::Relaxed));
-        let (hosts, folder) = ([(); 3].map(host), TempDir::new().unwrap());
+        let (hosts, folder) = ([(); 3].map(|()| own_host()), TempDir::new().unwrap());
         let manager = hosts[2].clone();
         let mut cluster =
             Self { hosts, nodes: [None, None], manager: None, settings: BTreeMap::new(), folder };

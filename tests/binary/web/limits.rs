@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use super::rig::*;
-use crate::jobs::sandbox::wait_until;
+use crate::waiting::wait_until;
 
 const ELSEWHERE: [&str; 2] = ["--interface", "127.0.0.2"];
 

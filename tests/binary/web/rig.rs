@@ -6,11 +6,11 @@ use std::fs::{self, File};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::jobs::sandbox::{Ended, Sandbox, finish, wait_until};
+use crate::jobs::sandbox::{Ended, Sandbox, finish};
+use crate::waiting::wait_until;
 
 pub(super) const RM: &str = "resourcemanager";
 pub(super) const NM: &str = "nodemanager";
@@ -34,10 +34,7 @@ pub(super) struct Reply {
 
 impl Site {
     pub(super) fn new(settings: &[(&str, &str)]) -> Self {
-        static SITES: AtomicU8 = AtomicU8::new(1);
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host =
-            format!("127.{}.{low}.{}", high & 0x7E | 0x80, SITES.fetch_add(1, Ordering::Relaxed));
+        let host = crate::daemons::own_host();
         let (variables, sandbox) = (Vec::new(), Sandbox::new());
         let mut site =
             Self { host, variables, settings: BTreeMap::new(), daemons: Vec::new(), sandbox };

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::rig::*;
 use super::tls::{TRUSTING, with_tls};
-use crate::jobs::sandbox::{finish, wait_until};
+use crate::jobs::sandbox::finish;
+use crate::waiting::wait_until;
 
 const TICKET: [&str; 3] = ["--negotiate", "--user", ":"];
 

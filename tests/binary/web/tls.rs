@@ -9,7 +9,8 @@ use ironwool_settings::write_site;
 use serde_json::json;
 
 use super::rig::*;
-use crate::jobs::sandbox::{finish, wait_until};
+use crate::jobs::sandbox::finish;
+use crate::waiting::wait_until;
 
 pub(super) const TRUSTING: [&str; 2] = ["--cacert", "ca.pem"];
 

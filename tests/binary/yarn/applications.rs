@@ -3,7 +3,8 @@
 use ironwool_client::model::Submission;
 use serde_json::json;
 
-use super::{Cluster, Ran, UNKNOWN, each, eventually, keys};
+use super::{Cluster, Ran, UNKNOWN, each, keys};
+use crate::waiting::wait_until;
 
 fn named(name: &str) -> Submission {
     Submission { name: Some(name.to_owned()), ..Submission::default() }
@@ -130,7 +131,7 @@ fn a_failed_attempt_and_a_forceful_signal_each_end_a_master() {
     cluster.run(&format!("applicationattempt -fail {}", id.attempt(1))).succeeded();
     let second = id.attempt(2).container(1);
     let read = format!("logs -containerId {second}");
-    eventually("a second master", || cluster.run(&read).stdout.contains("readyEnd of"));
+    wait_until("a second master", || cluster.run(&read).stdout.contains("readyEnd of"));
     cluster.run(&format!("container -signal {second} FORCEFUL_SHUTDOWN")).succeeded();
     cluster.await_end(id);
     let attempts = cluster.json(&format!("applicationattempt -list {id}"));

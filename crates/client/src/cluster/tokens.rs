@@ -83,7 +83,7 @@ impl Collector {
             issuers: issuers.acting_for(&config.user),
             settings: settings.tokens.clone(),
             held: config.credentials.clone(),
-            has_ticket: config.login().is_some(),
+            has_ticket: config.has_ticket(),
             renewer: (principal, host.unwrap_or_default()),
         }))
     }

@@ -6,16 +6,12 @@
 
 use std::fmt::Write;
 
-/// Variables that the cluster sets over ours, that bash keeps for itself, or that would change how
-/// the node's script runs.
+/// Variables that the cluster sets over ours, or that would change how the node's script runs.
 const RESERVED_NAMES: &str = "\
     CONTAINER_ID HADOOP_TOKEN_FILE_LOCATION HOME JVM_PID LOCALIZATION_COUNTERS LOCAL_DIRS \
     LOCAL_USER_DIRS LOGNAME LOG_DIRS NM_HOST NM_HTTP_PORT NM_PORT PWD USER MALLOC_ARENA_MAX \
-    APPLICATION_WEB_PROXY_BASE APP_SUBMIT_TIME_ENV \
-    _ DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID EXECIGNORE FUNCNAME GROUPS HISTCMD IFS LINENO OLDPWD \
-    OPTERR OPTIND PATH PIPESTATUS POSIXLY_CORRECT PPID PS1 PS2 PS4 RANDOM SECONDS SHELLOPTS SHLVL \
-    SRANDOM UID";
-const RESERVED_PREFIXES: [&str; 4] = ["BASH", "COMP_", "LD_", "NM_AUX_SERVICE_"];
+    APPLICATION_WEB_PROXY_BASE APP_SUBMIT_TIME_ENV PATH";
+const RESERVED_PREFIXES: [&str; 2] = ["LD_", "NM_AUX_SERVICE_"];
 
 /// One word of the command line that the node hands to its second shell.
 pub(super) fn command_word(word: &[u8]) -> String {
@@ -36,8 +32,7 @@ pub(super) fn exported_value(value: &[u8]) -> String {
 
 /// Whether the node's `export` carries a variable of this name to the program.
 pub(super) fn can_be_exported(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    ironwool_model::is_ordinary_variable(name)
         && !RESERVED_NAMES.split(' ').any(|reserved| reserved == name)
         && !RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

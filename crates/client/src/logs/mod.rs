@@ -39,7 +39,7 @@ pub struct LogFile {
 impl LogClient {
     /// A client that reads as the configuration's user, and never through a proxy.
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { http: config.web_client()? })
+        Ok(Self { http: crate::internal::web_client(config)? })
     }
 
     /// A container's log files on this node, by name. A container that never ran there has none.

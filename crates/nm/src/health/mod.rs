@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 pub(crate) use self::conditions::{Condition, Disks, Role};
 pub(crate) use self::watcher::{all_at_once, check_at_start};
-use crate::disks::Claim;
+use crate::claim::Claim;
 use crate::driver::Core;
 use crate::layout::Layout;
 use crate::services::Services;

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::probe::{hung_for, probe};
 use super::{Condition, Disks, Role};
-use crate::disks::{Claim, Locks};
+use crate::claim::{Claim, Locks};
 use crate::layout::Layout;
 use crate::recovery::{leftovers, supervisors};
 

@@ -8,13 +8,6 @@ use std::collections::BTreeMap;
 /// It travels to the launcher in one message, where JSON may double it.
 const MAX_BYTES: usize = 16 << 10;
 
-/// Variables that bash refuses, works out for itself, or is steered by while it reads a script.
-const SHELLS_OWN: &str = "\
-    _ DIRSTACK ENV EPOCHREALTIME EPOCHSECONDS EUID EXECIGNORE FUNCNAME GROUPS HISTCMD IFS LINENO \
-    OLDPWD OPTERR OPTIND PIPESTATUS POSIXLY_CORRECT PPID PS1 PS2 PS4 RANDOM SECONDS SHELLOPTS \
-    SHLVL SRANDOM UID";
-const SHELLS_PREFIXES: [&str; 2] = ["BASH", "COMP_"];
-
 #[derive(Debug, PartialEq)]
 pub(crate) struct Shortcut {
     /// All but `JVM_PID`.
@@ -61,11 +54,9 @@ fn unquoted(text: &str) -> Option<String> {
     Some(meaning)
 }
 
+/// A shell in POSIX mode may read the file that `ENV` names.
 fn is_ordinary(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !SHELLS_OWN.split(' ').any(|own| own == name)
-        && !SHELLS_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    ironwool_model::is_ordinary_variable(name) && name != "ENV"
 }
 
 /// How bash reads other bytes depends on its locale.

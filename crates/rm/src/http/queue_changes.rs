@@ -19,6 +19,7 @@ use tokio::sync::Mutex;
 use super::State;
 use crate::desk::{Desk, Visit, audited};
 use crate::event_loop::stopping;
+use crate::queues::UNCHANGED;
 
 /// The settings in force, once they have been asked for. The lock makes changes follow each other.
 #[derive(Clone, Default)]
@@ -184,7 +185,7 @@ async fn judge(
 }
 
 fn refused(why: impl ToString) -> Refusal {
-    RefusalKind::General.because(format!("The queues stay as they were: {}", why.to_string()))
+    RefusalKind::General.because(format!("{UNCHANGED}: {}", why.to_string()))
 }
 
 fn store_of(desk: &Desk) -> Result<QueueStore, WebError> {

@@ -8,6 +8,7 @@ use std::env;
 use std::io::{Write, stdout};
 use std::time::Duration;
 
+use ironwool_client::internal::web_client;
 use ironwool_client::model::{
     Accounting, Container, ExecutionType, FinalStatus, MasterRegistration,
 };
@@ -75,7 +76,7 @@ fn registration(config: &Config) -> Result<MasterRegistration, Error> {
     let [host, port, container, user] = ["NM_HOST", "NM_HTTP_PORT", "CONTAINER_ID", "USER"]
         .map(|n| env::var(n).unwrap_or_default());
     let tracking_url = journal::page(
-        &format!("{}://{host}:{port}", config.web_client()?.scheme()),
+        &format!("{}://{host}:{port}", web_client(config)?.scheme()),
         &container,
         &user,
     );

@@ -3,10 +3,12 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ironwool_client::internal::web_client;
 use ironwool_client::model::{Timestamp, Url};
-use ironwool_client::{ClusterClient, Config, Site, WebClient};
+use ironwool_client::{ClusterClient, Config, Site};
 use ironwool_settings::{Address, ClientSettings};
 use ironwool_web_client::Error as WebError;
+use ironwool_web_client::WebClient;
 use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Body, Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
@@ -66,7 +68,7 @@ impl Area {
         if ["0.0.0.0", "::"].contains(&address.host.as_str()) {
             address.host.clone_from(&active.client.host);
         }
-        let http = config.web_client()?;
+        let http = web_client(config)?;
         let root = format!("{}://{address}{ROOT}", http.scheme());
         let root = reqwest::Url::parse(&root).map_err(refused)?;
 

@@ -254,9 +254,7 @@ fn check_signature(
 }
 
 fn check_credentials(launch: LaunchContext) -> Result<LaunchContext, Refusal> {
-    if !launch.tokens.0.is_empty()
-        && let Err(cause) = Credentials::from_bytes(&launch.tokens.0)
-    {
+    if let Err(cause) = Credentials::from_optional_bytes(&launch.tokens.0) {
         let why = format!("the tokens of the launch context are not a credentials file: {cause}");
         return Err(RefusalKind::General.because(why));
     }

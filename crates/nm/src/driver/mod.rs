@@ -1,23 +1,24 @@
 //! The task that owns the core. It stores the core's records, and hands every other effect to
 //! someone else.
 
+mod inbox;
+
 use std::collections::HashMap;
 use std::future;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use ironwool_launcher::Past;
-use ironwool_model::{
-    ContainerId, Escaped, LogAggregationReport, Now, Refusal, RefusalKind, Timestamp,
-};
+use ironwool_model::{ContainerId, Escaped, LogAggregationReport, Now, Timestamp};
 use ironwool_nm_core::{
     Download, Effect, FileId, LaunchPlan, Link, Node, Removal, Upload, UploadOutcome,
 };
-use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore, oneshot};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::Error;
+use self::inbox::{Condition, Inbox};
+pub(crate) use self::inbox::{Core, Stopped};
 use crate::aggregation::Uploader;
 use crate::janitor::Janitor;
 use crate::launch::{Preparer, Shortcut};
@@ -26,114 +27,8 @@ use crate::monitoring::Meter;
 use crate::processes::{Order, Processes};
 use crate::recovery::Keeper;
 
-const INBOX_LENGTH: usize = 1024;
-
 /// How many folders are prepared at once. A burst of starts would otherwise take a thread each.
 const DISK_THREADS: usize = 16;
-
-type Message = Box<dyn FnOnce(&mut Driver) + Send>;
-
-type Condition = fn(&Node) -> bool;
-
-/// The way to the core from any other task or thread.
-#[derive(Clone, Debug)]
-pub(crate) struct Core(mpsc::Sender<Message>);
-
-#[derive(Debug)]
-pub(crate) struct Inbox(mpsc::Receiver<Message>);
-
-/// The core's task has ended.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error("the NodeManager has stopped")]
-pub(crate) struct Stopped;
-
-impl From<Stopped> for Refusal {
-    fn from(stopped: Stopped) -> Self {
-        RefusalKind::General.because(stopped.to_string())
-    }
-}
-
-impl From<Stopped> for Error {
-    fn from(_: Stopped) -> Self {
-        Self::Crashed
-    }
-}
-
-impl Core {
-    pub(crate) fn new() -> (Self, Inbox) {
-        let (sender, receiver) = mpsc::channel(INBOX_LENGTH);
-        (Self(sender), Inbox(receiver))
-    }
-
-    /// Runs `call` on the core's task. It must be quick.
-    pub(crate) async fn ask<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&mut Node) -> T + Send + 'static,
-    ) -> Result<T, Stopped> {
-        self.ask_driver(|driver| call(&mut driver.node)).await
-    }
-
-    /// The same, with what has been counted so far.
-    pub(crate) async fn ask_metered<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&Node, &Meter) -> T + Send + 'static,
-    ) -> Result<T, Stopped> {
-        self.ask_driver(|driver| call(&driver.node, &driver.meter)).await
-    }
-
-    /// For threads outside the runtime's workers. News for a core that has stopped is dropped.
-    pub(crate) fn blocking_tell(&self, news: impl FnOnce(&mut Node) + Send + 'static) {
-        let _ = self.0.blocking_send(Box::new(|driver| news(&mut driver.node)));
-    }
-
-    /// Something that is cancelled when the container ends. `None` if it is not live.
-    pub(crate) async fn end_of(
-        &self,
-        id: ContainerId,
-    ) -> Result<Option<CancellationToken>, Stopped> {
-        self.ask_driver(move |driver| {
-            driver.node.is_live(id).then(|| driver.ends.entry(id).or_default().child_token())
-        })
-        .await
-    }
-
-    /// Kills all containers, and waits until they and all downloads have ended.
-    pub(crate) async fn shut_down(&self) {
-        let _ = self.ask(Node::shut_down).await;
-        self.wait_until(Node::has_shut_down).await;
-    }
-
-    /// For the steps of a shutdown, one at a time.
-    pub(crate) async fn wait_until(&self, condition: Condition) {
-        let (done, wait) = oneshot::channel();
-        let _ =
-            self.ask_driver(move |driver| driver.shutdown_waiter = Some((condition, done))).await;
-        let _ = wait.await;
-    }
-
-    /// Does `work`, but drops it when the core stops.
-    pub(crate) async fn while_it_runs(self, work: impl Future<Output = ()>) {
-        tokio::select! {
-            () = work => {}
-            () = self.0.closed() => {}
-        }
-    }
-
-    async fn ask_driver<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&mut Driver) -> T + Send + 'static,
-    ) -> Result<T, Stopped> {
-        let (reply, answer) = oneshot::channel();
-        let message: Message = Box::new(|driver| {
-            let answer = call(driver);
-            if driver.settle().is_ok() {
-                let _ = reply.send(answer);
-            }
-        });
-        self.0.send(message).await.map_err(|_| Stopped)?;
-        answer.await.map_err(|_| Stopped)
-    }
-}
 
 /// Those who carry out the core's effects.
 pub(crate) struct Workers {
