@@ -9,6 +9,7 @@ mod jobs;
 mod kerberos;
 mod kills;
 mod logs;
+mod manual;
 mod node;
 mod operations;
 mod placement;
