@@ -37,7 +37,9 @@ fn page() -> String {
 
 fn key_cells(row: &Row) -> [String; 4] {
     let default = row.default.map(code).unwrap_or_default();
-    [code(row.name), row.kind.description(), default, row.meaning.trim().to_owned()]
+    // The form of a value is no link.
+    let form = row.kind.description().replace("](", r"]\(");
+    [code(row.name), form, default, row.meaning.trim().to_owned()]
 }
 
 fn gap_cells(gap: &Gap) -> [String; 4] {
