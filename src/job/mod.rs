@@ -112,11 +112,7 @@ fn with_output(
     work: impl AsyncFnOnce(&mut Output) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let mut out = Output::new(options.is_json());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.context("cannot start a runtime")?;
-    let outcome = runtime.block_on(work(&mut out));
-    // A name lookup that hangs must not hold up the exit.
-    runtime.shutdown_background();
+    let outcome = crate::yarn::session::on_this_thread(work(&mut out));
     out.flush().and(outcome)
 }
 

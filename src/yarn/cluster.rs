@@ -4,7 +4,6 @@ use ironwool_client::model::NodeLabel;
 use serde_json::json;
 
 use super::format::joined;
-use super::json;
 use super::session::{ClusterCommand, Options, Session};
 
 /// List the cluster's node labels or node attributes
@@ -37,7 +36,7 @@ impl ClusterCommand for Args {
             out.line(format_args!("Node Labels: {}", joined(labels.iter().map(text), ",")));
         } else {
             let names =
-                Vec::from_iter(cluster.node_attributes().await?.iter().map(json::attribute));
+                Vec::from_iter(cluster.node_attributes().await?.iter().map(ToString::to_string));
             out.json(|| names.iter().map(|name| json!({ "name": name })).collect());
             names.iter().for_each(|name| out.line(format_args!("{name}(STRING)")));
             out.line("");

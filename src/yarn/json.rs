@@ -1,8 +1,8 @@
 //! The shapes that `--json` prints. `docs/commands.md` promises them: add keys, never change one.
 
 use ironwool_client::model::{
-    ApplicationReport, AttemptReport, ClusterMetrics, ContainerReport, ContainerState,
-    NodeAttributeKey, NodeReport, QueueInfo, QueueStatistics, Resource, ResourceUsage, Utilization,
+    ApplicationReport, AttemptReport, ClusterMetrics, ContainerReport, ContainerState, NodeReport,
+    QueueInfo, QueueStatistics, Resource, ResourceUsage, Utilization,
 };
 use serde_json::{Value, json};
 
@@ -90,7 +90,7 @@ pub(super) fn container(report: &ContainerReport) -> Value {
 }
 
 pub(super) fn node(report: &NodeReport) -> Value {
-    let attributes = report.attributes.iter().map(|one| (attribute(&one.key), one.value.clone()));
+    let attributes = report.attributes.iter().map(|one| (one.key.to_string(), one.value.clone()));
     json!({
         "id": report.id.to_string(),
         "state": report.state.name(),
@@ -106,10 +106,6 @@ pub(super) fn node(report: &NodeReport) -> Value {
         "node_utilization": report.node_utilization.map(utilization),
         "containers_utilization": report.containers_utilization.map(utilization),
     })
-}
-
-pub(super) fn attribute(key: &NodeAttributeKey) -> String {
-    format!("{}/{}", key.prefix, key.name)
 }
 
 fn utilization(utilization: Utilization) -> Value {

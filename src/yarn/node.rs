@@ -116,8 +116,7 @@ async fn status(Session { cluster, out, .. }: &mut Session, id: &NodeId) -> anyh
     out.field("CPU-Capacity", format_args!("{} vcores", report.capacity.vcores));
     out.field("Node-Labels", joined(&report.labels, ","));
     let attributes = report.attributes.iter();
-    let mut attributes =
-        attributes.map(|one| format!("{}(STRING)={}", json::attribute(&one.key), one.value));
+    let mut attributes = attributes.map(|one| format!("{}(STRING)={}", one.key, one.value));
     out.field("Node Attributes", attributes.next().unwrap_or_default());
     attributes.for_each(|attribute| out.continuation("Node Attributes : ".len(), attribute));
     print_utilization(out, report);

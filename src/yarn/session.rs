@@ -70,12 +70,17 @@ pub(super) fn with_cluster(
     let config = Config::from_site(&site)?.patience(patience(&settings)).on_retry(retry_notices());
     let (cluster, out) = (ClusterClient::new(&config), Output::new(command.options().json));
     let mut session = Session { site, settings, config, cluster, out };
+    let outcome = on_this_thread(command.run(&mut session));
+    session.out.flush().and(outcome)
+}
+
+pub(crate) fn on_this_thread(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start a runtime")?;
-    let outcome = runtime.block_on(command.run(&mut session));
+    let outcome = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
-    session.out.flush().and(outcome)
+    outcome
 }
 
 impl Options {

@@ -5,7 +5,7 @@
 //!                                  └── socket ── deputy ── socket ── supervisor ── bash script ── ...
 //! ```
 //!
-//! The NodeManager calls [`spawn`], and the program that it names calls [`serve`]. The launcher has
+//! The NodeManager calls [`spawn()`], and the program that it names calls [`serve`]. The launcher has
 //! one thread, so it can fork safely and cheaply. It forks a child for each container, and the lock
 //! of the container's exit record tells the child what it is: the supervisor, or the deputy of one
 //! that an earlier launcher has left. So a start is safe to repeat, and adoption is just a start.

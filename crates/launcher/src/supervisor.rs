@@ -29,7 +29,7 @@ const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
 const MAX_REAPS_PER_TURN: usize = 256;
 
 /// Forks a supervisor, which reports on `channel`. If the container turns out to have one, the new
-/// process is its [deputy](crate::deputy). Only a deputy exits with 0 and without a last event.
+/// process is its [deputy]. Only a deputy exits with 0 and without a last event.
 ///
 /// # Safety
 ///

@@ -1,10 +1,10 @@
 //! The ResourceManager daemon: the sockets, clock and store around `ironwool-rm-core`.
 //!
-//! One task owns the core ([`event_loop`]). Connections' tasks decode, look up users, pass it a
+//! One task owns the core (`event_loop`). Connections' tasks decode, look up users, pass it a
 //! call, and sign and encode the answer.
 //!
-//! The core lasts for one [`term`]. With its state in ZooKeeper, the daemon is a standby between
-//! terms ([`succession`]); otherwise it has just one.
+//! The core lasts for one `term`. With its state in ZooKeeper, the daemon is a standby between
+//! terms (`succession`); otherwise it has just one.
 
 mod audit;
 mod config;

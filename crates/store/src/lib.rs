@@ -1,6 +1,6 @@
 //! Where the ResourceManager keeps what it has acknowledged.
 //!
-//! [`format`] turns records into keys and bytes, and a [`Store`] keeps those.
+//! [`mod@format`] turns records into keys and bytes, and a [`Store`] keeps those.
 
 mod disk;
 pub mod format;

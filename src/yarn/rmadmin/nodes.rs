@@ -49,6 +49,7 @@ pub(super) struct Flags {
 
     /// Resize a node: NODE MB VCORES [MS], or NODE TYPE=AMOUNT,... [MS]. Containers that no longer
     /// fit are preempted after MS milliseconds (also -updateNodeResource)
+    #[allow(rustdoc::broken_intra_doc_links, reason = "the brackets are for the help")]
     #[arg(long, alias = "updateNodeResource", value_names = ["NODE", "SIZE"], num_args = 2..=4)]
     #[arg(allow_negative_numbers = true, group = "action")]
     update_node_resource: Option<Vec<String>>,

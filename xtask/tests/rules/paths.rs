@@ -2,9 +2,10 @@
 
 use crate::{assert_none, code_in, read, root};
 
-/// A path may leave out `crates/`.
+/// A path may leave out `crates/`. One that begins with a slash is a web server's.
 fn missing(page: &str) -> Vec<String> {
-    let is_path = |code: &&str| code.contains('/') && !code.contains([' ', '*']);
+    let is_path =
+        |code: &&str| code.find('/').is_some_and(|at| at > 0) && !code.contains([' ', '*']);
     let exists =
         |path: &str| root().join(path).exists() || root().join("crates").join(path).exists();
     let paths = code_in(page).filter(is_path);

@@ -12,7 +12,7 @@ const INVOCATION_FORMAT: i64 = 2;
 
 /// Declares a protocol of Java's `WritableRpcEngine`, and makes a typed client and a service trait for it.
 ///
-/// Arguments and results are [`Object`](crate::writable::Object)s. Methods may share a Java name if their arguments
+/// Arguments and results are [`Object`]s. Methods may share a Java name if their arguments
 /// differ. The server answers `VersionedProtocol.getProtocolVersion` by itself.
 ///
 /// ```

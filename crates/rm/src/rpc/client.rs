@@ -17,10 +17,9 @@ use ironwool_wire::{
     SignalRequest, WatchRequest, WatchService, exception_of,
 };
 
+use super::Reply;
 use crate::desk::{Desk, Visit};
 use crate::signing;
-
-type Reply<T> = Result<T, RemoteException>;
 
 pub(super) struct ClientPort(pub(super) Desk);
 

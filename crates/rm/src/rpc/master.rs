@@ -10,11 +10,10 @@ use ironwool_model::{
 use ironwool_rm_core::Topic;
 use ironwool_wire::{MasterService, NewsService, TokenIdentifier, exception_of, password_of};
 
+use super::Reply;
 use crate::audit::Audit;
 use crate::event_loop::CoreHandle;
 use crate::signing;
-
-type Reply<T> = Result<T, RemoteException>;
 
 pub(super) struct SchedulerPort(pub(super) CoreHandle);
 

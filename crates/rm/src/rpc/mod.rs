@@ -18,6 +18,8 @@ use ironwool_wire::{
 use crate::desk::Desk;
 use crate::seat::Seat;
 
+type Reply<T> = Result<T, ironwool_hadoop_rpc::RemoteException>;
+
 pub(crate) fn client_server(desk: &Desk, account: &Account) -> ServerBuilder {
     let port = Arc::new(client::ClientPort(desk.clone()));
     account

@@ -1,14 +1,13 @@
 //! The port that nodes call.
 
-use ironwool_hadoop_rpc::{Caller, RemoteException};
+use ironwool_hadoop_rpc::Caller;
 use ironwool_model::{Heartbeat, NodeId, NodeOrders, NodeRegistration, NodeWelcome};
 use ironwool_rm_core::Topic;
 use ironwool_wire::{AwaitOrdersRequest, OrdersService, TrackerService, exception_of};
 
+use super::Reply;
 use crate::desk::Desk;
 use crate::{operations, racks, signing};
-
-type Reply<T> = Result<T, RemoteException>;
 
 pub(super) struct TrackerPort(pub(super) Desk);
 

@@ -35,9 +35,11 @@ pub(super) async fn one(
     let containers = containers.iter().map(|(life, [user, name])| {
         json!({ "container": container(life, web.as_deref()), "user": user, "name": name })
     });
-    let attributes = view.report.attributes.iter().map(|attribute| {
-        format!("{}/{}={}", attribute.key.prefix, attribute.key.name, attribute.value)
-    });
+    let attributes = view
+        .report
+        .attributes
+        .iter()
+        .map(|attribute| format!("{}={}", attribute.key, attribute.value));
     Ok(JsonReply(json!({
         "node": node(&view),
         "web": web,

@@ -15,12 +15,11 @@ use ironwool_model::{
 };
 use ironwool_wire::{AdminService, exception_of};
 
+use super::Reply;
 use crate::audit::Audit;
 use crate::desk::{Desk, audited};
 use crate::operations;
 use crate::seat::Seat;
-
-type Reply<T> = Result<T, RemoteException>;
 
 pub(super) struct AdminPort(pub(super) Arc<Seat>);
 
