@@ -1,8 +1,7 @@
 //! The database and its journal, while they are open.
 
 use std::error::Error;
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use ironwool_rm_core::Snapshot;
@@ -23,6 +22,8 @@ pub(super) struct Files {
     journal: Journal,
     /// The latest that the database may have, since a write that has failed may yet be there.
     stamp: Stamp,
+    /// Locked, also while the database is not open. That keeps cleaners of `/tmp` away too.
+    _folder: File,
 }
 
 pub(super) fn journal_path(database: &Path) -> PathBuf {
@@ -36,9 +37,12 @@ impl Files {
         rules: ArchiveRules,
         warnings: &mut Vec<String>,
     ) -> Outcome<(Self, Snapshot)> {
-        // The files hold the keys of all tokens.
-        OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
-        let database = tables::connect_and_verify(path)?;
+        let folder = File::open(path.parent().unwrap_or(path))?;
+        // A file system that cannot lock a folder still has redb's own lock.
+        if matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
+            return Err("another ResourceManager is using it".into());
+        }
+        let database = tables::connect(path, true)?;
         let last = tables::sequel(&database)?;
         if last.version > JOURNAL_VERSION {
             return Err(
@@ -49,15 +53,15 @@ impl Files {
         let (name, was_there) = (journal_path.display(), journal_path.exists());
         let (mut journal, found) = Journal::open(&journal_path, last.stamp)
             .map_err(|why| format!("cannot read {name}: {why}"))?;
-        if found.is_newer {
-            let remedy = "Put back the file that belongs to that, or delete both to start afresh";
-            return Err(format!("it is older than {name}. {remedy}").into());
+        if found.is_foreign {
+            let remedy = "Put that one back, or delete both to start afresh";
+            return Err(format!("it is not the file that {name} continues. {remedy}").into());
         }
         if last.is_open && !was_there {
             warnings
                 .push(format!("{name} is missing, and with it the last changes before a crash"));
         }
-        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        folder.sync_all()?;
 
         let (stamp, transaction) = (last.stamp.successor()?, database.begin_write()?);
         let sequel = Sequel { version: JOURNAL_VERSION, stamp, is_open: true };
@@ -71,14 +75,19 @@ impl Files {
         for (number, bytes) in found.damaged.iter().enumerate() {
             let key = format!("journal/{}/{number}", last.stamp.pass);
             tables::set_aside(&transaction, &key, bytes)?;
-            unreadable.push((key, Unreadable::Damaged(format!("a part of {name} is damaged"))));
+            unreadable.push((
+                key,
+                Unreadable::Damaged(format!(
+                    "a part of {name} is damaged, and what it added or removed is lost"
+                )),
+            ));
         }
         transaction.commit()?;
         let set_aside =
             |(key, why)| format!("The record {key} is set aside in {}: {why}", path.display());
         warnings.extend(unreadable.into_iter().map(set_aside));
         let (path, database) = (path.to_owned(), Some(database));
-        Ok((Self { path, rules, database, journal, stamp }, snapshot))
+        Ok((Self { path, rules, database, journal, stamp, _folder: folder }, snapshot))
     }
 
     pub(super) fn commit(&mut self, changes: &[Change]) -> Outcome<()> {
@@ -109,7 +118,8 @@ impl Files {
 
     /// redb refuses all use after a failed write, so the file is then opened anew.
     fn take_journal_in(&mut self, more: &[Change], is_open: bool) -> Outcome<()> {
-        let database = self.database.take().map_or_else(|| tables::connect(&self.path), Ok)?;
+        let database =
+            self.database.take().map_or_else(|| tables::connect(&self.path, false), Ok)?;
         self.stamp = self.stamp.successor()?;
         let sequel = Sequel { version: JOURNAL_VERSION, stamp: self.stamp, is_open };
         let transaction = database.begin_write()?;

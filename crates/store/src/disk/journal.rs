@@ -99,9 +99,9 @@ pub(super) struct Journal {
 
 /// What the file held when it was opened.
 pub(super) struct Findings {
-    /// It was written after the database that names the stamp.
-    pub(super) is_newer: bool,
-    /// What cannot be read, and is followed by an entry that can. A torn last write is not.
+    /// It continues another database than the one that names the stamp, or a later state of it.
+    pub(super) is_foreign: bool,
+    /// What cannot be read, but for a single last entry, which a crash may have torn.
     pub(super) damaged: Vec<Vec<u8>>,
 }
 
@@ -112,8 +112,9 @@ impl Journal {
         let file = options.read(true).write(true).create(true).mode(0o600).open(path)?;
         let mut bytes = Vec::new();
         (&file).take(MAX_BYTES as u64).read_to_end(&mut bytes)?;
-        let is_newer = entry_in(&bytes).is_some_and(|(first, ..)| first.pass > stamp.pass);
-        let mut findings = Findings { is_newer, damaged: Vec::new() };
+        let first = entry_in(&bytes).map(|(first, ..)| first);
+        let is_foreign = first.is_some_and(|first| first.pass >= stamp.pass && first != stamp);
+        let mut findings = Findings { is_foreign, damaged: Vec::new() };
         let (mut changes, mut end, mut at, mark) = (Vec::new(), 0, 0, stamp.to_bytes());
         while let Some(gap) = bytes[at..].windows(STAMP_BYTES).position(|some| some == mark) {
             at += gap;
@@ -126,6 +127,8 @@ impl Journal {
             at += length;
             end = at;
         }
+        // The search has stopped behind the last stamp.
+        findings.damaged.extend((at > end + STAMP_BYTES).then(|| bytes[end..].to_vec()));
         Ok((Self { file, file_bytes: bytes.len(), stamp: None, end, changes }, findings))
     }
 

@@ -1,6 +1,8 @@
 //! What the database holds, and the transactions that read and change it.
 
-use std::panic;
+use std::fs::OpenOptions;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -10,6 +12,7 @@ use redb::{
     Database, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition, TableError,
     WriteTransaction,
 };
+use rustix::fs::{Advice, fadvise};
 
 use super::journal::Stamp;
 use crate::ArchiveRules;
@@ -41,21 +44,16 @@ pub(super) struct Sequel {
     pub(super) is_open: bool,
 }
 
-pub(super) fn connect(file: &Path) -> Result<Database, String> {
-    Database::builder().set_cache_size(CACHE_BYTES).create(file).map_err(|why| match why {
-        redb::DatabaseError::DatabaseAlreadyOpen => "another ResourceManager is using it".into(),
-        other => other.to_string(),
-    })
-}
-
-/// redb trusts a file that was closed cleanly, and panics on some damage to what it reads first.
-pub(super) fn connect_and_verify(file: &Path) -> Result<Database, String> {
-    let verified = panic::catch_unwind(|| {
-        let mut database = connect(file)?;
-        database.check_integrity().map_err(|why| why.to_string())?;
-        Ok(database)
-    });
-    verified.unwrap_or_else(|_| Err("the file is damaged".to_owned()))
+/// Opens the file, or with `may_create` makes it, and checks all of it.
+pub(super) fn connect(path: &Path, may_create: bool) -> Result<Database, redb::Error> {
+    // It holds the keys of all tokens.
+    let file = OpenOptions::new().append(true).create(may_create).mode(0o600).open(path)?;
+    // After a failed sync, Linux keeps pages as clean that the disk does not have.
+    file.sync_data()?;
+    fadvise(&file, 0, None, Advice::DontNeed).map_err(io::Error::from)?;
+    let mut builder = Database::builder();
+    builder.set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true);
+    Ok(if may_create { builder.create(path) } else { builder.open(path) }?)
 }
 
 pub(super) fn sequel(database: &Database) -> Result<Sequel, redb::Error> {

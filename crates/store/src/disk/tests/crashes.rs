@@ -99,8 +99,19 @@ fn damage_to_any_byte_of_an_earlier_commit_is_named_and_the_later_ones_load() {
         remains[1][at] ^= 0x80;
         let (snapshot, warnings) = reopen(&remains);
         assert_eq!(snapshot, snapshot_of([node("b", "two")]), "byte {at}");
-        assert!(warnings[0].ends_with(".journal is damaged"), "{warnings:?}");
+        assert!(warnings[0].contains(".journal is damaged"), "{warnings:?}");
     }
+}
+
+#[test]
+fn damage_to_several_last_commits_is_named() {
+    let mut remains = crash_after(["one", "two", "three"].map(|text| vec![node(text, text)]));
+    for text in ["two", "three"] {
+        let at = place_of(text, &remains[1]);
+        remains[1][at] = 0;
+    }
+    let (snapshot, warnings) = reopen(&remains);
+    assert_eq!((snapshot, warnings.len()), (snapshot_of([node("one", "one")]), 1));
 }
 
 #[test]
@@ -121,6 +132,6 @@ fn a_journal_without_its_database_is_refused_and_left_as_it_is() {
     let [database, journal] = paths(folder.path());
     fs::remove_file(database).unwrap();
     let refusal = DiskStore::open(folder.path(), RULES).err().unwrap();
-    assert!(refusal.cause.starts_with("it is older than"), "{refusal}");
+    assert!(refusal.cause.starts_with("it is not the file that"), "{refusal}");
     assert_eq!(fs::read(journal).unwrap(), remains[1]);
 }
