@@ -1,6 +1,7 @@
 //! An operator takes real nodes out of a real cluster, and resizes them.
 
 mod cluster;
+mod load;
 
 use std::fs;
 

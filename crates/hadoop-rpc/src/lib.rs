@@ -96,7 +96,9 @@ pub mod __private {
     pub use crate::protocol::{Engine, Method, introduce, mount, no_such_method};
 
     pub mod protobuf {
-        pub use crate::protobuf::{call, decode_request, encode_response};
+        pub use crate::protobuf::{
+            Bytes, call, decode, decode_request, encode_call, encode_response,
+        };
     }
 
     pub mod writable {

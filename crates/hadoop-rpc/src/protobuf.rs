@@ -4,7 +4,7 @@ mod parts;
 
 use std::fmt::Display;
 
-use bytes::Bytes;
+pub use bytes::Bytes;
 use prost::Message;
 
 use crate::frame::take_message;
@@ -80,12 +80,18 @@ macro_rules! protocol {
                     &self,
                     request: $request,
                 ) -> ::core::result::Result<$response, $crate::CallError> {
-                    $crate::__private::protobuf::call::<
-                        $crate::__declare!(wire $request $(, $request_wire)?),
-                        $crate::__declare!(wire $response $(, $response_wire)?),
-                        $response,
-                    >(&self.rpc, $crate::__declare!(method $name $($flag)?), ::core::convert::From::from(request))
-                    .await
+                    // Like the service's two, these are compiled here once, and not by each user.
+                    #[inline(never)]
+                    fn encode(method: $crate::__private::Method, request: $request) -> ::std::vec::Vec<u8> {
+                        let message: $crate::__declare!(wire $request $(, $request_wire)?) = ::core::convert::From::from(request);
+                        $crate::__private::protobuf::encode_call(method, message)
+                    }
+                    #[inline(never)]
+                    fn decode(body: $crate::__private::protobuf::Bytes) -> ::core::result::Result<$response, ::std::string::String> {
+                        $crate::__private::protobuf::decode::<$crate::__declare!(wire $response $(, $response_wire)?), _>(body)
+                    }
+                    let method = $crate::__declare!(method $name $($flag)?);
+                    $crate::__private::protobuf::call(&self.rpc, method, encode(method, request), decode).await
                 }
             )*
         }
@@ -114,15 +120,15 @@ macro_rules! protocol {
                     let service = ::std::sync::Arc::clone(&self);
                     match method {
                         $($name => ::std::boxed::Box::pin(async move {
-                            let request = protobuf::decode_request::<
-                                $crate::__declare!(wire $request $(, $request_wire)?),
-                                $request,
-                            >($name, body)?;
-                            let response = $service::$method(&*service, &caller, request).await?;
-                            ::core::result::Result::Ok(protobuf::encode_response::<
-                                $crate::__declare!(wire $response $(, $response_wire)?),
-                                $response,
-                            >(response))
+                            #[inline(never)]
+                            fn decode(body: protobuf::Bytes) -> ::core::result::Result<$request, $crate::RemoteException> {
+                                protobuf::decode_request::<$crate::__declare!(wire $request $(, $request_wire)?), _>($name, body)
+                            }
+                            #[inline(never)]
+                            fn encode(response: $response) -> ::std::vec::Vec<u8> {
+                                protobuf::encode_response::<$crate::__declare!(wire $response $(, $response_wire)?), _>(response)
+                            }
+                            $service::$method(&*service, &caller, decode(body)?).await.map(encode)
                         }),)*
                         _ => {
                             let method = method.to_owned();
@@ -138,22 +144,17 @@ macro_rules! protocol {
 }
 
 /// Makes one call, and converts its response.
-pub async fn call<Request, Response, T>(
+pub async fn call<T>(
     client: &Client,
     method: Method,
-    request: Request,
-) -> Result<T, CallError>
-where
-    Request: Message,
-    Response: Message + Default,
-    T: TryFrom<Response, Error: Display>,
-{
-    client
-        .call(Engine::Protobuf, method, &encode_call(method, request), decode::<Response, T>)
-        .await
+    body: Vec<u8>,
+    decode: fn(Bytes) -> Result<T, String>,
+) -> Result<T, CallError> {
+    client.call(Engine::Protobuf, method, &body, decode).await
 }
 
-fn encode_call(method: Method, request: impl Message) -> Vec<u8> {
+/// The header that names the method, and the request.
+pub fn encode_call(method: Method, request: impl Message) -> Vec<u8> {
     const MAX_DELIMITER_BYTES: usize = 10;
     let header = MethodHeader {
         method: Bytes::from_static(method.name.as_bytes()),
@@ -167,7 +168,8 @@ fn encode_call(method: Method, request: impl Message) -> Vec<u8> {
     body
 }
 
-fn decode<M: Message + Default, T: TryFrom<M, Error: Display>>(
+/// Decodes and converts one message.
+pub fn decode<M: Message + Default, T: TryFrom<M, Error: Display>>(
     mut body: Bytes,
 ) -> Result<T, String> {
     let message: M = take_message(&mut body).map_err(|error| error.to_string())?;

@@ -17,6 +17,7 @@ use ironwool_hadoop_rpc::{CallError, Client, ClientBuilder, RetryPolicy};
 use ironwool_model::{NodeState, Resource};
 use ironwool_wire::TrackerClient;
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use meter::{Figures, Latency};
@@ -78,6 +79,7 @@ struct World {
     cluster: ClusterClient,
     nodes: Nodes,
     meter: Meter,
+    began: Instant,
 }
 
 impl World {
@@ -103,7 +105,8 @@ impl Load {
     /// Calls nobody yet.
     pub fn new(config: &Config, plan: Plan) -> Self {
         let (cluster, nodes) = (ClusterClient::new(config), Nodes::new(plan.nodes));
-        let world = Arc::new(World { plan, cluster, nodes, meter: Meter::new() });
+        let world =
+            Arc::new(World { plan, cluster, nodes, meter: Meter::new(), began: Instant::now() });
         Self { world, masters: Crowd::default(), nodes: Crowd::default() }
     }
 
@@ -118,7 +121,8 @@ impl Load {
         let connect = |_| TrackerClient::new(world.connection(&plan.trackers).build());
         let trackers =
             Vec::from_iter((0..plan.nodes.div_ceil(plan.nodes_per_connection)).map(connect));
-        let numbers = (0..plan.nodes).zip(trackers.iter().cycle());
+        let numbers = (0..plan.nodes)
+            .map(|number| (number, &trackers[(number / plan.nodes_per_connection) as usize]));
         let joins =
             numbers.map(|(number, tracker)| Node::join(world.clone(), number, tracker.clone()));
         let mut joined = stream::iter(joins).buffer_unordered(SETUPS_AT_ONCE);
@@ -169,9 +173,4 @@ impl Load {
         }
         outcome
     }
-}
-
-/// A random part of the time, which spreads a crowd over it.
-fn part_of(time: Duration) -> Duration {
-    time.mul_f64(fastrand::f64())
 }

@@ -11,7 +11,7 @@ use ironwool_wire::{MasterClient, to_rpc_token};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, World, part_of};
+use crate::{Error, World};
 
 const APPLICATION_TYPE: &str = "IRONWOOL-LOAD";
 /// What is not granted within so many intervals is given up, so a backlog has a bound.
@@ -111,6 +111,11 @@ impl Master {
         }
         Ok(())
     }
+}
+
+/// A random part of the time, which spreads the masters over it.
+fn part_of(time: Duration) -> Duration {
+    time.mul_f64(fastrand::f64())
 }
 
 async fn register(world: &World, number: u32) -> Result<MasterClient, Error> {

@@ -13,7 +13,7 @@ use ironwool_wire::TrackerClient;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, MAX_NODES, World, part_of};
+use crate::{Error, MAX_NODES, World};
 
 /// Apache's ResourceManager resolves each host, so they are addresses. Nobody calls them, since
 /// the masters are unmanaged, and nothing listens on this port.
@@ -90,7 +90,9 @@ impl Node {
     }
 
     pub(crate) async fn run(mut self, leave: CancellationToken) -> Result<(), Error> {
-        let mut due = Instant::now() + part_of(FIRST_INTERVAL);
+        // Spread evenly and in order, so that those of one connection share its reads and writes.
+        let phase = FIRST_INTERVAL * self.number / self.world.plan.nodes;
+        let mut due = next_after(self.world.began + phase, FIRST_INTERVAL);
         // Waiting on the token too would put all nodes on one lock. They leave within a heartbeat.
         while !leave.is_cancelled() {
             sleep_until(due).await;
@@ -99,7 +101,7 @@ impl Node {
             self.world.meter.tally().heartbeat.add(began.elapsed());
             let interval = Duration::from_millis(orders.next_heartbeat_ms.try_into().unwrap_or(0));
             let interval = if interval.is_zero() { FIRST_INTERVAL } else { interval };
-            due = (due + interval.min(LONGEST_INTERVAL)).max(Instant::now());
+            due = next_after(due, interval.min(LONGEST_INTERVAL));
             if orders.action == NodeAction::Normal {
                 self.obey(orders);
             } else {
@@ -157,7 +159,7 @@ impl Node {
             sub_state: Some(sub_state),
             exit_status,
             resource: Some(self.world.plan.container_size.clone()),
-            attributes: ["HOST", "IP"].map(|key| (key.to_owned(), self.id.host.to_string())).into(),
+            attributes: ["HOST", "IP"].into_iter().map(|key| (key, &self.id.host)).collect(),
             ..ContainerStatus::default()
         }
     }
@@ -174,6 +176,12 @@ impl Node {
             }
         }
     }
+}
+
+/// The first time in step with `last` that is still ahead. As with a real node, a late answer is
+/// not made up for.
+fn next_after(last: Instant, interval: Duration) -> Instant {
+    last + interval.mul_f64(last.elapsed().div_duration_f64(interval).floor() + 1.0)
 }
 
 fn healthy() -> NodeHealth {

@@ -1,10 +1,9 @@
 //! Containers: as granted, as a node sees them, and as the ResourceManager reports them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::names::named_enum;
-use crate::{ContainerId, NodeId, Resource, Timestamp, Token};
+use crate::{ContainerAttributes, ContainerId, NodeId, Resource, Timestamp, Token};
 
 named_enum! {
     /// Whether a container's room is its own.
@@ -159,7 +158,7 @@ pub struct ContainerStatus {
     /// Whether its room is guaranteed.
     pub execution_type: ExecutionType,
     /// What else the node says, such as `HOST` and `IP`.
-    pub attributes: BTreeMap<String, String>,
+    pub attributes: ContainerAttributes,
 }
 
 /// What the ResourceManager knows of a container.

@@ -1,8 +1,6 @@
 //! What each container has of the node, and what it uses of that.
 
-use std::collections::BTreeMap;
-
-use ironwool_model::{ContainerId, GPU, Resource, Utilization};
+use ironwool_model::{ContainerAttributes, ContainerId, GPU, Resource, Utilization};
 
 use crate::Node;
 use crate::container::Container;
@@ -47,14 +45,14 @@ impl Meter {
     }
 
     /// For the container's status, whose attributes Apache's daemons and clients pass over.
-    pub(crate) fn attributes(&self) -> BTreeMap<String, String> {
+    pub(crate) fn attributes(&self) -> ContainerAttributes {
         let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20).to_string();
         let figures = [
             ("MEMORY_USED_MB", self.latest.map(|it| mebibytes(it.memory_bytes))),
             ("MEMORY_PEAK_MB", Some(self.peak_memory_bytes).filter(|it| *it > 0).map(mebibytes)),
             ("CORES_USED", self.latest.map(|it| format!("{:.2}", it.millicores as f64 / 1000.0))),
         ];
-        figures.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+        figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
 

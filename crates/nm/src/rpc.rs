@@ -79,7 +79,7 @@ impl ContainerService for Service {
         for status in &mut outcomes.succeeded {
             if status.sub_state == Some(ContainerSubState::Running) {
                 status.attributes =
-                    self.whereabouts.get_or_init(|| whereabouts(&self.host)).await.clone();
+                    self.whereabouts.get_or_init(|| whereabouts(&self.host)).await.iter().collect();
             }
         }
         Ok(outcomes)

@@ -66,7 +66,7 @@ impl MemoryUse {
 }
 
 impl Holding {
-    fn life(&self, id: ContainerId) -> ContainerLife {
+    fn life(&self, id: ContainerId, memory: MemoryUse) -> ContainerLife {
         ContainerLife {
             id,
             node: self.node.clone(),
@@ -77,7 +77,7 @@ impl Holding {
             ended: None,
             exit_status: None,
             diagnostics: Box::default(),
-            memory: self.memory,
+            memory,
         }
     }
 }
@@ -89,9 +89,15 @@ impl Chronicle {
     }
 
     /// A grant of which no master has heard leaves no trace.
-    pub(crate) fn note_taken(&mut self, id: ContainerId, holding: &Holding, now: Timestamp) {
+    pub(crate) fn note_taken(
+        &mut self,
+        id: ContainerId,
+        holding: &Holding,
+        memory: MemoryUse,
+        now: Timestamp,
+    ) {
         if holding.is_delivered() {
-            let mut life = holding.life(id);
+            let mut life = holding.life(id, memory);
             (life.ended, life.memory.used_mb) = (Some(now), None);
             if self.ended.len() == MAX_ENDED {
                 self.ended.pop_front();
@@ -148,7 +154,8 @@ impl Cluster {
         let held = live.into_iter().flat_map(|live| &live.containers);
         let ended = self.chronicle.ended.iter().rev().filter(|life| life.id.application() == id);
         let known = live.map_or(0, |live| live.containers.len()) + ended.clone().count();
-        let lives = held.map(|(id, holding)| holding.life(*id));
+        let lives =
+            held.map(|(id, holding)| holding.life(*id, self.nodes.memory_of(&holding.node, *id)));
         Ok((lives.chain(ended.cloned()).take(limit).collect(), known))
     }
 
@@ -159,7 +166,7 @@ impl Cluster {
             let live = self.application_for(user, ApplicationAccess::View, id.application());
             let live = live.ok()?.live()?;
             let record = &live.history.record;
-            let life = live.containers.get(&id)?.life(id);
+            let life = live.containers.get(&id)?.life(id, self.nodes.memory_of(node, id));
             Some((life, [record.user.clone(), record.name.clone()]))
         });
         visible.collect()

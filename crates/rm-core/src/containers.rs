@@ -11,7 +11,7 @@ use ironwool_scheduler::{AllocationKey, Grant, GrantKind};
 use crate::application::Live;
 use crate::master::Increase;
 use crate::timers::Timer;
-use crate::{Cluster, Effect, MemoryUse, Topic, Warrant};
+use crate::{Cluster, Effect, Topic, Warrant};
 
 /// Unused grants expire in sweeps at least this far apart, since a sweep reads every container.
 const SWEEP_SPACING: Duration = Duration::from_millis(500);
@@ -33,7 +33,6 @@ pub(crate) struct Holding {
     pub(crate) request_id: i64,
     pub(crate) created: Timestamp,
     pub(crate) badge: Option<Box<Badge>>,
-    pub(crate) memory: MemoryUse,
 }
 
 /// The label that a container was asked for with, and its tags. Most have neither.
@@ -183,7 +182,6 @@ impl Cluster {
             priority: grant.priority,
             request_id: grant.request_id,
             created: self.now.wall,
-            memory: MemoryUse::default(),
         });
         if grant.is_master {
             let deadline = self.now.steady + self.config.grant_expiry;
@@ -226,11 +224,11 @@ impl Cluster {
         let live = self.applications.live_mut(id.application())?;
         let holding = live.containers.remove(&id)?;
         self.census.update(live, &self.scheduler);
-        self.chronicle.note_taken(id, &holding, self.now.wall);
         live.growing.remove(&holding.allocation);
         live.news.surplus.remove(&id);
         live.meter_change(self.now.steady, &Resource::ZERO, &holding.resource);
-        self.nodes.displace(&holding.node, id, holding.stage == Stage::Started);
+        let memory = self.nodes.displace(&holding.node, id, holding.stage == Stage::Started);
+        self.chronicle.note_taken(id, &holding, memory, self.now.wall);
         if holding.is_delivered() {
             self.scheduler.release(holding.allocation);
         } else {

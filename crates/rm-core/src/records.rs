@@ -206,7 +206,7 @@ pub struct ReservationRecord {
 }
 
 /// The tokens that a ring of keys signs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum KeyKind {
     Container,
     Node,

@@ -1,4 +1,4 @@
-//! An ordered map whose look-ups cost the same at any size, for what every grant looks up.
+//! Maps whose look-ups cost the same at any size, for what every grant looks up.
 
 #![allow(clippy::disallowed_types, reason = "nothing here shows the hash map's own order")]
 
@@ -8,6 +8,52 @@ use std::ops::RangeBounds;
 
 use foldhash::fast::RandomState;
 
+/// A map in no order.
+#[derive(Debug)]
+pub(crate) struct Index<K, V>(HashMap<K, V, RandomState>);
+
+impl<K, V> Default for Index<K, V> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<K: Hash + Ord, V> Index<K, V> {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn get(&self, key: &K) -> Option<&V> {
+        self.0.get(key)
+    }
+
+    pub(crate) fn get_or_default(&mut self, key: K) -> &mut V
+    where
+        V: Default,
+    {
+        self.0.entry(key).or_default()
+    }
+
+    pub(crate) fn insert(&mut self, key: K, value: V) -> Option<V> {
+        self.0.insert(key, value)
+    }
+
+    pub(crate) fn remove(&mut self, key: &K) -> Option<V> {
+        self.0.remove(key)
+    }
+
+    pub(crate) fn change_each(&mut self, change: impl Fn(&mut V)) {
+        self.0.values_mut().for_each(change);
+    }
+
+    pub(crate) fn sorted(&self) -> Vec<(&K, &V)> {
+        let mut all = Vec::from_iter(&self.0);
+        all.sort_unstable_by_key(|(key, _)| *key);
+        all
+    }
+}
+
+/// A map in the order of its keys.
 pub(crate) struct Table<K, V> {
     values: HashMap<K, V, RandomState>,
     keys: BTreeSet<K>,
@@ -30,6 +76,11 @@ impl<K: Clone + Hash + Ord, V> Table<K, V> {
 
     pub(crate) fn get(&self, key: &K) -> Option<&V> {
         self.values.get(key)
+    }
+
+    /// The table's own copy of a key.
+    pub(crate) fn own_key(&self, key: &K) -> Option<&K> {
+        self.values.get_key_value(key).map(|(own, _)| own)
     }
 
     pub(crate) fn get_mut(&mut self, key: &K) -> Option<&mut V> {

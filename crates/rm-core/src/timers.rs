@@ -3,13 +3,14 @@
 //! A heartbeat does not touch its timer. The timer fires at the old deadline, finds that its
 //! subject has been heard from since, and is set again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ironwool_model::{ApplicationId, NodeId, Timestamp};
 
 use crate::KeyKind;
+use crate::table::Index;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Timer {
     /// The application's lifetime runs out.
     Lifetime(ApplicationId),
@@ -44,38 +45,44 @@ pub(crate) enum Timer {
     TokenRelease(ApplicationId),
 }
 
+/// When a timer is due, and which it was among all that were set.
+type Place = (Timestamp, u64);
+
 #[derive(Debug, Default)]
 pub(crate) struct Timers {
-    by_time: BTreeSet<(Timestamp, Timer)>,
-    by_timer: BTreeMap<Timer, Timestamp>,
+    by_time: BTreeMap<Place, Timer>,
+    by_timer: Index<Timer, Place>,
+    count: u64,
 }
 
 impl Timers {
     pub(crate) fn set(&mut self, timer: Timer, due: Timestamp) {
-        self.cancel(timer.clone());
-        self.by_timer.insert(timer.clone(), due);
-        self.by_time.insert((due, timer));
+        self.count += 1;
+        if let Some(earlier) = self.by_timer.insert(timer.clone(), (due, self.count)) {
+            self.by_time.remove(&earlier);
+        }
+        self.by_time.insert((due, self.count), timer);
     }
 
     /// Sets the timer unless it already fires by then.
     pub(crate) fn set_by(&mut self, timer: Timer, due: Timestamp) {
-        if self.by_timer.get(&timer).is_none_or(|earlier| due < *earlier) {
+        if self.due(&timer).is_none_or(|earlier| due < earlier) {
             self.set(timer, due);
         }
     }
 
     pub(crate) fn cancel(&mut self, timer: Timer) {
-        if let Some(due) = self.by_timer.remove(&timer) {
-            self.by_time.remove(&(due, timer));
+        if let Some(place) = self.by_timer.remove(&timer) {
+            self.by_time.remove(&place);
         }
     }
 
     pub(crate) fn due(&self, timer: &Timer) -> Option<Timestamp> {
-        self.by_timer.get(timer).copied()
+        self.by_timer.get(timer).map(|(due, _)| *due)
     }
 
     pub(crate) fn next(&self) -> Option<Timestamp> {
-        self.by_time.first().map(|(due, _)| *due)
+        self.by_time.first_key_value().map(|((due, _), _)| *due)
     }
 
     pub(crate) fn pop_due(&mut self, now: Timestamp) -> Option<Timer> {

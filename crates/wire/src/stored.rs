@@ -18,7 +18,9 @@ pub fn submission_to_bytes(submission: Submission) -> Vec<u8> {
 pub fn submission_from_bytes(bytes: &[u8]) -> Result<Submission, InvalidMessage> {
     let wire = <pb::Submission as Message>::decode(bytes)
         .map_err(|error| InvalidMessage::new(format!("is not a submission: {error}")))?;
-    Wire::decode(wire)
+    let mut submission: Submission = Wire::decode(wire)?;
+    submission.master_requests.shrink_to_fit();
+    Ok(submission)
 }
 
 /// A value that a daemon stores as the message in which it travels.

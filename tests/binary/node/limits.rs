@@ -223,7 +223,7 @@ async fn heartbeats_tell_what_the_containers_and_the_machine_use() {
     let beat =
         rig.rm.noted("the use", |notes| notes.heartbeats.last().filter(shows_all).cloned()).await;
     let used = beat.containers_utilization.unwrap().physical_memory_mb.to_string();
-    assert_eq!(beat.containers[0].attributes["MEMORY_USED_MB"], used);
+    assert_eq!(beat.containers[0].attributes.get("MEMORY_USED_MB").unwrap(), used);
     assert!(rig.rm.notes.borrow().registrations[0].physical.is_some());
 }
 

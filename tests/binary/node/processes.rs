@@ -23,6 +23,22 @@ async fn what_a_command_leaves_behind_dies_with_it() {
 }
 
 #[tokio::test]
+async fn a_command_finds_the_same_whether_or_not_its_script_needs_a_shell() {
+    let rig = Rig::new(&[]).await;
+    let show = r#"echo "$((JVM_PID - $$)) $SHLVL $- $0 $A $(ls /proc/self/fd | wc -l)"
+        env | cut -d= -f1 | sort | xargs; grep THP_enabled /proc/self/status || echo"#;
+    for (number, value) in [(1, r"a \$b"), (2, r"a \$b$UNSET")] {
+        let mut launch = script(show);
+        launch.environment.insert("A".to_owned(), value.to_owned());
+        assert_eq!(rig.run(number, launch).await.exit_status, ExitStatus::SUCCESS);
+    }
+    let found = rig.lines(1, 3).await;
+    assert_eq!(found, rig.lines(2, 3).await);
+    assert_eq!(found[0], "0 1 hBc /bin/bash a $b 4");
+    assert!(!found[2].ends_with('0'), "huge pages are off: {found:?}");
+}
+
+#[tokio::test]
 async fn a_failure_is_explained_within_the_limit() {
     let rig = Rig::new(&[("container-diagnostics-maximum-size", "500")]).await;
     let noisy = "(seq 100000; echo last words) ><LOG_DIR>/stderr; exit 7";

@@ -90,5 +90,5 @@ fn measurements_add_up_while_containers_run_and_leave_a_peak() {
     let both = Utilization { physical_memory_mb: 6, virtual_memory_mb: 18, cores: 0.5 };
     assert_eq!(bench.node.heartbeat(1).containers_utilization, Some(both));
     assert_eq!(bench.exit(1, 0).node.utilization().physical_memory_mb, 3);
-    assert_eq!(bench.status(1).attributes, [("MEMORY_PEAK_MB".to_owned(), "5".to_owned())].into());
+    assert_eq!(Vec::from_iter(bench.status(1).attributes.iter()), [("MEMORY_PEAK_MB", "5")]);
 }

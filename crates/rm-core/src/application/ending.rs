@@ -7,6 +7,7 @@ use std::mem;
 use ironwool_model::{ApplicationId, ApplicationState, AttemptState, FinalStatus};
 
 use super::{Application, Phase};
+use crate::node::Tie;
 use crate::timers::Timer;
 use crate::{ApplicationRecord, AttemptEnd, Cluster, Effect, Notice, Outcome, Record, Topic};
 
@@ -53,7 +54,7 @@ impl Cluster {
         let Some(Application::Live(live)) = self.applications.all.remove(&id) else { return };
         let mut history = live.history;
         self.scheduler.remove_application(live.key);
-        let nodes = self.nodes.members_of(&live.nodes);
+        let nodes = self.nodes.tied_by(Tie::Granted, &live.nodes);
         self.doubt_uploads(id, &nodes);
         let has_run = history.record.launched.is_some() || !live.nodes.is_empty();
         self.retire_tokens(id, history.stored_in, has_run);

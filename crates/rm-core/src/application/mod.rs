@@ -27,7 +27,7 @@ pub use search::{Hit, Matches, Search, SortBy, Status};
 
 use crate::containers::{Holding, Meter};
 use crate::master::{News, Session, Waiting};
-use crate::node::NodeSet;
+use crate::node::Ties;
 use crate::queues::Standing;
 use crate::recovery::Ledger;
 use crate::table::Table;
@@ -79,10 +79,8 @@ pub(crate) struct Live {
     pub(crate) growing: BTreeMap<AllocationKey, Waiting>,
     pub(crate) meter: Meter,
     pub(crate) news: News,
-    /// Every node that has had one of its containers, and so has folders to clean.
-    pub(crate) nodes: NodeSet,
-    /// Those of them that have reported one.
-    pub(crate) nodes_with_files: NodeSet,
+    /// Every node that has had one of its containers.
+    pub(crate) nodes: Ties,
     pub(crate) retries: Retries,
     pub(crate) ledger: Ledger,
     /// How the queues' census counts it.
@@ -238,8 +236,7 @@ impl Cluster {
             growing: BTreeMap::new(),
             meter: Meter::default(),
             news: News::since(self.nodes.latest_change()),
-            nodes: NodeSet::default(),
-            nodes_with_files: NodeSet::default(),
+            nodes: Ties::default(),
             retries: Retries::default(),
             ledger: Ledger::default(),
             standing: None,

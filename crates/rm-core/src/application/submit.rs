@@ -140,6 +140,7 @@ impl Cluster {
             let node_label = (location == ANY_LOCATION).then(|| label.clone());
             ResourceRequest { location, relax_locality, node_label, ..one }
         };
+        rows.shrink_to_fit();
         Ok(rows.into_iter().map(for_master).collect())
     }
 

@@ -211,7 +211,7 @@ impl Cluster {
         let changed = response.updated.iter().map(|update| &update.container);
         let token_nodes = session.nodes_lacking_tokens(
             response.allocated.iter().chain(&response.previous_containers).chain(changed),
-            &self.nodes,
+            (&self.nodes, &mut live.nodes),
             &warrant,
         );
         let newest_key = self.keys.master.newest();

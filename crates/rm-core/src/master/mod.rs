@@ -17,15 +17,14 @@ pub use session::Registration;
 pub(crate) use update::{Increase, Waiting};
 
 use self::replay::Replay;
-use crate::node::NodeSet;
 
 /// What is known of a registered master.
 pub(crate) struct Session {
     pub(crate) last_heard: Timestamp,
     /// Sent again if the master shows that it has missed it.
     last_response: Option<Box<Replay>>,
-    /// The nodes that it has a token for, and the key that signed those.
-    node_tokens: (NodeSet, i32),
+    /// The key that signed its tokens for nodes, once it has any.
+    node_key: Option<i32>,
     /// The ends that the last response told of. Their nodes keep them until the master has them.
     told_ends: Vec<(NodeId, ContainerId)>,
     constraints: constraints::Constraints,
@@ -33,8 +32,14 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn new(now: Timestamp) -> Box<Self> {
-        let (node_tokens, told_ends, constraints) = Default::default();
-        Box::new(Self { last_heard: now, last_response: None, node_tokens, told_ends, constraints })
+        let (told_ends, constraints) = Default::default();
+        Box::new(Self {
+            last_heard: now,
+            last_response: None,
+            node_key: None,
+            told_ends,
+            constraints,
+        })
     }
 
     /// Whether the last response, which the master may or may not have, had this container's end.

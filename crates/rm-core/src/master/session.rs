@@ -9,7 +9,7 @@ use super::Session;
 use super::constraints::Constraints;
 use crate::application::{Live, Phase};
 use crate::containers::Holding;
-use crate::node::{NodeSet, Nodes};
+use crate::node::{Nodes, Tie, Ties};
 use crate::timers::Timer;
 use crate::{Cluster, Warrant};
 
@@ -151,9 +151,10 @@ impl Cluster {
             ..MasterWelcome::default()
         };
         let warrant = self.warrant(live);
-        let session = self.applications.live_mut(attempt.application)?.phase.session()?;
+        let live = self.applications.live_mut(attempt.application)?;
+        let (session, ties) = (live.phase.session()?, (&self.nodes, &mut live.nodes));
         let token_nodes =
-            session.nodes_lacking_tokens(&welcome.previous_containers, &self.nodes, &warrant);
+            session.nodes_lacking_tokens(&welcome.previous_containers, ties, &warrant);
         Some(Registration { welcome, token_nodes, warrant })
     }
 }
@@ -172,7 +173,7 @@ impl Live {
     /// that handed over then comes with the first response.
     fn repeat_welcome(&mut self) {
         if let Some(session) = self.phase.session().filter(|it| it.last_response.is_none()) {
-            session.node_tokens = Default::default();
+            session.node_key = None;
             self.news.inherited = self.inheritance().map(|(id, _)| *id).collect();
         }
     }
@@ -183,14 +184,14 @@ impl Session {
     pub(super) fn nodes_lacking_tokens<'a>(
         &mut self,
         containers: impl IntoIterator<Item = &'a Container>,
-        nodes: &Nodes,
+        (nodes, ties): (&Nodes, &mut Ties),
         warrant: &Warrant,
     ) -> Vec<NodeId> {
-        if self.node_tokens.1 != warrant.node_key.id {
-            self.node_tokens = (NodeSet::default(), warrant.node_key.id);
+        if self.node_key.replace(warrant.node_key.id) != Some(warrant.node_key.id) {
+            ties.cut_all(Tie::HasToken);
         }
         let theirs = containers.into_iter().map(|container| &container.node);
-        theirs.filter(|node| nodes.add_to(&mut self.node_tokens.0, node)).cloned().collect()
+        theirs.filter(|node| nodes.tie(node, Tie::HasToken, ties)).cloned().collect()
     }
 }
 

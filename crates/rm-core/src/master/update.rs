@@ -160,6 +160,7 @@ impl Cluster {
             }
         }
         let node = holding.node.clone();
+        self.nodes.watch(&node, id);
         live.meter_change(self.now.steady, &new, &old);
         live.news.updated.insert(id, kind);
         self.effects.push_back(Effect::Wake(Topic::Master(application)));

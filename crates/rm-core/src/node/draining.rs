@@ -9,6 +9,7 @@ use std::time::Duration;
 use ironwool_model::{DrainLimit, NodeId, NodeState};
 use ironwool_scheduler::NodeStatus;
 
+use super::Tie;
 use crate::application::Live;
 use crate::timers::Timer;
 use crate::{Cluster, Drain};
@@ -46,15 +47,14 @@ impl Cluster {
         if self.nodes.link(id).is_none_or(|link| link.record.drain.is_none()) {
             return;
         }
-        let is_here = self.nodes.membership_test(id);
-        let with_files =
-            self.applications.each_live().filter(|live| is_here(&live.nodes_with_files));
+        let is_here = self.nodes.test_for(id, Tie::HasFiles);
+        let with_files = self.applications.each_live().filter(|live| is_here(&live.nodes));
         let Some(link) = self.nodes.link(id) else { return };
         link.applications.extend(with_files.map(Live::id));
         link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Paused));
         link.applications.extend(self.applications.uploading_from(id));
         // A grant that its master has not heard of is made again elsewhere.
-        for container in link.containers.clone() {
+        for container in Vec::from_iter(link.containers.keys().copied()) {
             if self.holding_on(id, container).is_none() {
                 self.take_container(container, false);
             }
@@ -126,7 +126,7 @@ impl Cluster {
         let (live, uploading): (Vec<_>, Vec<_>) =
             link.applications.iter().copied().partition(|application| is_live(*application));
         let waits = [
-            some_of(link.containers.iter()).map(|ids| format!("the end of {ids}")),
+            some_of(link.containers.keys()).map(|ids| format!("the end of {ids}")),
             (running > link.started).then(|| "the end of containers that were killed".to_owned()),
             some_of(live.iter()).map(|ids| format!("{ids}, which may fetch shuffle data from it")),
             some_of(uploading.iter()).map(|ids| format!("the upload of the logs of {ids}")),

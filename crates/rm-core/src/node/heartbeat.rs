@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use ironwool_model::{
     ApplicationId, ContainerId, ContainerState, ContainerStatus, Heartbeat, MasterKey, NodeAction,
-    NodeId, NodeOrders, NodeState,
+    NodeId, NodeOrders, NodeState, Timestamp,
 };
 
-use super::Orders;
+use super::{Orders, Tie};
 use crate::application::Live;
 use crate::containers::{Holding, Stage};
 use crate::master::next_response_id;
@@ -18,7 +18,8 @@ use crate::{Batch, Cluster, KeyRing};
 
 impl Cluster {
     pub fn heartbeat(&mut self, beat: Heartbeat) -> Arc<Orders> {
-        let id = &beat.node;
+        // Copies of one id are compared without a look at their text.
+        let id = &self.nodes.all.own_key(&beat.node).unwrap_or(&beat.node).clone();
         let Some(link) = self.nodes.link(id) else {
             return self.answer_to_stranger(id);
         };
@@ -85,20 +86,22 @@ impl Cluster {
     }
 
     /// Takes in the node's list, which holds every container that runs on it.
-    pub(super) fn note_containers(&mut self, node: &NodeId, statuses: Vec<ContainerStatus>) {
+    pub(super) fn note_containers(&mut self, node: &NodeId, mut statuses: Vec<ContainerStatus>) {
         for ContainerStatus { id, state, .. } in &statuses {
             self.expect_upload(node, id.application(), *state != ContainerState::Complete);
         }
-        let (ended, running): (Vec<_>, Vec<_>) =
-            statuses.into_iter().partition(|status| status.state == ContainerState::Complete);
-        let confirmed = running.iter().filter(|status| self.note_running(node, status)).count();
-        for status in ended {
+        let has_ended = |status: &ContainerStatus| status.state == ContainerState::Complete;
+        let running = statuses.iter().filter(|status| !has_ended(status));
+        let confirmed = running.filter(|status| self.note_running(node, status)).count();
+        for status in statuses.extract_if(.., |status| has_ended(status)) {
             self.note_end(node, status);
         }
+        let running = statuses;
         let Some(link) = self.nodes.link(node) else { return };
         if link.started != confirmed {
             let running = BTreeSet::from_iter(running.iter().map(|status| status.id));
-            for missing in &link.containers - &running {
+            let held = link.containers.keys().copied();
+            for missing in Vec::from_iter(held.filter(|id| !running.contains(id))) {
                 if self.holding_on(node, missing).is_some_and(|held| held.stage == Stage::Started) {
                     self.abort(missing, &format!("Its node, {node}, no longer has it"));
                 }
@@ -123,8 +126,9 @@ impl Cluster {
 
     fn note_files(&mut self, node: &NodeId, id: ApplicationId) {
         if let Some(live) = self.applications.live_mut(id) {
-            self.nodes.add_to(&mut live.nodes, node);
-            self.nodes.add_to(&mut live.nodes_with_files, node);
+            for tie in [Tie::Granted, Tie::HasFiles] {
+                self.nodes.tie(node, tie, &mut live.nodes);
+            }
         }
         if let Some(link) = self.nodes.link(node).filter(|link| link.record.drain.is_some()) {
             link.applications.insert(id);
@@ -134,6 +138,13 @@ impl Cluster {
     /// Whether the container should be running there. If not, the node is told to kill it.
     fn note_running(&mut self, node: &NodeId, status: &ContainerStatus) -> bool {
         let (id, now, auto_update) = (status.id, self.now.wall, self.config.auto_update_containers);
+        let steady = self.now.steady;
+        if let Some(seen) = self.nodes.sighting(node, id) {
+            seen.memory.follow(status);
+            if steady < seen.is_routine_until {
+                return true;
+            }
+        }
         let lasting = self.config.scheduling.heartbeat_interval.saturating_mul(HEARTBEATS_UNSTORED);
         let Some(holding) = self.holding_on(node, id) else {
             let _relied_on = self.application(id.application());
@@ -142,7 +153,6 @@ impl Cluster {
             self.note_stray(node, status);
             return false;
         };
-        holding.memory.follow(status);
         let is_new = std::mem::replace(&mut holding.stage, Stage::Started) != Stage::Started;
         let is_due_record = !holding.is_stored && now.since(holding.created) >= lasting;
         let has_missed_update = holding.version > 0
@@ -152,7 +162,16 @@ impl Cluster {
                 }
                 false => !size.fits_in(&holding.resource),
             });
-        if let Some(size) = status.resource.as_ref().filter(|_| holding.increase.is_some()) {
+        let is_routine_until = match holding.version {
+            0 if holding.is_stored || is_due_record => Timestamp(i64::MAX),
+            0 => steady + lasting.saturating_sub(now.since(holding.created)),
+            _ => Timestamp::default(),
+        };
+        let is_growing = holding.increase.is_some();
+        if let Some(seen) = self.nodes.sighting(node, id) {
+            seen.is_routine_until = is_routine_until;
+        }
+        if let Some(size) = status.resource.as_ref().filter(|_| is_growing) {
             self.note_size(node, id, size);
         }
         if has_missed_update {
@@ -170,11 +189,17 @@ impl Cluster {
 
     fn note_end(&mut self, node: &NodeId, mut status: ContainerStatus) {
         let id = status.id;
-        let is_held = self.holding_on(node, id).map(|held| held.memory.follow(&status)).is_some();
+        let stage = self.holding_on(node, id).map(|held| held.stage);
+        let is_held = stage.is_some();
         if is_held {
+            if let Some(seen) = self.nodes.sighting(node, id) {
+                seen.memory.follow(&status);
+            }
             self.take_container(id, false);
             self.note_ended_on_node(id);
-            self.note_files(node, id.application());
+            if stage != Some(Stage::Started) {
+                self.note_files(node, id.application());
+            }
         } else {
             self.chronicle.note_late_end(node, &status);
             self.note_application(node, id.application());

@@ -93,7 +93,7 @@ impl Cluster {
         if applications.is_empty()
             && let Some(link) = self.nodes.link(&id).filter(|link| !link.containers.is_empty())
         {
-            link.doubted = link.containers.clone();
+            link.doubted = link.containers.keys().copied().collect();
             self.set_timer(Timer::Doubts(id.clone()), DOUBT_PATIENCE);
         }
         applications.into_iter().for_each(|application| self.note_application(&id, application));
@@ -193,7 +193,7 @@ impl Cluster {
         let Some(link) = self.nodes.link(id) else { return self.give_up_on(id, state, reason) };
         // Once a master has heard that a container is lost, no restart may take it back.
         let forgotten_in = self.journal.write(Record::NodeForgotten(id.clone()));
-        for container in &link.containers {
+        for container in link.containers.keys() {
             if let Some(live) = self.applications.live_mut(container.application()) {
                 live.history.stored_in = forgotten_in;
             }
@@ -298,7 +298,7 @@ impl Cluster {
                     is_beating: false,
                     last_orders: None,
                     pending: Pending::default(),
-                    containers: BTreeSet::new(),
+                    containers: BTreeMap::new(),
                     started: 0,
                     claim: String::new(),
                     doubted: BTreeSet::new(),
@@ -321,7 +321,7 @@ impl Cluster {
         self.change_state(id, state, reason);
         let Some(link) = self.nodes.link(id) else { return };
         let key = link.key.take();
-        for container in link.containers.clone() {
+        for container in Vec::from_iter(link.containers.keys().copied()) {
             self.abort(container, &why);
         }
         key.inspect(|key| self.scheduler.remove_node(*key));

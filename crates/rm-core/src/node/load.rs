@@ -8,7 +8,7 @@ use crate::Cluster;
 impl Nodes {
     pub(crate) fn containers_on(&self, id: &NodeId) -> impl Iterator<Item = ContainerId> {
         let link = self.all.get(id).and_then(|node| node.link.as_ref());
-        link.into_iter().flat_map(|link| link.containers.iter().copied())
+        link.into_iter().flat_map(|link| link.containers.keys().copied())
     }
 }
 

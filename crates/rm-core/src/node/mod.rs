@@ -10,7 +10,7 @@ mod marks;
 mod membership;
 mod orders;
 mod resizing;
-mod set;
+mod ties;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
@@ -27,11 +27,11 @@ pub(crate) use marks::Marks;
 pub use membership::{Departure, HostAddresses};
 pub use orders::Orders;
 use orders::Pending;
-pub(crate) use set::NodeSet;
-use set::Serial;
+use ties::Serial;
+pub(crate) use ties::{Tie, Ties};
 
-use crate::table::Table;
-use crate::{Batch, Cluster, NodeRecord};
+use crate::table::{Index, Table};
+use crate::{Batch, Cluster, MemoryUse, NodeRecord};
 
 /// A node's report, with what REST adds.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ pub struct NodeView {
 #[derive(Default)]
 pub(crate) struct Nodes {
     all: Table<NodeId, Box<Node>>,
-    by_serial: Table<Serial, NodeId>,
+    by_serial: Index<Serial, NodeId>,
     last_serial: Serial,
     /// Those that were gone when last seen, oldest first.
     gone: VecDeque<NodeId>,
@@ -88,7 +88,7 @@ struct Link {
     /// Sent again if the node shows that it has missed them, and held for the same batch.
     last_orders: Option<(Arc<Orders>, Batch)>,
     pending: Pending,
-    containers: BTreeSet<ContainerId>,
+    containers: BTreeMap<ContainerId, Sighting>,
     /// How many of `containers` it has reported.
     started: usize,
     /// The label that it gives itself.
@@ -101,6 +101,15 @@ struct Link {
     waits_for: String,
     /// Its containers that are under notice because it has become smaller.
     surplus: BTreeSet<ContainerId>,
+}
+
+/// What most heartbeats need of a container, kept with its node: all else of it lies with its
+/// application, far away in memory.
+#[derive(Default)]
+struct Sighting {
+    memory: MemoryUse,
+    /// Until this steady time, a report that it runs says nothing else that is new.
+    is_routine_until: Timestamp,
 }
 
 impl Nodes {
@@ -132,19 +141,42 @@ impl Nodes {
         self.all.get(id).map_or("", |node| &node.view.report.http_address)
     }
 
-    /// Also adds the node to those that the container's application has `used`.
-    pub(crate) fn place(&mut self, id: &NodeId, container: ContainerId, used: &mut NodeSet) {
-        self.add_to(used, id);
+    /// `ties` are those of the container's application.
+    pub(crate) fn place(&mut self, id: &NodeId, container: ContainerId, ties: &mut Ties) {
+        self.tie(id, Tie::Granted, ties);
         if let Some(link) = self.link(id) {
-            link.containers.insert(container);
+            link.containers.insert(container, Sighting::default());
         }
     }
 
-    pub(crate) fn displace(&mut self, id: &NodeId, container: ContainerId, was_started: bool) {
-        if let Some(link) = self.link(id) {
-            link.containers.remove(&container);
-            link.started -= usize::from(was_started);
+    /// Gives what the node last said of its memory.
+    pub(crate) fn displace(
+        &mut self,
+        id: &NodeId,
+        container: ContainerId,
+        was_started: bool,
+    ) -> MemoryUse {
+        let Some(link) = self.link(id) else { return MemoryUse::default() };
+        link.started -= usize::from(was_started);
+        link.containers.remove(&container).unwrap_or_default().memory
+    }
+
+    pub(crate) fn memory_of(&self, id: &NodeId, container: ContainerId) -> MemoryUse {
+        let link = self.all.get(id).and_then(|node| node.link.as_ref());
+        link.and_then(|link| link.containers.get(&container))
+            .map(|seen| seen.memory)
+            .unwrap_or_default()
+    }
+
+    /// The container has changed, so its node's reports must be compared with it again.
+    pub(crate) fn watch(&mut self, id: &NodeId, container: ContainerId) {
+        if let Some(seen) = self.sighting(id, container) {
+            seen.is_routine_until = Timestamp::default();
         }
+    }
+
+    fn sighting(&mut self, id: &NodeId, container: ContainerId) -> Option<&mut Sighting> {
+        self.link(id)?.containers.get_mut(&container)
     }
 
     pub(crate) fn latest_change(&self) -> u64 {

@@ -174,7 +174,7 @@ impl Cluster {
     /// The containers that must go for the others to fit: the youngest first, and masters last.
     fn surplus(&self, id: &NodeId) -> Vec<ContainerId> {
         let Some(node) = self.nodes.all.get(id) else { return Vec::new() };
-        let containers = node.link.iter().flat_map(|link| &link.containers);
+        let containers = node.link.iter().flat_map(|link| link.containers.keys());
         let mut held = Vec::from_iter(containers.filter_map(|container| {
             let live = self.applications.live(container.application())?;
             let holding = live.containers.get(container)?;

@@ -158,7 +158,6 @@ impl Cluster {
             priority,
             request_id,
             created: known.created,
-            memory: Default::default(),
         };
         live.meter_change(self.now.steady, &known.resource, &Resource::ZERO);
         self.nodes.place(node, id, &mut live.nodes);

@@ -67,6 +67,7 @@ impl Cluster {
         self.tally(leaf, |tally| tally.submitted += 1);
         self.tally_outcome(leaf, record);
         let open_attempt = history.attempts.pop_back_if(|_| is_open);
+        history.attempts.shrink_to_fit();
         self.go_live(key, history, submission, open_attempt);
         self.hold_tokens(id, false);
         self.resume_attempt(id);

@@ -45,7 +45,7 @@ pub struct JobToken {
 }
 
 /// Tells an errand's outcome from the others'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 
 /// One call to an issuer of tokens. Report its outcome to [`crate::Cluster::errand_done`].

@@ -139,3 +139,22 @@ fn the_grant_rate_is_that_of_the_last_whole_second() {
     });
     assert_eq!(rates, [0, 3, 0]);
 }
+
+#[test]
+fn a_response_that_is_missed_comes_again_as_it_was_whatever_has_ended_since() {
+    let mut rig = Rig::new(&["a", "b"]);
+    let attempt = rig.unmanaged();
+    let first = rig.ask(attempt, 3);
+    rig.start(&first[2]);
+    rig.exit(&first[2], ExitStatus(7));
+    let mut request = AllocateRequest { releases: vec![first[0].id, first[1].id], ..asking(3) };
+    request
+        .asks
+        .push(ResourceRequest { priority: 1, ..ResourceRequest::anywhere(gigabytes(2), 1) });
+    let told = rig.send(attempt, request).unwrap().response;
+    assert_eq!((told.allocated.len(), told.completed.len()), (4, 3));
+    rig.call(|cluster| cluster.unregister_node(&node_id("a")));
+    let again = AllocateRequest { response_id: told.response_id - 1, ..AllocateRequest::default() };
+    let token = MasterTokenIdentifier { attempt, key_id: 0 };
+    assert_eq!(rig.call(|cluster| cluster.allocate(token, again)).unwrap().response, told);
+}

@@ -12,8 +12,8 @@ fn life(rig: &mut Rig, id: ContainerId) -> ContainerLife {
 fn beat_with_peak(rig: &mut Rig, peak_mb: u32) {
     let mut beat = rig.next_beat("a");
     for status in &mut beat.containers {
-        status.attributes.insert("MEMORY_USED_MB".into(), (peak_mb / 2).to_string());
-        status.attributes.insert("MEMORY_PEAK_MB".into(), peak_mb.to_string());
+        let figures = [("MEMORY_USED_MB", peak_mb / 2), ("MEMORY_PEAK_MB", peak_mb)];
+        status.attributes = figures.into_iter().map(|(name, mb)| (name, mb.to_string())).collect();
     }
     rig.node("a").response_id = rig.call(|cluster| cluster.heartbeat(beat)).orders.response_id;
 }

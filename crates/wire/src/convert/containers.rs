@@ -1,8 +1,8 @@
 //! Containers as they are asked for, granted and reported.
 
 use ironwool_model::{
-    Container, ContainerId, ContainerReport, ContainerState, ContainerStatus, ContainerSubState,
-    ExecutionType, ResourceRequest, Signal,
+    Container, ContainerAttributes, ContainerId, ContainerReport, ContainerState, ContainerStatus,
+    ContainerSubState, ExecutionType, ResourceRequest, Signal,
 };
 
 use super::{Decoded, Wire, calls, enumeration, message, pairs, put, take};
@@ -94,8 +94,18 @@ message!(ContainerStatus = pb::ContainerStatus {
     diagnostics: defaulted,
     resource as capability: optional,
     execution_type: defaulted,
-    attributes: each,
+    attributes: labelled,
 });
+
+impl Wire<Vec<pb::TextEntry>> for ContainerAttributes {
+    fn encode(self) -> Vec<pb::TextEntry> {
+        put!(self.iter().map(|(name, value)| (name.to_owned(), value.to_owned())) => each)
+    }
+
+    fn decode(wire: Vec<pb::TextEntry>) -> Decoded<Self> {
+        Ok(wire.iter().map(|entry| (entry.key(), entry.value())).collect())
+    }
+}
 
 // The history server leaves out whatever it never heard of.
 message!(ContainerReport = pb::ContainerReport {
