@@ -6,15 +6,18 @@ mod daemon;
 mod job;
 mod jobs;
 mod load;
+mod manpages;
 mod nodemanager;
 mod resourcemanager;
+mod site_scripts;
 mod token_files;
 mod yarn;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::anyhow;
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// The system's allocator took a third of a busy ResourceManager's time.
 #[global_allocator]
@@ -28,6 +31,9 @@ struct Cli {
     #[arg(long, global = true, alias = "config", value_name = "FOLDER")]
     conf: Option<PathBuf>,
 
+    #[command(flatten)]
+    background: daemon::background::Flags,
+
     #[command(subcommand)]
     command: Command,
 }
@@ -39,13 +45,16 @@ enum Command {
     #[command(flatten)]
     Yarn(yarn::Command),
     Job(Box<job::Args>),
-    /// Run the ResourceManager, in the foreground
+    /// Run the ResourceManager
     Resourcemanager,
     Check(check::Args),
     Conf(conf::Args),
-    /// Run a NodeManager in the foreground
-    Nodemanager,
+    Nodemanager(nodemanager::Args),
     Load(load::Args),
+    #[command(hide = true)]
+    Manpages {
+        folder: PathBuf,
+    },
     #[command(hide = true)]
     Usher,
     #[command(hide = true)]
@@ -68,14 +77,24 @@ fn main() -> ExitCode {
     };
     let conf_dir = cli.conf.as_deref();
     let outcome = match cli.command {
+        Command::Resourcemanager => {
+            daemon::run("resourcemanager", &cli.background, conf_dir, || {
+                resourcemanager::run(conf_dir)
+            })
+        }
+        Command::Nodemanager(args) => daemon::run("nodemanager", &cli.background, conf_dir, || {
+            nodemanager::run(args, conf_dir)
+        }),
+        _ if cli.background.is_given() => {
+            Err(anyhow!("--daemon is for resourcemanager and nodemanager only"))
+        }
         Command::Jobs(command) => jobs::run(command, conf_dir),
         Command::Yarn(command) => Ok(yarn::run::<Cli>(command, conf_dir)),
         Command::Job(args) => Ok(job::run(&args, conf_dir)),
-        Command::Resourcemanager => resourcemanager::run(conf_dir),
         Command::Check(args) => check::run(&args, conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
-        Command::Nodemanager => nodemanager::run(conf_dir),
         Command::Load(args) => load::run(&args, conf_dir),
+        Command::Manpages { folder } => manpages::write(Cli::command(), &folder),
         Command::Usher => Ok(ironwool_launcher::serve_usher()),
         Command::Caretaker => Ok(ironwool_nm::serve_caretaker()),
         Command::Localizer => Ok(nodemanager::localizer()),

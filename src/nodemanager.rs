@@ -1,19 +1,28 @@
 //! `ironwool nodemanager`, and the hidden commands that it runs as children.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use ironwool_nm::{Error, NodeManager};
 use ironwool_settings::{NmSettings, Site};
-use tracing::level_filters::LevelFilter;
 
-use crate::daemon;
+use crate::daemon::{self, readiness};
 
-/// Runs the daemon in the foreground, until a signal or an error ends it.
-pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
-    daemon::start_logging(LevelFilter::INFO)?;
-    let settings = NmSettings::from_site(&Site::locate(conf_dir)?)?;
+/// Run a NodeManager
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The cgroup that the node may use for containers, unless the site names one [default: its own]
+    #[arg(long, value_name = "PATH")]
+    cgroup: Option<PathBuf>,
+}
+
+/// Runs the daemon until a signal or an error ends it.
+pub(crate) fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
+    let mut settings = NmSettings::from_site(&Site::locate(conf_dir)?)?;
+    if let Some(cgroups) = &mut settings.limits.cgroups {
+        cgroups.base = cgroups.base.take().or(args.cgroup);
+    }
     for finding in &settings.findings {
         tracing::warn!("{finding}");
     }
@@ -35,6 +44,8 @@ pub(crate) fn run(conf_dir: Option<&Path>) -> anyhow::Result<ExitCode> {
             node.id(),
             node.web_address()
         );
+        // It does not wait to be registered: a machine must boot while the ResourceManager is away.
+        readiness::announce();
         tokio::select! {
             error = node.stopped() => match error {
                 // It is no failure, for which a service manager would start the node again.

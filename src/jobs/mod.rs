@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::Subcommand;
+use clap::{CommandFactory, Subcommand};
 
 use self::single_dash::Words;
 use crate::daemon;
@@ -51,6 +51,15 @@ pub(crate) fn run(command: Command, conf_dir: Option<&Path>) -> anyhow::Result<E
         Command::Pipes { program, arguments } => {
             in_container(ironwool_shell::run_piped(&program, &arguments)).map(ExitCode::from)
         }
+    }
+}
+
+/// The real flags of a command that parses its own words.
+pub(crate) fn single_dash_grammar(name: &str) -> Option<clap::Command> {
+    match name {
+        "shell" => Some(shell::Flags::command().name("shell")),
+        "unmanaged" => Some(unmanaged::Flags::command().name("unmanaged")),
+        _ => None,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Black-box tests of the binary, a module for each area.
 
+mod background;
 mod check;
 mod conf;
 mod daemons;

@@ -15,7 +15,7 @@ use ironwool_shell::{Console, Outcome};
 use tokio::time::sleep;
 use tracing::level_filters::LevelFilter;
 
-use self::flags::Flags;
+pub(super) use self::flags::Flags;
 use super::run::conclude;
 use super::target;
 use crate::daemon;

@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
+
+use crate::site_scripts;
 
 /// Each part of Hadoop: the variable of its home, that of its folder of jars, and that folder's
 /// default. They are in the order of the class path.
@@ -48,7 +48,9 @@ impl Environment {
             this.set("HADOOP_HOME", home);
         }
         this.set_default("HADOOP_OPTS", "-Djava.net.preferIPv4Stack=true");
-        this.read_scripts()?;
+        if let Some(folder) = this.get("HADOOP_CONF_DIR").map(PathBuf::from) {
+            site_scripts::read(&folder, &mut this.variables)?;
+        }
         RENAMED.iter().for_each(|(old, new)| this.rename(old, new));
         let home = this.find_home().context(
             "Hadoop's jars are not found: set HADOOP_HOME to the folder that has share/hadoop",
@@ -109,39 +111,5 @@ impl Environment {
         let programs = [invoked_as, env::current_exe().ok(), hadoop].into_iter().flatten();
         let mut homes = programs.filter_map(|program| Some(program.parent()?.parent()?.to_owned()));
         homes.find(|home| home.join(PARTS[0].2).is_dir())
-    }
-
-    fn read_scripts(&mut self) -> anyhow::Result<()> {
-        const READER: &str = r#"set -a; for script; do . "$script" >&2; done; exec env -0"#;
-        let Some(folder) = self.get("HADOOP_CONF_DIR").map(PathBuf::from) else { return Ok(()) };
-        let mut scripts = Vec::new();
-        for (name, mark) in [
-            ("hadoop-env.sh", "HADOOP_ENV_PROCESSED"),
-            ("yarn-env.sh", "HADOOP_YARN_ENV_PROCESSED"),
-        ] {
-            if self.get(mark).is_none() && folder.join(name).is_file() {
-                scripts.push(folder.join(name));
-                self.set(mark, "true");
-            }
-        }
-        if scripts.is_empty() {
-            return Ok(());
-        }
-        let mut bash = Command::new("/bin/bash");
-        bash.args(["-c", READER, "ironwool"]).args(&scripts).env_clear().envs(&self.variables);
-        let scripts = format!("the scripts in {}", folder.display());
-        let output = bash.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-        let output = output.with_context(|| format!("cannot run /bin/bash to read {scripts}"))?;
-        ensure!(
-            output.status.success() && !output.stdout.is_empty(),
-            "{scripts} ended early, with {}",
-            output.status
-        );
-        let variable = |entry: &[u8]| {
-            let mut parts = entry.splitn(2, |byte| *byte == b'=').map(OsStr::from_bytes);
-            Some((parts.next()?.to_owned(), parts.next()?.to_owned()))
-        };
-        self.variables = output.stdout.split(|byte| *byte == 0).filter_map(variable).collect();
-        Ok(())
     }
 }
