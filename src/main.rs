@@ -8,6 +8,8 @@ mod jobs;
 mod load;
 mod manpages;
 mod nodemanager;
+#[cfg(test)]
+mod reference;
 mod resourcemanager;
 mod site_scripts;
 mod token_files;
