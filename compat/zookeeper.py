@@ -13,7 +13,8 @@ from cluster import QUICK_JVM, Daemon, expect, free_port, hadoop_home, wait_for
 # From an operation, a path and further arguments to the reply, or to None if there is no such znode.
 Call = Callable[[int, str, bytes], bytes | None]
 
-DELETE, GET_CHILDREN_AND_STAT = 2, 12
+CREATE, DELETE, SET_ACL, GET_CHILDREN_AND_STAT = 1, 2, 7, 12
+MAY_READ, MAY_DO_ALL = 1, 31
 ANY_VERSION = struct.pack(">i", -1)
 NO_NODE, NO_AUTH = -101, -102
 
@@ -59,6 +60,13 @@ class ZooKeeper:
         with self.session() as call:
             expect(call(DELETE, path, ANY_VERSION) is not None, f"there is no {path}")
 
+    def confine_to(self, *paths: str) -> None:
+        """Makes these znodes, and leaves nobody the right to make others beside them."""
+        with self.session() as call:
+            for path in paths:
+                call(CREATE, path, sized(b"") + anyone(MAY_DO_ALL) + bytes(4))
+            call(SET_ACL, "/", anyone(MAY_READ) + ANY_VERSION)
+
     @contextlib.contextmanager
     def session(self, patience_s: float = 30) -> Iterator[Call]:
         with socket.create_connection(("127.0.0.1", self.port), patience_s) as link, link.makefile("rb") as replies:
@@ -79,6 +87,11 @@ class ZooKeeper:
 
             exchange(struct.pack(">iqiq", 0, 0, 30_000, 0) + sized(bytes(16)) + b"\0")
             yield call
+
+
+def anyone(permissions: int) -> bytes:
+    """An ACL of one rule."""
+    return struct.pack(">ii", 1, permissions) + sized(b"world") + sized(b"anyone")
 
 
 def sized(data: bytes) -> bytes:

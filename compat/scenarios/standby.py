@@ -312,6 +312,18 @@ def check_alone_in_zookeeper(cluster):
         expect(wait_for("it to be back", lambda: c.app(app))["state"] == "ACCEPTED", "the application has ended")
 
 
+class ConfinedCluster(FailoverCluster):
+    def start_members(self):
+        self.zookeeper.confine_to("/rmstore", "/yarn-leader-election")
+        super().start_members()
+
+
+def check_shared_zookeeper(cluster):
+    """The znodes that a ZooKeeper's administrator has made are enough, where its root is closed."""
+    with ConfinedCluster(*cluster.args, nodes=0) as c:
+        expect(c.app(c.submit("true"))["state"] == "ACCEPTED", "the application is not stored")
+
+
 class MixedCluster(FailoverCluster):
     def start_members(self):
         self.start_member("rm1", "apache")

@@ -56,11 +56,16 @@ impl Session {
             return Ok(());
         }
         let options = CreateMode::Persistent.with_acls(Acls::new(&self.acl));
-        if let Some((parent, _)) = path.rsplit_once('/').filter(|(parent, _)| !parent.is_empty()) {
-            let made = again(|| self.client.mkdir(parent, &options)).await;
-            made.map_err(|why| failure("cannot create", parent, why))?;
+        let create = || again(|| self.client.create(path, data, &options));
+        let mut made = create().await;
+        // ZooKeeper checks the right to create a znode before it looks whether that exists.
+        let parent = path.rsplit_once('/').map(|it| it.0).filter(|parent| !parent.is_empty());
+        if let (Err(Error::NoNode), Some(parent)) = (&made, parent) {
+            let made_parent = again(|| self.client.mkdir(parent, &options)).await;
+            made_parent.map_err(|why| failure("cannot create", parent, why))?;
+            made = create().await;
         }
-        match again(|| self.client.create(path, data, &options)).await {
+        match made {
             Ok(_) | Err(Error::NodeExists) => Ok(()),
             Err(why) => Err(failure("cannot create", path, why)),
         }
