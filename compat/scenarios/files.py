@@ -18,7 +18,7 @@ import zipfile
 from hashlib import sha256
 from unittest import mock
 
-from cluster import APACHE_NM, Daemon, expect, free_port, ironwool, needs, runs_on, wait_for
+from cluster import APACHE_NM, Daemon, address, expect, free_port, ironwool, needs, runs_on, wait_for
 from downloads import installed_by
 
 # Several blocks of the size that `Hdfs.put` asks for.
@@ -159,6 +159,39 @@ def check_hdfs(cluster):
         Job(c, f"{home}/own", own_time, token=token).fails("the delegation token is refused")
 
         expect_staging_on_hdfs(c, hdfs)
+
+
+def start_second_datanode(c):
+    ports = {f"dfs.datanode.{kind}address": address() for kind in ("", "ipc.", "http.")}
+    own = {**ports, "dfs.datanode.data.dir": c.dir / "second/data"}
+    datanode = c.daemon("apache", "datanode", "second", c.write_conf(c.dir / "second/conf", {"hdfs-site.xml": own}))
+    wait_for("the second DataNode", lambda: c.namenode.log.read_text().count("Adding new storage") == 2, seconds=180)
+    return datanode
+
+
+@runs_on()
+def check_datanode_down(cluster):
+    """Files are staged while the NameNode still offers a dead DataNode, and fetched across a DataNode's restart."""
+    c = cluster(hdfs=True)
+    # Only a file's first block gets past a dead DataNode, and a debug binary is large.
+    c.sites["hdfs-site.xml"] |= {"dfs.replication": 2, "dfs.blocksize": "512m"}
+    c.write_conf(c.conf)
+    with c:
+        hdfs = Hdfs(c)
+        hdfs.home("alice")
+        modified = hdfs.put("/user/alice/large", LARGE)
+        start_second_datanode(c).crash()
+
+        printed = run_with_files(c, "alice")
+        expect(printed.count(LARGE_SUM) == 3, f"the staged files did not arrive whole: {printed}")
+        programs = "/user/alice/.ironwool/programs"
+        copies = hdfs.status(f"{programs}/{hdfs.names(programs)[0]}/ironwool")["replication"]
+        expect(copies == 2, f"the binary is to have {copies} copies")
+
+        c.datanode.crash()
+        job = Job(c, f"{hdfs.url}/user/alice/large", modified)
+        c.datanode.start()
+        job.reads()
 
 
 def start_s3(c, port):

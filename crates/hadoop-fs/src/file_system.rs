@@ -87,7 +87,7 @@ impl FileStatus {
 }
 
 impl FileSystem {
-    /// The file system that holds `url`. It is not contacted yet.
+    /// The file system that holds `url`. Nothing is asked of it yet.
     pub fn open(url: &FileUrl, access: &Access) -> io::Result<Self> {
         let backend = backend(url, access).map_err(|problem| {
             let message = format!("cannot use {url}: {}", printable(&problem.to_string()));

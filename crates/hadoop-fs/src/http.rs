@@ -50,7 +50,7 @@ impl Backend for Http {
         let response = get(&transport, url.clone(), 0)?;
         let length = response.headers().get(CONTENT_LENGTH);
         let length = length.and_then(|length| length.to_str().ok()?.parse().ok());
-        let request = move |offset| get(&transport, url.clone(), offset).map(pieces);
+        let request = move |offset, _| get(&transport, url.clone(), offset).map(pieces);
         Ok(Source::remote(length, Some(pieces(response)), request))
     }
 }

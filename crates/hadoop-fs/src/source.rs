@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::thread;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use futures_util::StreamExt;
@@ -11,6 +13,10 @@ use crate::blocking::wait;
 
 /// Up to here, reading on is cheaper than a new request.
 const MAX_SKIP_BYTES: u64 = 1 << 20;
+
+/// Before each try to go on after a break. Together they outlast the restart of a DataNode.
+const RESUMPTION_PAUSES: [Duration; 4] =
+    [Duration::ZERO, Duration::from_secs(3), Duration::from_secs(6), Duration::from_secs(9)];
 
 pub(crate) type Pieces = BoxStream<'static, io::Result<Bytes>>;
 
@@ -23,9 +29,19 @@ pub(crate) struct Remote {
     /// An HTTP server need not tell it.
     pub(crate) length: Option<u64>,
     /// Gives the file from an offset on, which is before its end.
-    request: Box<dyn Fn(u64) -> io::Result<Pieces> + Send>,
+    request: Box<dyn FnMut(u64, Occasion) -> io::Result<Pieces> + Send>,
+    /// Empty if a stream that breaks is not taken up again.
+    resumption_pauses: &'static [Duration],
     position: u64,
     stream: Option<Stream>,
+}
+
+/// Why a stream is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occasion {
+    Position,
+    /// The last one broke.
+    Resumption,
 }
 
 struct Stream {
@@ -40,10 +56,19 @@ impl Source {
     pub(crate) fn remote(
         length: Option<u64>,
         start: Option<Pieces>,
-        request: impl Fn(u64) -> io::Result<Pieces> + Send + 'static,
+        request: impl FnMut(u64, Occasion) -> io::Result<Pieces> + Send + 'static,
     ) -> Self {
         let stream = start.map(|pieces| Stream { pieces, piece: Bytes::new(), offset: 0 });
-        Self::Remote(Remote { length, request: Box::new(request), position: 0, stream })
+        let request = Box::new(request);
+        Self::Remote(Remote { length, request, resumption_pauses: &[], position: 0, stream })
+    }
+
+    /// Has it go on after a break. Its request must then fail if the file has changed.
+    pub(crate) fn resuming(mut self) -> Self {
+        if let Self::Remote(remote) = &mut self {
+            remote.resumption_pauses = &RESUMPTION_PAUSES;
+        }
+        self
     }
 }
 
@@ -73,6 +98,13 @@ impl Seek for Source {
     }
 }
 
+impl Remote {
+    fn stream(&mut self, occasion: Occasion) -> io::Result<Stream> {
+        let pieces = (self.request)(self.position, occasion)?;
+        Ok(Stream { pieces, piece: Bytes::new(), offset: self.position })
+    }
+}
+
 impl Read for Remote {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let position = self.position;
@@ -85,14 +117,18 @@ impl Read for Remote {
         // A stream that fails is dropped, so that its end is never taken for the file's.
         let mut stream = match self.stream.take().filter(is_near) {
             Some(stream) => stream,
-            None => {
-                Stream { pieces: (self.request)(position)?, piece: Bytes::new(), offset: position }
-            }
+            None => self.stream(Occasion::Position)?,
         };
+        let mut pauses = self.resumption_pauses.iter();
         while position - stream.offset >= stream.piece.len() as u64 {
             stream.offset += stream.piece.len() as u64;
             stream.piece = match (wait(stream.pieces.next())?, self.length) {
-                (Some(piece), _) => piece?,
+                (Some(Ok(piece)), _) => piece,
+                (Some(Err(cause)), _) => {
+                    thread::sleep(*pauses.next().ok_or(cause)?);
+                    stream = self.stream(Occasion::Resumption)?;
+                    continue;
+                }
                 (None, None) => {
                     self.length = Some(stream.offset);
                     return Ok(0);
@@ -123,7 +159,7 @@ mod tests {
     fn source(claimed: u64, actual: u64) -> (Source, Arc<Mutex<Vec<u64>>>) {
         let requests = Arc::new(Mutex::new(Vec::new()));
         let noted = requests.clone();
-        let request = move |offset| {
+        let request = move |offset, _| {
             noted.lock().unwrap().push(offset);
             let piece = move |start: u64| {
                 Ok((start..actual.min(start + 1000)).map(|at| (at % 251) as u8).collect())
@@ -151,5 +187,23 @@ mod tests {
     fn a_stream_that_ends_early_is_an_error() {
         let error = source(3000, 2500).0.read_to_end(&mut Vec::new()).unwrap_err();
         assert_eq!(error.to_string(), "it ends after 2500 of 3000 bytes");
+    }
+
+    #[test]
+    fn a_file_outlasts_any_number_of_breaks_but_only_a_few_in_one_place() {
+        let read = |served_bytes: u64| {
+            let request = move |offset: u64, _| {
+                let served = (offset..served_bytes).take(1).map(|at| Ok(vec![at as u8].into()));
+                let pieces = served.chain([Err(io::Error::other("it broke"))]);
+                Ok(futures_util::stream::iter(pieces).boxed())
+            };
+            let (request, resumption_pauses) = (Box::new(request), &[Duration::ZERO; 2]);
+            let mut remote =
+                Remote { length: Some(5), request, resumption_pauses, position: 0, stream: None };
+            let mut bytes = Vec::new();
+            remote.read_to_end(&mut bytes).map(|_| bytes).map_err(|error| error.to_string())
+        };
+        assert_eq!(read(5), Ok(vec![0, 1, 2, 3, 4]));
+        assert_eq!(read(3), Err("it broke".to_owned()));
     }
 }

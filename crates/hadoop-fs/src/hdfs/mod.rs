@@ -1,28 +1,27 @@
 //! HDFS, through the `hdfs-native` client.
 
+mod calls;
+mod new_file;
 mod route;
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
-use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
 use crate::backend::{Backend, Sink, Writable, text};
 use crate::blocking::{runtime, wait};
-use crate::source::Source;
+use crate::source::{Occasion, Source};
 use crate::{Access, Create, FileKind, FileStatus, Problem, Proof};
+use calls::{call, explain, persist};
+use new_file::NewFile;
 use route::Route;
 
 /// No folder has files under this name. It keeps the client from reading site files by itself,
 /// which it does without includes and variables.
 const NO_FOLDER: &str = "/dev/null";
-
-/// One write is one step, whose time is limited.
-const MAX_WRITE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Hdfs {
     client: Client,
@@ -61,29 +60,49 @@ impl Hdfs {
 
 impl Backend for Hdfs {
     fn status(&self, path: &Path) -> io::Result<FileStatus> {
-        call(self.client.get_file_info(text(path)?)).map(describe)
+        let path = text(path)?;
+        call(|| self.client.get_file_info(path)).map(describe)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileStatus)>> {
-        let listing = self.client.list_status_iter(text(folder)?, false);
-        let mut entries = Vec::new();
-        while let Some(entry) = wait(listing.next())? {
-            let entry = entry.map_err(explain)?;
+        let named = |entry: hdfs_native::client::FileStatus| {
             // HDFS lists a file as itself.
             let name = Path::new(&entry.path).strip_prefix(folder).ok().and_then(Path::file_name);
-            let name = name.ok_or(ErrorKind::NotADirectory)?.to_owned();
-            entries.push((name, describe(entry)));
-        }
-        Ok(entries)
+            Ok((name.ok_or(ErrorKind::NotADirectory)?.to_owned(), describe(entry)))
+        };
+        let entries = persist(|| {
+            let listing = self.client.list_status_iter(text(folder)?, false);
+            let mut entries = Vec::new();
+            while let Some(entry) = wait(listing.next())? {
+                match entry {
+                    Ok(entry) => entries.push(entry),
+                    Err(error) => return Ok(Err(error)),
+                }
+            }
+            Ok(Ok::<_, HdfsError>(entries))
+        });
+        entries?.into_iter().map(named).collect()
     }
 
     fn open(&self, path: &Path) -> io::Result<Source> {
-        let file = call(self.client.read(text(path)?))?;
+        let (client, path) = (self.client.clone(), text(path)?.to_owned());
+        let modified = call(|| client.get_file_info(&path))?.modification_time;
+        let mut file = call(|| client.read(&path))?;
         let length = file.file_length();
-        Ok(Source::remote(Some(length as u64), None, move |offset| {
+        let request = move |offset: u64, occasion| {
+            // The client asks once where the blocks are, and shuns for good a DataNode that fails.
+            if occasion == Occasion::Resumption {
+                let anew = call(|| client.read(&path))?;
+                let modified_now = call(|| client.get_file_info(&path))?.modification_time;
+                if modified_now != modified || anew.file_length() != length {
+                    return Err(io::Error::other("it changed while it was read"));
+                }
+                file = anew;
+            }
             let offset = usize::try_from(offset).map_or(length, |offset| offset.min(length));
             Ok(file.read_range_stream(offset, length - offset).map_err(explain).boxed())
-        }))
+        };
+        Ok(Source::remote(Some(length as u64), None, request).resuming())
     }
 
     fn user(&self) -> Option<String> {
@@ -104,51 +123,33 @@ impl Writable for Hdfs {
             overwrite: how.overwrite,
             create_parent: false,
         };
-        Ok(Box::new(NewFile(call(self.client.create(text(path)?, options))?)))
+        Ok(Box::new(NewFile::create(&self.client, text(path)?, options)?))
     }
 
     fn make_folders(&self, path: &Path, mode: u32) -> io::Result<()> {
-        call(self.client.mkdirs(text(path)?, mode, true))
+        let path = text(path)?;
+        call(|| self.client.mkdirs(path, mode, true))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        call(self.client.rename(text(from)?, text(to)?, true))
+        let (from, to) = (text(from)?, text(to)?);
+        call(|| self.client.rename(from, to, true))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        call(self.client.delete(text(path)?, true)).map(drop)
+        let path = text(path)?;
+        call(|| self.client.delete(path, true)).map(drop)
     }
 
     fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()> {
-        call(self.client.set_permission(text(path)?, mode))
+        let path = text(path)?;
+        call(|| self.client.set_permission(path, mode))
     }
 
     fn set_owner(&self, path: &Path, owner: Option<&str>, group: Option<&str>) -> io::Result<()> {
-        call(self.client.set_owner(text(path)?, owner, group))
+        let path = text(path)?;
+        call(|| self.client.set_owner(path, owner, group))
     }
-}
-
-struct NewFile(FileWriter);
-
-impl Write for NewFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let piece = &bytes[..bytes.len().min(MAX_WRITE_BYTES)];
-        call(self.0.write_bytes(Bytes::copy_from_slice(piece)))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Sink for NewFile {
-    fn finish(&mut self) -> io::Result<()> {
-        call(self.0.close())
-    }
-}
-
-fn call<T>(step: impl Future<Output = Result<T, HdfsError>>) -> io::Result<T> {
-    wait(step)?.map_err(explain)
 }
 
 fn describe(status: hdfs_native::client::FileStatus) -> FileStatus {
@@ -163,37 +164,4 @@ fn describe(status: hdfs_native::client::FileStatus) -> FileStatus {
         block_bytes: status.blocksize.unwrap_or_default(),
         identity: None,
     }
-}
-
-fn explain(error: HdfsError) -> io::Error {
-    // A Java stack trace follows the first line.
-    let first_line = |message: &str| message.lines().next().unwrap_or_default().to_owned();
-    let (kind, message) = match error {
-        HdfsError::IOError(cause) => {
-            // What the socket says must not pass for the state of a file.
-            let is_about_files =
-                matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied);
-            let kind = if is_about_files { ErrorKind::Other } else { cause.kind() };
-            (kind, format!("HDFS cannot be reached: {cause}"))
-        }
-        HdfsError::FileNotFound(_) => (ErrorKind::NotFound, "it does not exist".to_owned()),
-        HdfsError::AlreadyExists(message) => (ErrorKind::AlreadyExists, first_line(&message)),
-        HdfsError::RPCError(class, message) | HdfsError::FatalRPCError(class, message) => {
-            let message = first_line(&message);
-            match class.rsplit(['.', '$']).next().unwrap_or_default() {
-                "FileNotFoundException" => (ErrorKind::NotFound, message),
-                "AccessControlException" => (ErrorKind::PermissionDenied, message),
-                "InvalidToken" => {
-                    let message = format!("the delegation token is refused: {message}");
-                    (ErrorKind::PermissionDenied, message)
-                }
-                class => (ErrorKind::Other, format!("{class}: {message}")),
-            }
-        }
-        HdfsError::UnsupportedFeature(message) if message.contains("encryption zone") => {
-            (ErrorKind::Unsupported, "encryption zones are not supported".to_owned())
-        }
-        other => (ErrorKind::Other, first_line(&other.to_string())),
-    };
-    io::Error::new(kind, message)
 }

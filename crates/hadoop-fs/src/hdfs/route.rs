@@ -2,10 +2,13 @@
 //! behave as Hadoop's does.
 
 use std::collections::BTreeMap;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::io::ErrorKind;
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
-use ironwool_hadoop_rpc::Credentials;
+use ironwool_hadoop_rpc::writable::Reader;
+use ironwool_hadoop_rpc::{Credentials, DecodeError, Token};
 
 use crate::{Access, Problem, Proof};
 
@@ -16,6 +19,11 @@ const FAILOVER_ATTEMPTS: &str = "dfs.client.failover.max.attempts";
 
 /// About seven seconds of tries. Hadoop spends ten on a NameNode that has no standby.
 const LONE_ATTEMPTS: &str = "3";
+
+/// It allows for one lost packet.
+const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+/// The client passes over a token that has less than this to live.
+const TOKEN_MARGIN: Duration = Duration::from_secs(60);
 
 pub(super) struct Route {
     /// A name service, or `host:port`.
@@ -38,14 +46,17 @@ impl Route {
         };
         let members_key = format!("dfs.ha.namenodes.{host}");
         let (authority, has_token) = if let Some(members) = access.value(&members_key) {
-            let members: Vec<_> =
-                members.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
-            for member in &members {
+            let with_address = |member| {
                 let key = format!("dfs.namenode.rpc-address.{host}.{member}");
                 let unset = || Problem::Setup(format!("{members_key} needs {key}"));
-                access.value(&key).ok_or_else(unset)?;
-            }
-            site.insert(members_key, members.join(","));
+                Ok((member, access.value(&key).ok_or_else(unset)?))
+            };
+            let members = members.split(',').map(str::trim).filter(|id| !id.is_empty());
+            let members = members.map(with_address).collect::<Result<Vec<_>, Problem>>()?;
+            let order = access.value(&format!("dfs.client.failover.random.order.{host}"));
+            let is_shuffled = order.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+            let members = if is_shuffled { members } else { silent_ones_last(members) };
+            site.insert(members_key, Vec::from_iter(members.iter().map(|it| it.0)).join(","));
             (host.to_owned(), services.contains(&format!("ha-hdfs:{host}")))
         } else {
             site.insert(FAILOVER_ATTEMPTS.to_owned(), LONE_ATTEMPTS.to_owned());
@@ -60,7 +71,7 @@ impl Route {
         let is_kerberized =
             access.value(AUTHENTICATION).is_some_and(|way| !way.eq_ignore_ascii_case("simple"));
         if is_kerberized && !has_token && access.proof == Proof::Token {
-            let lack = format!("the job has no {TOKEN_KIND} for {authority}, which needs one");
+            let lack = format!("the job has no {TOKEN_KIND} for {authority}, or its life is over");
             return Err(Problem::Setup(lack));
         }
         // Hadoop shows a token even without Kerberos; the client only if this is not "simple".
@@ -72,7 +83,20 @@ impl Route {
     }
 }
 
-/// The services for which this process has a delegation token.
+/// The client tries NameNodes in their order, and waits for a connection as long as the kernel does.
+/// So each process would lose two minutes to a machine that is off.
+fn silent_ones_last<'a>(members: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
+    let is_silent = |address: &str| {
+        let first = address.to_socket_addrs().ok().and_then(|mut all| all.next());
+        let connected = first.map(|at| TcpStream::connect_timeout(&at, PROBE_PATIENCE));
+        matches!(connected, Some(Err(error)) if error.kind() == ErrorKind::TimedOut)
+    };
+    let Some((last, others)) = members.split_last() else { return members };
+    let (silent, heard): (Vec<_>, Vec<_>) = others.iter().partition(|it| is_silent(it.1));
+    [heard, vec![*last], silent].concat()
+}
+
+/// The services for which this process has a delegation token that the client would show.
 pub(super) fn token_services() -> Result<Vec<String>, Problem> {
     let Some(path) = env::var_os("HADOOP_TOKEN_FILE_LOCATION").filter(|path| !path.is_empty())
     else {
@@ -86,8 +110,21 @@ pub(super) fn token_services() -> Result<Vec<String>, Problem> {
         return Ok(Vec::new());
     }
     let credentials = Credentials::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
-    let tokens = credentials.tokens().filter(|(_, token)| token.kind == TOKEN_KIND);
-    Ok(tokens.map(|(_, token)| token.service.clone()).collect())
+    let tokens = credentials.tokens().map(|(_, token)| token);
+    let shown = tokens.filter(|token| token.kind == TOKEN_KIND && !is_over(token));
+    Ok(shown.map(|token| token.service.clone()).collect())
+}
+
+fn is_over(token: &Token) -> bool {
+    let end_of_life_ms = || -> Result<i64, DecodeError> {
+        let mut fields = Reader::new(&token.identifier);
+        let _version = fields.raw(1)?;
+        let _owner_renewer_and_real_user = (fields.bytes()?, fields.bytes()?, fields.bytes()?);
+        let _issued = fields.vlong()?;
+        fields.vlong()
+    };
+    let soon = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + TOKEN_MARGIN;
+    end_of_life_ms().is_ok_and(|end_ms| u128::try_from(end_ms).unwrap_or(0) <= soon.as_millis())
 }
 
 fn is_same_server(service: &str, address: &str) -> bool {
@@ -134,5 +171,16 @@ mod tests {
         assert_eq!(route.site["dfs.ha.namenodes.names"], "a,b");
         let problem = find("names", &site[..2], "").err().unwrap().to_string();
         assert!(problem.ends_with("needs dfs.namenode.rpc-address.names.b"), "{problem}");
+    }
+
+    #[test]
+    fn a_token_in_the_last_minute_of_its_life_is_over() {
+        let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
+        let over = [-1000, 30_000, 3_600_000].map(|left_ms| {
+            let mut fields = ironwool_hadoop_rpc::writable::Writer::default();
+            fields.raw(&[0]).text("alice").text("yarn").text("").vlong(1).vlong(now_ms + left_ms);
+            is_over(&Token { identifier: fields.into_bytes(), ..Token::default() })
+        });
+        assert_eq!(over, [true, true, false]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod bucket;
 
+use std::error::Error as StdError;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -20,7 +21,8 @@ use crate::transport::Transport;
 use crate::{Access, FileKind, FileStatus, Problem};
 use bucket::Bucket;
 
-const RETRIES: usize = 5;
+/// As many as S3A allows a request that is throttled. The pauses grow from 100 ms.
+const RETRIES: usize = 20;
 const RETRY_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct S3(AmazonS3);
@@ -72,11 +74,14 @@ impl Backend for S3 {
         let (store, key) = (self.0.clone(), key(path)?);
         let start = call(store.get(&key))?;
         let ObjectMeta { size, e_tag, .. } = start.meta.clone();
-        Ok(Source::remote(Some(size), Some(pieces(start)), move |offset| {
+        let shows_changes = e_tag.is_some();
+        let source = Source::remote(Some(size), Some(pieces(start)), move |offset, _| {
             let range = Some(GetRange::Offset(offset));
             let options = GetOptions { range, if_match: e_tag.clone(), ..Default::default() };
             call(store.get_opts(&key, options)).map(pieces)
-        }))
+        });
+        // The client goes on after a break only within `RETRY_PATIENCE` of the download's start.
+        Ok(if shows_changes { source.resuming() } else { source })
     }
 }
 
@@ -115,16 +120,27 @@ fn call<T>(step: impl Future<Output = object_store::Result<T>>) -> io::Result<T>
 
 fn explain(error: object_store::Error) -> io::Error {
     use object_store::Error;
+    let absent = || (ErrorKind::NotFound, "it does not exist".to_owned());
+    let denied =
+        || (ErrorKind::PermissionDenied, "S3 denies access with the site's keys".to_owned());
     let (kind, message) = match error {
-        Error::NotFound { .. } => (ErrorKind::NotFound, "it does not exist".to_owned()),
-        Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
-            (ErrorKind::PermissionDenied, "S3 denies access with the site's keys".to_owned())
-        }
+        Error::NotFound { .. } => absent(),
+        Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => denied(),
         Error::Precondition { .. } => (ErrorKind::Other, "it changed while it was read".to_owned()),
-        Error::Generic { source, .. } => (ErrorKind::Other, source.to_string()),
+        Error::Generic { source, .. } => match status_code(&*source) {
+            Some(404) => absent(),
+            Some(401 | 403) => denied(),
+            _ => (ErrorKind::Other, source.to_string()),
+        },
         other => (ErrorKind::Other, other.to_string()),
     };
     io::Error::new(kind, message)
+}
+
+/// The client gives all failures of a listing one kind, and their status only in words.
+fn status_code(error: &(dyn StdError + 'static)) -> Option<u16> {
+    let innermost = std::iter::successors(Some(error), |&error| error.source()).last()?.to_string();
+    innermost.strip_prefix("Server returned non-2xx status code: ")?.get(..3)?.parse().ok()
 }
 
 #[cfg(test)]

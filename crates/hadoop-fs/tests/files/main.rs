@@ -3,7 +3,9 @@
 mod archives;
 mod copies;
 mod escapes;
+mod namenodes;
 mod removal;
+mod s3;
 mod site;
 mod web;
 mod writing;

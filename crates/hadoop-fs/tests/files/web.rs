@@ -11,7 +11,7 @@ use ironwool_hadoop_fs::{Access, Fetch, FileSystem, FileUrl, Limits, Treatment, 
 use crate::site::*;
 
 /// Gives these replies in turn, each on a connection of its own, and tells each request's head.
-fn serve(path: &str, replies: Vec<Vec<u8>>) -> (FileUrl, Receiver<String>) {
+pub(crate) fn serve(path: &str, replies: Vec<Vec<u8>>) -> (FileUrl, Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let authority = listener.local_addr().unwrap().to_string();
     let (tell, heads) = channel();
@@ -27,7 +27,7 @@ fn serve(path: &str, replies: Vec<Vec<u8>>) -> (FileUrl, Receiver<String>) {
 }
 
 /// Without a `Content-Length` in `head`, the body ends with the connection.
-fn reply(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+pub(crate) fn reply(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     [format!("HTTP/1.1 {head}\r\nConnection: close\r\n\r\n").as_bytes(), body.as_ref()].concat()
 }
 
