@@ -18,5 +18,6 @@ mod rig;
 mod services;
 mod stand_in;
 mod state;
+mod tickets;
 mod tokens;
 mod users;

@@ -29,6 +29,10 @@ use crate::health::Role;
 use crate::layout::{Layout, PRIVATE, at, make_folder};
 
 const TOKENS_VARIABLE: &str = "HADOOP_TOKEN_FILE_LOCATION";
+/// The HDFS client shows the ticket of its environment, even in place of a token, to any NameNode
+/// that asks for one. A child that is to use the node's keytab is told so in its request.
+const NO_TICKETS: [(&str, &str); 2] =
+    [("KRB5CCNAME", "MEMORY:none"), ("KRB5_CLIENT_KTNAME", "MEMORY:none")];
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 /// A process that is stuck in the kernel may outlast its SIGKILL, and is then left to it.
@@ -94,6 +98,7 @@ impl Program {
         // A group of its own keeps a terminal's Ctrl-C, which is for the daemon, away from it.
         command.arg0("ironwool").arg(name).process_group(0).kill_on_drop(true);
         command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+        command.envs(NO_TICKETS);
         match &tokens {
             Some(tokens) => command.env(TOKENS_VARIABLE, tokens.path()),
             None => command.env_remove(TOKENS_VARIABLE),
