@@ -2,6 +2,7 @@
 
 mod cgroups;
 mod daemon;
+mod delegation;
 mod disks;
 mod downloads;
 mod epochs;

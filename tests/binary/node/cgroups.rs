@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
@@ -12,21 +12,41 @@ use super::rig::{Rig, id};
 pub(super) const OFF: (&str, &str) = ("ironwool.nodemanager.cgroups", "off");
 pub(super) const MOUNT: &str = "linux-container-executor.cgroups.mount-path";
 
-/// The cgroup of `process` for a controller of version 1, or with `""` the one of version 2.
+/// The cgroup of `process` for a controller, or with `""` the one of version 2.
 pub(super) fn cgroup_of(process: &str, controller: &str) -> Option<PathBuf> {
     let memberships = fs::read_to_string(format!("/proc/{process}/cgroup")).ok()?;
-    memberships.lines().find_map(|line| {
-        let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
-        let mount = if controllers.is_empty() {
-            version_2_mount()?
-        } else {
-            format!("/sys/fs/cgroup/{controllers}")
-        };
-        controllers
-            .split(',')
-            .any(|name| name == controller)
-            .then(|| PathBuf::from(mount).join(path))
-    })
+    let listed_for = |wanted: &str| {
+        memberships.lines().find_map(|line| {
+            let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
+            let mount = if controllers.is_empty() {
+                version_2_mount()?
+            } else {
+                format!("/sys/fs/cgroup/{controllers}")
+            };
+            controllers.split(',').any(|name| name == wanted).then(|| Path::new(&mount).join(path))
+        })
+    };
+    // In version 2, only the top cgroup can hold the test and pass controllers down as well.
+    let passes_down = |own: &PathBuf| {
+        let offer = read(own, "cgroup.controllers");
+        !own.join("cgroup.type").exists() && offer.split(' ').any(|name| name == controller)
+    };
+    let is_offered = || cgroup_of("self", "").as_ref().is_some_and(passes_down);
+    listed_for(controller).or_else(|| listed_for("").filter(|_| is_offered()))
+}
+
+pub(super) fn is_version_2(cgroup: &Path) -> bool {
+    cgroup.join("cgroup.controllers").exists()
+}
+
+/// Swap counts too, where the kernel keeps account of it.
+pub(super) fn limit_memory(cgroup: &Path, size: &str) {
+    let (memory, swap) = match is_version_2(cgroup) {
+        true => ("memory.max", ("memory.swap.max", "0")),
+        false => ("memory.limit_in_bytes", ("memory.memsw.limit_in_bytes", size)),
+    };
+    fs::write(cgroup.join(memory), size).unwrap();
+    let _ = fs::write(cgroup.join(swap.0), swap.1);
 }
 
 pub(super) fn version_2_mount() -> Option<String> {
@@ -62,6 +82,6 @@ impl Rig {
     }
 }
 
-pub(super) fn read(cgroup: &std::path::Path, name: &str) -> String {
+pub(super) fn read(cgroup: &Path, name: &str) -> String {
     fs::read_to_string(cgroup.join(name)).unwrap().trim().to_owned()
 }

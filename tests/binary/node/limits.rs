@@ -1,5 +1,5 @@
-//! Memory, CPU and processes. Version 1 cgroups are real where the machine offers them, beneath the
-//! test's own. Version 2 is a stand-in tree of plain files.
+//! Memory, CPU and processes. Cgroups are real where the machine offers them, beneath the test's
+//! own. `compat/with-cgroup2` runs these tests on a kernel that has only version 2.
 
 use std::fs;
 use std::process::Command;
@@ -9,7 +9,7 @@ use ironwool_wire::TokenIdentifier;
 use regex_lite::Regex;
 use rustix::process::Signal;
 
-use super::cgroups::{MOUNT, OFF, read, writable};
+use super::cgroups::{MOUNT, OFF, is_version_2, left_out, limit_memory, read, writable};
 use super::rig::*;
 use super::stand_in::{StandIn, key};
 
@@ -94,13 +94,26 @@ async fn the_kernel_stops_a_sudden_hog_even_if_its_command_then_succeeds() {
 }
 
 #[tokio::test]
+async fn a_container_is_not_spared_for_memory_as_its_daemon_is() {
+    let Some(_) = writable("memory") else { return };
+    let rig = Rig::new(&[]).await;
+    let score = format!("/proc/{}/oom_score_adj", rig.daemon.children("launcher")[0]);
+    if let Err(why) = fs::write(score, "-1000") {
+        return left_out(&format!("this user cannot have a process spared: {why}"));
+    }
+    rig.start(1, script("cat /proc/{$PPID,self}/oom_score_adj; head -c 400M /dev/zero | tail"))
+        .await;
+    assert_eq!(rig.lines(1, 2).await, ["-1000", "0"]);
+    assert_eq!(rig.end(1).await.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY);
+}
+
+#[tokio::test]
 async fn a_lack_of_memory_above_the_container_is_not_blamed_on_it() {
     let Some(_) = writable("memory") else { return };
     let rig = Rig::new(&[]).await;
     rig.start(1, script(IDLE)).await;
     let branch = rig.cgroup(1, "memory").await.parent().unwrap().to_owned();
-    fs::write(branch.join("memory.limit_in_bytes"), "64M").unwrap();
-    let _ = fs::write(branch.join("memory.memsw.limit_in_bytes"), "64M");
+    limit_memory(&branch, "64M");
     let end = rig.run(2, script("head -c 100M /dev/zero | tail >/dev/null")).await;
     assert_eq!(end.exit_status, ExitStatus(137), "{}", end.diagnostics);
     assert!(end.diagnostics.contains("or a cgroup above"), "{}", end.diagnostics);
@@ -238,12 +251,16 @@ async fn vcores_give_weight_and_strict_cpu_throttles() {
     let rig = Rig::new(&settings).await;
     rig.start_sized(1, Resource::new(128, 3), "echo $$; while :; do :; done").await;
     let cgroup = rig.cgroup(1, "cpu").await;
-    assert_eq!(read(&cgroup, "cpu.shares"), "3072");
+    let (weight, of_three, least, quota) = match is_version_2(&cgroup) {
+        true => ("cpu.weight", "300", "1", "cpu.max"),
+        false => ("cpu.shares", "3072", "2", "cpu.cfs_quota_us"),
+    };
+    assert_eq!(read(&cgroup, weight), of_three);
     eventually("it is throttled", async || !read(&cgroup, "cpu.stat").contains("nr_throttled 0\n"))
         .await;
     rig.resize(1, 1, Resource::new(128, 5000)).await;
     let half = (50_000 * std::thread::available_parallelism().unwrap().get()).to_string();
-    eventually("it has half", async || read(&cgroup, "cpu.cfs_quota_us") == half).await;
+    eventually("it has half", async || read(&cgroup, quota).split(' ').next() == Some(&half)).await;
     rig.master.stop(vec![id(1)]).await.unwrap();
     rig.end(1).await;
     assert!(!cgroup.exists());
@@ -255,7 +272,7 @@ async fn vcores_give_weight_and_strict_cpu_throttles() {
         ..rig.grant(2)
     };
     rig.try_start(borrower.sign(&key(1), ""), script(IDLE)).await.unwrap();
-    assert_eq!(read(&rig.cgroup(2, "cpu").await, "cpu.shares"), "2");
+    assert_eq!(read(&rig.cgroup(2, "cpu").await, weight), least);
 }
 
 #[tokio::test]
@@ -382,10 +399,13 @@ async fn a_node_offers_no_more_memory_than_its_own_cgroup_has() {
     let (rm, server) = StandIn::serve(true).await;
     let site = Site::new(&server.local_address().to_string(), &[OFF]);
     let cgroup = own.join(format!("test-of-detection-{}", std::process::id()));
+    if is_version_2(&own) {
+        fs::write(own.join("cgroup.subtree_control"), "+memory").unwrap();
+    }
     fs::create_dir(&cgroup).unwrap();
-    fs::write(cgroup.join("memory.limit_in_bytes"), "1000M").unwrap();
+    limit_memory(&cgroup, "1000M");
     let mut command = tokio::process::Command::new("sh");
-    command.args(["-c", r#"echo $$ >"$1"/tasks && exec "$0" nodemanager 2>/dev/null"#]);
+    command.args(["-c", r#"echo $$ >"$1"/cgroup.procs && exec "$0" nodemanager 2>/dev/null"#]);
     command.arg(env!("CARGO_BIN_EXE_ironwool")).arg(&cgroup).env("YARN_CONF_DIR", site.folder());
     let daemon = command.kill_on_drop(true).spawn().unwrap();
     let capacity =

@@ -18,6 +18,9 @@ pub(super) use crate::waiting::{PATIENCE, eventually};
 pub(super) const APPLICATION: ApplicationId =
     ApplicationId { cluster_timestamp: RM_IDENTIFIER, number: 1 };
 
+/// A script in a site's folder that, if it is there, is given the daemon's command to run.
+pub(super) const STARTER: &str = "starter.sh";
+
 /// Gives a command the accounts of a site's folder, in a mount namespace of its own.
 const OWN_ACCOUNTS: &str =
     r#"mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/group" /etc/group && exec "$@""#;
@@ -65,6 +68,9 @@ impl Daemon {
         command.arg("--ignore-signal=XFSZ");
         if folder.join("passwd").exists() {
             command.args(["unshare", "--mount", "sh", "-c", OWN_ACCOUNTS]).arg(folder);
+        }
+        if folder.join(STARTER).exists() {
+            command.arg("sh").arg(folder.join(STARTER));
         }
         command.arg(env!("CARGO_BIN_EXE_ironwool"));
         command.arg("nodemanager").env("YARN_CONF_DIR", folder).env("NODE_SECRET", "secret");

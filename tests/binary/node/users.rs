@@ -391,11 +391,13 @@ async fn a_users_container_cannot_lift_its_limit_though_its_node_has_left_root()
         return;
     }
     let rig = rig(&[LINUX, AS_SUBMITTER, ("resource.memory.enabled", "true")]).await;
-    let text = "cd /sys/fs/cgroup/memory/$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
+    let text = "cd /sys/fs/cgroup/memory/$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup) ||
+            cd /sys/fs/cgroup/$(sed -n 's/^0:://p' /proc/self/cgroup)
         [[ $PWD = */$CONTAINER_ID ]] || exit 1
-        test -w memory.limit_in_bytes -o -w ../tasks && exit 2
+        test -e memory.max && limit=memory.max || limit=memory.limit_in_bytes
+        test -w $limit -o -w ../cgroup.procs -o -w ../tasks && exit 2
         test -r . -o -r .. && exit 3 # It could lock them against the node.
-        read limit <memory.limit_in_bytes || exit 4
+        read bytes <$limit || exit 4
         head -c 400M /dev/zero | tail >/dev/null";
     let end = Job::new(&rig, "alice", 1).run(1, script(text)).await;
     assert_eq!(end.exit_status, ExitStatus::EXCEEDED_PHYSICAL_MEMORY, "{}", end.diagnostics);

@@ -8,6 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::event::{EventfdFlags, eventfd};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal};
 
 use super::{Branch, Controller, INHERITED, Version, files};
@@ -18,6 +20,10 @@ use crate::{Allowance, Failure, Limits, Step};
 /// Together, how long a cgroup gets to empty. What stays longer is left to a later sweep.
 const REMOVAL_TRIES: usize = 500;
 const REMOVAL_PAUSE: Duration = Duration::from_millis(10);
+
+/// The processes whose descriptors are open at once.
+const KILLS_PER_ROUND: usize = 512;
+const OOM_SCORE: &str = "/proc/self/oom_score_adj";
 
 /// Dropping it kills what is in the cgroups, and removes them.
 #[derive(Default)]
@@ -33,19 +39,30 @@ struct Part {
 }
 
 /// The open files through which a process joins.
-#[derive(Default)]
-pub(crate) struct Entrance(Vec<File>);
+pub(crate) struct Entrance {
+    doors: Vec<File>,
+    /// Whether the kernel spares the daemon when memory runs out, as sites have it do. A container
+    /// that inherited this might never be killed, and would hang at its limit.
+    is_spared: bool,
+}
 
 impl Entrance {
     /// Moves the caller in, which must have one thread. It may be called between fork and exec.
     pub(crate) fn enter(&self) -> io::Result<()> {
-        self.0.iter().try_for_each(|mut file| file.write_all(b"0"))
+        if self.is_spared {
+            let score =
+                rustix::fs::open(OOM_SCORE, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty());
+            let _ = score.and_then(|score| rustix::io::write(score, b"0"));
+        }
+        self.doors.iter().try_for_each(|mut file| file.write_all(b"0"))
     }
 }
 
 impl Group {
     pub(crate) fn create(id: &str, limits: &Limits) -> Result<(Self, Entrance), Failure> {
-        let (mut group, mut entrance) = (Self::default(), Entrance::default());
+        let is_spared = fs::read(OOM_SCORE).is_ok_and(|score| score.starts_with(b"-"));
+        let (mut group, mut entrance) =
+            (Self::default(), Entrance { doors: Vec::new(), is_spared });
         for branch in branches() {
             let failure =
                 |error: io::Error| Failure::new(Step::Confine, &branch.path.join(id), error);
@@ -58,7 +75,7 @@ impl Group {
             let door = if branch.version == Version::One { "tasks" } else { "cgroup.procs" };
             let door = File::create(path.join(door));
             group.parts.push(Part { path, branch, _lock: lock });
-            entrance.0.push(door.map_err(failure)?);
+            entrance.doors.push(door.map_err(failure)?);
         }
         group.limit(limits)?;
         Ok((group, entrance))
@@ -244,17 +261,46 @@ fn remove(folder: &Path) {
     }
 }
 
-/// A process is pinned first, and killed only if its pid is still listed then.
 fn kill_all_in(folder: &Path) {
-    let pin = |pid| Some((pid, process::pidfd_open(pid, PidfdFlags::empty()).ok()?));
-    let pinned = Vec::from_iter(processes_in(folder).into_iter().filter_map(pin).take(512));
-    let listed = processes_in(folder);
-    for (_, process) in pinned.iter().filter(|(pid, _)| listed.contains(pid)) {
-        let _ = process::pidfd_send_signal(process, Signal::KILL);
+    // Only version 2 has this, since Linux 5.14. No fork outruns it.
+    if files::write(folder, "cgroup.kill", 1).is_err() {
+        kill_listed(folder, |pid| process::pidfd_open(pid, PidfdFlags::empty()));
     }
     // A container that runs as root, such as a cluster under test, may have made cgroups of its own.
     for inner in files::subfolders(folder) {
         kill_all_in(&inner);
         let _ = fs::remove_dir(inner);
+    }
+}
+
+/// A process is pinned first, and killed only if its pid is still listed then. Linux before 5.3
+/// cannot pin one, and there the listing must do.
+fn kill_listed(folder: &Path, pin: impl Fn(Pid) -> Result<OwnedFd, Errno>) {
+    let pins = processes_in(folder).into_iter().map(|pid| (pid, pin(pid)));
+    let pins = Vec::from_iter(pins.take(KILLS_PER_ROUND));
+    let listed = processes_in(folder);
+    for (pid, pinned) in pins.into_iter().filter(|(pid, _)| listed.contains(pid)) {
+        let _ = match pinned {
+            Ok(pinned) => process::pidfd_send_signal(pinned, Signal::KILL),
+            Err(Errno::NOSYS) => process::kill_process(pid, Signal::KILL),
+            Err(error) => Err(error),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_pins_no_process_still_has_a_cgroup_emptied() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut resident = Command::new("sleep").arg("30").spawn().unwrap();
+        fs::write(folder.path().join("cgroup.procs"), resident.id().to_string()).unwrap();
+        kill_listed(folder.path(), |_| Err(Errno::NOSYS));
+        assert_eq!(resident.wait().unwrap().signal(), Some(libc::SIGKILL));
     }
 }
