@@ -1,5 +1,6 @@
 //! The command line: it parses the words, and hands them to the module that serves them.
 
+mod allocator;
 mod check;
 mod conf;
 mod daemon;
@@ -20,10 +21,6 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::{CommandFactory, Parser, Subcommand};
-
-/// The system's allocator took a third of a busy ResourceManager's time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Hadoop YARN in one binary
 #[derive(Parser)]
@@ -68,11 +65,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    // It forks for every container, so it should touch little memory, and no huge page.
+    // It forks for every container, so it should touch little memory.
     if std::env::args_os().skip(1).eq(["launcher"]) {
         return ironwool_launcher::serve();
     }
-    ironwool_launcher::allow_huge_pages(true);
     let cli = match yarn::parse::<Cli>() {
         Ok(cli) => cli,
         Err(code) => return code,

@@ -41,6 +41,8 @@ impl Cluster {
                 ("hadoop.tmp.dir", &*text("tmp")),
                 ("yarn.resourcemanager.hostname", &host),
                 ("yarn.resourcemanager.connect.retry-interval.ms", "20"),
+                // Unless the site says so, a new job does not wait long for its first answer.
+                ("yarn.resourcemanager.connect.max-wait.ms", "900000"),
                 ("yarn.client.nodemanager-connect.retry-interval-ms", "20"),
                 ("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "200"),
                 ("yarn.scheduler.minimum-allocation-mb", "128"),

@@ -6,9 +6,13 @@
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{fs, io, mem, ptr};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+static INHERITED_HUGE_PAGE_BAN: LazyLock<libc::c_int> =
+    LazyLock::new(|| huge_page_ban(libc::PR_GET_THP_DISABLE, 0));
 
 /// Raises the soft limit on descriptors, and gives the limit as it was.
 pub(crate) fn raise_descriptor_limit() -> Rlimit {
@@ -43,14 +47,24 @@ pub(crate) unsafe fn close_descriptors_except(kept: BorrowedFd<'_>) -> io::Resul
     Ok(())
 }
 
-/// The allocator turns huge pages off for its process, and every program that is started from there
-/// would inherit that. A JVM is slower without them.
-pub fn allow_huge_pages(allowed: bool) {
+/// Where the system gives huge pages unasked, each supervisor would soon have one of its own.
+pub(crate) fn shun_huge_pages() {
+    LazyLock::force(&INHERITED_HUGE_PAGE_BAN);
+    huge_page_ban(libc::PR_SET_THP_DISABLE, 1);
+}
+
+/// What `start` starts gets huge pages as the NodeManager does. A JVM is slower without them.
+pub(crate) fn with_inherited_huge_pages<T>(start: impl FnOnce() -> T) -> T {
+    huge_page_ban(libc::PR_SET_THP_DISABLE, (*INHERITED_HUGE_PAGE_BAN == 1).into());
+    let started = start();
+    shun_huge_pages();
+    started
+}
+
+fn huge_page_ban(request: libc::c_int, value: libc::c_ulong) -> libc::c_int {
     let zero: libc::c_ulong = 0;
-    // SAFETY: the call takes only numbers.
-    unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, libc::c_ulong::from(!allowed), zero, zero, zero)
-    };
+    // SAFETY: both requests take only numbers.
+    unsafe { libc::prctl(request, value, zero, zero, zero) }
 }
 
 /// Whoever reads the NodeManager's log through a pipe waits for every process that holds that.

@@ -62,10 +62,8 @@ pub(crate) fn start(
         account.as_ref().map_or(Ok(()), Account::assume)?;
         detach(supervisor, descriptor_limit, mark)
     };
-    inheritance::allow_huge_pages(true);
     // SAFETY: the supervisor has one thread, and the closure makes only system calls.
-    let started = unsafe { shell.spawn(&prepare) };
-    inheritance::allow_huge_pages(false);
+    let started = inheritance::with_inherited_huge_pages(|| unsafe { shell.spawn(&prepare) });
     started.map_err(|error| Failure::new(Step::RunShell, SHELL.as_ref(), error))
 }
 

@@ -73,7 +73,6 @@ mod warden;
 pub use cgroup::{CgroupPlan, Cgroups, Controller};
 pub use client::{Error, Events, Requests, spawn};
 pub use exit::{Cause, Consumer, Evidence, Excess, Exit, Status};
-pub use inheritance::allow_huge_pages;
 pub use limits::{Allowance, Device, Limits, Usage};
 pub use messages::{Event, Failure, Launch, PID_VARIABLE, Past, Step};
 pub use place::{Place, enter, pinned};

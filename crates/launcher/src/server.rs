@@ -45,6 +45,7 @@ const CHILDREN: u64 = u64::MAX - 1;
 ///
 /// This takes over the process: call it from `main`, before any thread is started or file opened.
 pub fn serve() -> ExitCode {
+    inheritance::shun_huge_pages();
     cgroup::inherit();
     let outcome = Launcher::set_up().and_then(Launcher::run);
     cgroup::leave();

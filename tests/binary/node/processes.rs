@@ -35,7 +35,8 @@ async fn a_command_finds_the_same_whether_or_not_its_script_needs_a_shell() {
     let found = rig.lines(1, 3).await;
     assert_eq!(found, rig.lines(2, 3).await);
     assert_eq!(found[0], "0 1 hBc /bin/bash a $b 4");
-    assert!(!found[2].ends_with('0'), "huge pages are off: {found:?}");
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert!(own.contains(&found[2]), "huge pages are not as the node has them: {found:?}");
 }
 
 #[tokio::test]

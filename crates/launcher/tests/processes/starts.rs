@@ -47,7 +47,7 @@ fn a_container_inherits_nothing_from_the_daemon() {
     });
 
     let path = std::env::var("PATH").unwrap();
-    assert_eq!(job.read("stdout"), format!("GIVEN=a=b\n\0PATH={path}\0"));
+    assert_eq!(job.read("stdout"), format!("PATH={path}\0GIVEN=a=b\n\0"));
     for field in ["SigIgn", "SigBlk"] {
         assert_eq!(status_field(main, field).unwrap(), "0000000000000000", "{field}");
     }

@@ -253,10 +253,11 @@ fn units_are_multiplied_out_and_an_unknown_one_is_refused() {
 }
 
 #[test]
-fn a_resource_lists_memory_and_cores_in_its_map_too() {
+fn a_resource_has_memory_and_cores_in_their_fields_and_only_other_types_in_its_list() {
     let wire: pb::Resource = Resource::new(512, 2).with("yarn.io/gpu", 1).encode();
     let values = Vec::from_iter(wire.values.iter().map(|of| (&*of.key, of.value(), of.units())));
-    assert_eq!(values, [("memory-mb", 512, "Mi"), ("vcores", 2, ""), ("yarn.io/gpu", 1, "")]);
+    assert_eq!(values, [("yarn.io/gpu", 1, "")]);
+    assert_eq!((wire.memory, wire.cores), (Some(512), Some(2)));
 }
 
 #[test]

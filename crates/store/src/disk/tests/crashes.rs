@@ -51,10 +51,6 @@ fn every_record_comes_back_from_a_new_journal_and_from_one_of_format_1() {
         bytes
     });
     let new = crash_after(samples().into_iter().map(|record| vec![record]));
-    if let Some(to) = std::env::var_os("KEEP") {
-        fs::write(Path::new(&to).join("r"), &new[0]).unwrap();
-        fs::write(Path::new(&to).join("j"), &new[1]).unwrap();
-    } // TEMP
     for remains in [new, old] {
         let folder = folder_of(&remains);
         let opened = DiskStore::open(folder.path(), RULES).unwrap();
