@@ -6,11 +6,10 @@ use std::fmt::{Display, Write};
 use std::net::IpAddr;
 
 use ironwool_access::Denial;
-use ironwool_model::{ApplicationState, Escaped, NodeState, Refusal};
-use ironwool_rm_core::Notice;
+use ironwool_model::{Escaped, Refusal};
 
 /// Of a value from a peer, so that one call cannot fill a disk.
-const MAX_VALUE_BYTES: usize = 2048;
+pub(crate) const MAX_VALUE_BYTES: usize = 2048;
 
 /// One call, on its way to a line.
 pub(crate) struct Audit {
@@ -104,50 +103,6 @@ fn add(line: &mut String, key: &str, value: impl Display) {
 pub(crate) fn log_denial(Denial { visitor, operation, reason }: Denial<'_>) {
     let audit = Audit::new(visitor.user, Some(visitor.address), operation);
     audit.target("AdminService").log_failure("The call was refused", reason);
-}
-
-pub(crate) fn log_notice(notice: &Notice) {
-    match notice {
-        Notice::NodeChanged {
-            node,
-            state: state @ (NodeState::Running | NodeState::Shutdown),
-            reason,
-        } => {
-            tracing::info!(target: "nodes", "{node} is {state}: {}", Escaped(reason));
-        }
-        Notice::NodeChanged { node, state, reason } => {
-            tracing::warn!(target: "nodes", "{node} is {state}: {}", Escaped(reason));
-        }
-        Notice::Preempted { container, why } => {
-            tracing::info!(target: "applications", "{container} was preempted: {}", Escaped(why));
-        }
-        Notice::AttemptFailed { attempt, diagnostics } => {
-            let mut diagnostics = diagnostics.clone();
-            ironwool_model::keep_tail(&mut diagnostics, MAX_VALUE_BYTES);
-            tracing::info!(target: "applications", "{attempt} failed: {}", Escaped(&diagnostics));
-        }
-        Notice::ReservationDropped { id, user, why } => {
-            tracing::warn!(target: "reservations", "{id} of {} is dropped: {why}", Escaped(user));
-        }
-        Notice::ReservationIgnored { application, reservation, queue } => {
-            let why = format!("queue {} is not reservable", Escaped(queue));
-            tracing::warn!(target: "reservations", "{application} runs without {reservation}: {why}");
-        }
-        Notice::ApplicationEnded { id, user, state, diagnostics } => {
-            let operation = match state {
-                ApplicationState::Failed => "Application Finished - Failed",
-                ApplicationState::Killed => "Application Finished - Killed",
-                _ => "Application Finished - Succeeded",
-            };
-            let audit = Audit::new(user, None, operation).target("RMAppManager").about("APPID", id);
-            match state {
-                ApplicationState::Failed => {
-                    audit.log_failure("The application failed", diagnostics)
-                }
-                _ => drop(audit.log(Ok(()))),
-            }
-        }
-    }
 }
 
 #[cfg(test)]

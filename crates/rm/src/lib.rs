@@ -15,6 +15,7 @@ mod event_loop;
 mod http;
 mod launch;
 mod monitoring;
+mod notices;
 mod operations;
 mod own_tokens;
 mod ports;

@@ -25,8 +25,8 @@ use self::changes::Listener;
 use self::lanes::{Lane, Lanes};
 use self::pace::Pause;
 use self::waiters::Waiters;
-use crate::audit;
 use crate::monitoring::Timings;
+use crate::notices;
 
 /// A caller that finds this many before it waits, and so stops reading its connection.
 const MAX_WAITING_CALLS: usize = 4096;
@@ -282,7 +282,7 @@ impl EventLoop {
                     dispatch(effect)
                 }
                 Effect::Wake(topic) => self.waiters.wake(&topic),
-                Effect::Notice(notice) => audit::log_notice(&notice),
+                Effect::Notice(notice) => notices::log(&notice),
             }
         }
     }

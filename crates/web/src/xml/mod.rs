@@ -3,6 +3,7 @@
 //! Apache derives its JSON from its XML, and here it is the other way round: handlers answer in
 //! JSON, and [`Form::render`] rewrites that. A key becomes an element, and a list repeats it.
 
+mod list;
 mod read;
 mod write;
 
@@ -14,8 +15,8 @@ use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, VARY};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
 
+pub use self::list::ListWriter;
 pub(crate) use self::read::Element;
 pub(crate) use self::write::Outline;
 
@@ -106,57 +107,6 @@ impl<S: Sync> FromRequestParts<S> for Form {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         Ok(parts.extensions.get().copied().unwrap_or(Self::Json))
-    }
-}
-
-/// Writes `{"root": {"item": [..]}}`, or its XML, piece by piece, for a list too long to hold.
-#[derive(Debug)]
-pub struct ListWriter {
-    form: Form,
-    root: &'static str,
-    item: &'static str,
-    has_items: bool,
-    piece: Vec<u8>,
-}
-
-impl ListWriter {
-    /// A list that has no item yet.
-    pub fn new(form: Form, root: &'static str, item: &'static str) -> Self {
-        let opening = match form {
-            Form::Json => format!(r#"{{"{root}":{{"#),
-            Form::Xml => format!("{DECLARATION}<{root}>"),
-        };
-        Self { form, root, item, has_items: false, piece: opening.into_bytes() }
-    }
-
-    /// Adds an item.
-    pub fn push(&mut self, item: &impl Serialize) -> serde_json::Result<()> {
-        let is_first = !std::mem::replace(&mut self.has_items, true);
-        match self.form {
-            Form::Json if is_first => self.piece.extend(format!(r#""{}":["#, self.item).bytes()),
-            Form::Json => self.piece.push(b','),
-            Form::Xml => {
-                let (mut xml, outline) = (String::new(), Outline::under(self.item));
-                outline.write(&serde_json::to_vec(item)?, &mut xml)?;
-                self.piece.extend(xml.as_bytes());
-                return Ok(());
-            }
-        }
-        serde_json::to_writer(&mut self.piece, item)
-    }
-
-    /// Ends the list. Nothing may be added afterwards.
-    pub fn close(&mut self) {
-        match self.form {
-            Form::Json if self.has_items => self.piece.extend(b"]}}"),
-            Form::Json => self.piece.extend(b"}}"),
-            Form::Xml => self.piece.extend(format!("</{}>", self.root).bytes()),
-        }
-    }
-
-    /// What has been written since the last piece was taken.
-    pub fn take_piece(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.piece)
     }
 }
 
