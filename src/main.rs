@@ -4,10 +4,10 @@ mod allocator;
 mod check;
 mod conf;
 mod daemon;
-mod job;
 mod jobs;
 mod load;
 mod manpages;
+mod mapreduce;
 mod nodemanager;
 #[cfg(test)]
 mod reference;
@@ -43,7 +43,7 @@ enum Command {
     Jobs(jobs::Command),
     #[command(flatten)]
     Yarn(yarn::Command),
-    Job(Box<job::Args>),
+    Job(Box<mapreduce::Args>),
     /// Run the ResourceManager
     Resourcemanager,
     Check(check::Args),
@@ -88,15 +88,15 @@ fn main() -> ExitCode {
         }
         Command::Jobs(command) => jobs::run(command, conf_dir),
         Command::Yarn(command) => Ok(yarn::run::<Cli>(command, conf_dir)),
-        Command::Job(args) => Ok(job::run(&args, conf_dir)),
+        Command::Job(args) => Ok(mapreduce::run(&args, conf_dir)),
         Command::Check(args) => check::run(&args, conf_dir),
         Command::Conf(args) => conf::run(args, conf_dir),
         Command::Load(args) => load::run(&args, conf_dir),
         Command::Manpages { folder } => manpages::write(Cli::command(), &folder),
         Command::Usher => Ok(ironwool_launcher::serve_usher()),
         Command::Caretaker => Ok(ironwool_nm::serve_caretaker()),
-        Command::Localizer => Ok(nodemanager::localizer()),
-        Command::Uploader => Ok(nodemanager::uploader()),
+        Command::Localizer => Ok(ironwool_nm::serve_localizer()),
+        Command::Uploader => Ok(ironwool_nm::serve_uploader()),
     };
     outcome.unwrap_or_else(|error| {
         yarn::complain(error);

@@ -61,11 +61,3 @@ pub(crate) fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCod
     runtime.shutdown_background();
     outcome
 }
-
-pub(crate) fn localizer() -> ExitCode {
-    ironwool_nm::serve_localizer()
-}
-
-pub(crate) fn uploader() -> ExitCode {
-    ironwool_nm::serve_uploader()
-}
