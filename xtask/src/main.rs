@@ -7,7 +7,7 @@ mod tools;
 
 use std::env;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail, ensure};
 
@@ -21,6 +21,7 @@ Usage: cargo xtask COMMAND
   bench [ARGS]  Build for release and run compat/bench with ARGS.
   bench scheduler [ROUNDS]
                 Build the scheduler alone for release, and measure its grants.
+  dist [ARGS]   Build the tarball, the Debian package and the wheel. `dist --help` lists its options.
   sim [ARGS]    Build the simulator for release and run it. `sim --help` lists its options.";
 
 fn main() -> Result<ExitCode> {
@@ -31,6 +32,7 @@ fn main() -> Result<ExitCode> {
             bench_scheduler(rest)?
         }
         [command, rest @ ..] if command == "bench" => bench(rest)?,
+        [command, rest @ ..] if command == "dist" => dist(rest)?,
         [command, rest @ ..] if command == "sim" => sim(rest)?,
         [command] if command == "--help" || command == "-h" => {
             println!("{USAGE}");
@@ -66,6 +68,11 @@ fn bench(arguments: &[OsString]) -> Result<bool> {
 fn bench_scheduler(arguments: &[OsString]) -> Result<bool> {
     let example = ["--package", "ironwool-scheduler", "--example", "grants", "--"];
     run(Checkout::locate()?.cargo().args(["run", "--release"]).args(example).args(arguments))
+}
+
+fn dist(arguments: &[OsString]) -> Result<bool> {
+    let script = Checkout::locate()?.root.join("packaging/dist.py");
+    run(Command::new("python3").arg("-B").arg(script).args(arguments))
 }
 
 fn sim(arguments: &[OsString]) -> Result<bool> {
