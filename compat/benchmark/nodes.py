@@ -18,7 +18,7 @@ from reducers import Outputs
 def xargs_s(script: Path, count: int) -> float:
     """How long the machine takes to run a script so often, with nothing around it."""
     began = time.monotonic()
-    subprocess.run(["xargs", "-n1", "-P8", "/bin/bash", script], input=b"x\n" * count, check=True)
+    subprocess.run(["xargs", "-n1", "-P8", "/bin/bash", script], input=b"x\n" * count, cwd=script.parent, check=True)
     return time.monotonic() - began
 
 
@@ -80,6 +80,7 @@ def run(contender: str, count: int = 1000) -> Figures:
         script.write_text(
             text.replace(" cat launch_container.sh ", " true ").replace(logs, folder).replace(work, folder)
         )
+        script.with_name(".ironwool").symlink_to(ironwool())
         own, bare = [], []
         for _ in range(3):
             bare.append(xargs_s(script, count))
