@@ -50,12 +50,15 @@ TABLES = {
     ),
     "steady": (
         Row("steady_allocations_per_s", "Allocations a second"),
+        Row("steady_heartbeats_per_s", "Heartbeats a second"),
         Row("steady_allocate_p99_ms", "`allocate`, 99th percentile", " ms"),
         Row("steady_second_quarter_mib", "Mean memory in the second quarter of the time", " MiB"),
         Row("steady_last_quarter_mib", "Mean memory in the last quarter", " MiB"),
+        Row("steady_rm_peak_mib", "Peak memory", " MiB"),
         Row("steady_nodes_lost", "Nodes lost"),
     ),
-    "run": (
+    "starts": (
+        Row("expanding_percent_of_xargs", "Containers started with both shells, as a share of xargs' rate", "%"),
         Row("run_s", "`ironwool run -n 1000 -- true`, with its cluster's start and end", " s"),
         Row("run_xargs_s", "`xargs -P8` with the same launch script", " s"),
     ),
@@ -126,17 +129,23 @@ def scale_tables(results: Results) -> dict[str, str]:
     idle: list[list[str]] = []
     for size in SIZES:
         if size.rate:
-            rows, given = busy, (size.nodes, size.rate)
-            names = ["allocations_per_s", "allocate_p99_ms", "cpu_us_per_allocation"]
+            rows, given = busy, [size.nodes, size.container_seconds, size.rate]
+            names = [
+                "allocations_per_s",
+                "completions_per_s",
+                "heartbeats_per_s",
+                "allocate_p99_ms",
+                "cpu_us_per_allocation",
+            ]
         else:
-            rows, given = idle, (size.nodes, size.nodes_per_connection)
+            rows, given = idle, [size.nodes, size.nodes_per_connection]
             names = ["heartbeats_per_s", "heartbeat_p99_ms", "cpu_us_per_heartbeat"]
         names += ["rm_cores", "load_cores", "rm_peak_mib", "nodes_lost"]
         rows.append([*map(number, given), *(number(results[f"{size.name()} {name}"]["ironwool"]) for name in names)])
     costs = ["99%, ms", "CPU for each, µs", "Cores", "The load's cores", "Peak MiB", "Nodes lost"]
     return {
-        "scale": table(["Nodes", "Asked a second", "Granted a second", *costs], busy, left=0),
-        "heartbeats": table(["Nodes", "On a connection", "Heartbeats a second", *costs], idle, left=0),
+        "scale": table(["Nodes", "Life, s", "Asked", "Granted", "Ended", "Heartbeats", *costs], busy, left=0),
+        "heartbeats": table(["Nodes", "On a connection", "Heartbeats", *costs], idle, left=0),
     }
 
 

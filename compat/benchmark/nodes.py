@@ -61,6 +61,15 @@ def launch(contender: str) -> Figures:
         return {**figures, "percent_of_xargs": 100 * figures["containers_per_s"] / limit}
 
 
+def expanding(contender: str) -> Figures:
+    """As `launch`, with a command that names a variable. Its launch script cannot be left out."""
+    if contender != "ironwool":
+        return {}
+    with Entry(contender, nodes=1) as c:
+        limit = bare_starts_per_s(c.dir)
+        return {"expanding_percent_of_xargs": 100 * java_load(c, "launch-expanding", 2000)["containers_per_s"] / limit}
+
+
 def run(contender: str, count: int = 1000) -> Figures:
     """`ironwool run` on its private cluster, beside `xargs` with the script that such a container has."""
     if contender != "ironwool":

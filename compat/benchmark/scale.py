@@ -11,14 +11,19 @@ from typing import Any, NamedTuple
 from benchmark.contenders import Entry, Figures, cpu_s, memory_mib, peak_mib
 from cluster import Cluster, expect, ironwool
 
-# All masters connect from one address.
-ONE_PEER = {"ironwool.rpc.max-connections-per-peer": 30_000}
+SITE = {
+    # All masters connect from one address.
+    "ironwool.rpc.max-connections-per-peer": 30_000,
+    # The default is longer than a run, in which no node could then be lost.
+    "yarn.nm.liveness-monitor.expiry-interval-ms": 10_000,
+}
 
 
 class Size(NamedTuple):
     nodes: int
     applications: int
     rate: int
+    container_seconds: int = 2
     nodes_per_connection: int = 1000
 
     def name(self) -> str:
@@ -31,6 +36,7 @@ SIZES = (
     FULL,
     FULL._replace(rate=125_000),
     FULL._replace(rate=250_000),
+    FULL._replace(rate=15_000, container_seconds=30),
     Size(8000, 1, 0, nodes_per_connection=1),
     Size(20_000, 1, 0),
     Size(100_000, 1, 0),
@@ -54,6 +60,7 @@ def drive(c: Cluster, size: Size, *options: object) -> tuple[Figures, list[float
     rm_s, seconds = total["rm_s"] - first["rm_s"], total["seconds"]
     figures = {
         "allocations_per_s": total["allocations"] / seconds,
+        "completions_per_s": total["completions"] / seconds,
         "heartbeats_per_s": total["heartbeat"]["calls"] / seconds,
         "allocate_p99_ms": total["allocate"]["p99_ms"],
         "heartbeat_p99_ms": total["heartbeat"]["p99_ms"],
@@ -70,8 +77,8 @@ def drive(c: Cluster, size: Size, *options: object) -> tuple[Figures, list[float
 def load(contender: str) -> Figures:
     """More than either can grant is asked for, and each container is reported by its node until it ends."""
     with Entry(contender, nodes=0) as c:
-        options = ("--master-interval", 0.1, "--container-seconds", 1, "--node-slots", 256)
-        figures, _ = drive(c, Size(2000, 100, 400_000), *options, "--warm-up", 20, "--seconds", 20)
+        options = ("--master-interval", 0.1, "--node-slots", 256)
+        figures, _ = drive(c, Size(2000, 100, 400_000, container_seconds=1), *options, "--warm-up", 20, "--seconds", 20)
     return {f"load_{name}": figures[name] for name in ("allocations_per_s", "cpu_us_per_allocation", "rm_mib")}
 
 
@@ -79,8 +86,9 @@ def scale(contender: str) -> Figures:
     """Each size on a new ResourceManager."""
     found: Figures = {}
     for size in SIZES if contender == "ironwool" else ():
-        with Entry(contender, nodes=0, yarn=ONE_PEER) as c:
-            figures, _ = drive(c, size, "--seconds", 30 if size.rate else 10, "--warm-up", 10 if size.rate else 3)
+        with Entry(contender, nodes=0, yarn=SITE) as c:
+            warm_up, seconds = (8 + size.container_seconds, 30) if size.rate else (3, 10)
+            figures, _ = drive(c, size, "--warm-up", warm_up, "--seconds", seconds)
         found |= {f"{size.name()} {name}": value for name, value in figures.items()}
     return found
 
@@ -90,7 +98,7 @@ def steady(contender: str) -> Figures:
     if contender != "ironwool":
         return {}
     minutes = int(os.environ.get("BENCH_MINUTES", 20))
-    with Entry(contender, nodes=0, yarn=ONE_PEER) as c:
+    with Entry(contender, nodes=0, yarn=SITE) as c:
         figures, memory = drive(c, FULL, "--seconds", 60 * minutes, "--every", 15)
     quarter = len(memory) // 4
     return {

@@ -153,13 +153,20 @@ impl Node {
             true => (ContainerState::Complete, ContainerSubState::Done, task.exit_status),
             false => (ContainerState::Running, ContainerSubState::Running, ExitStatus::INVALID),
         };
+        // As Ironwool's nodes have them. They differ from one container to the next, as real ones do.
+        let memory_mb = (100 + task.id.counter() % 400).to_string();
+        let measured = [
+            ("MEMORY_PEAK_MB", &*memory_mb),
+            ("MEMORY_USED_MB", &*memory_mb),
+            ("CORES_USED", "0.95"),
+        ];
         ContainerStatus {
             id: task.id,
             state,
             sub_state: Some(sub_state),
             exit_status,
             resource: Some(self.world.plan.container_size.clone()),
-            attributes: ["HOST", "IP"].into_iter().map(|key| (key, &self.id.host)).collect(),
+            attributes: measured.into_iter().take(if has_ended { 1 } else { 3 }).collect(),
             ..ContainerStatus::default()
         }
     }

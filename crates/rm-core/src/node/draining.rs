@@ -47,10 +47,13 @@ impl Cluster {
         if self.nodes.link(id).is_none_or(|link| link.record.drain.is_none()) {
             return;
         }
+        let is_new = self.nodes.state_of(id) != Some(NodeState::Decommissioning);
         let is_here = self.nodes.test_for(id, Tie::HasFiles);
-        let with_files = self.applications.each_live().filter(|live| is_here(&live.nodes));
         let Some(link) = self.nodes.link(id) else { return };
-        link.applications.extend(with_files.map(Live::id));
+        if is_new {
+            let with_files = self.applications.each_live().filter(|live| is_here(&live.nodes));
+            link.applications.extend(with_files.map(Live::id));
+        }
         link.key.inspect(|key| self.scheduler.set_node_status(*key, NodeStatus::Paused));
         link.applications.extend(self.applications.uploading_from(id));
         // A grant that its master has not heard of is made again elsewhere.
@@ -59,7 +62,7 @@ impl Cluster {
                 self.take_container(container, false);
             }
         }
-        if self.nodes.state_of(id) != Some(NodeState::Decommissioning) {
+        if is_new {
             let reason = "the lists no longer admit it, and it may finish its work".to_owned();
             self.change_state(id, NodeState::Decommissioning, reason);
         }

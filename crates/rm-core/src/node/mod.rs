@@ -230,8 +230,7 @@ impl Nodes {
 
     fn insert(&mut self, view: NodeView, link: Option<Box<Link>>) {
         let id = view.report.id.clone();
-        let known = self.all.get(&id).map(|earlier| earlier.serial);
-        let serial = known.unwrap_or_else(|| self.next_serial());
+        let serial = self.next_serial();
         self.remove(&id);
         *self.counts.entry(view.report.state).or_default() += 1;
         self.by_serial.insert(serial, id.clone());

@@ -6,8 +6,8 @@ use ironwool_model::NodeId;
 use super::Nodes;
 use crate::table::Index;
 
-/// Stands for a node for as long as that is listed. One that is forgotten and comes back gets a new
-/// one, and tells anew which applications it has.
+/// Stands for a node until that is gone. One that comes back gets a new one, and tells anew which
+/// applications it has.
 pub(super) type Serial = u32;
 
 #[derive(Clone, Copy)]
@@ -35,12 +35,15 @@ impl Ties {
 
     /// Whether it is new.
     fn add(&mut self, serial: Serial, tie: Tie) -> bool {
-        let (word, bit) = (&mut self.0.get_or_default(serial / 64)[tie as usize], 1 << (serial % 64));
+        let (word, bit) =
+            (&mut self.0.get_or_default(serial / 64)[tie as usize], 1 << (serial % 64));
         std::mem::replace(word, *word | bit) & bit == 0
     }
 
     fn has(&self, serial: Serial, tie: Tie) -> bool {
-        self.0.get(&(serial / 64)).is_some_and(|words| words[tie as usize] >> (serial % 64) & 1 == 1)
+        self.0
+            .get(&(serial / 64))
+            .is_some_and(|words| words[tie as usize] >> (serial % 64) & 1 == 1)
     }
 }
 
@@ -50,7 +53,7 @@ impl Nodes {
         self.all.get(id).is_none_or(|node| ties.add(node.serial, tie))
     }
 
-    /// Those that are still listed.
+    /// Without those that have been forgotten, or have come back.
     pub(crate) fn tied_by(&self, tie: Tie, ties: &Ties) -> Vec<NodeId> {
         let serials = ties.0.sorted().into_iter().flat_map(|(group, words)| {
             let bits = (0..64).filter(move |bit| words[tie as usize] >> bit & 1 == 1);

@@ -272,3 +272,17 @@ fn the_file_sizes_nodes_that_come_later_and_gives_back_what_it_no_longer_names()
     rig.call(|cluster| cluster.refresh_node_sizes(Default::default()));
     assert_eq!(memory(&rig), [4096, 5120]);
 }
+
+#[test]
+fn a_node_that_has_come_back_empty_drains_without_waiting_for_what_it_once_ran() {
+    let mut rig = Rig::new(&["a"]);
+    let attempt = rig.unmanaged();
+    let container = rig.ask(attempt, 1).remove(0);
+    rig.start(&container);
+    rig.exit(&container, ExitStatus::SUCCESS);
+    rig.call(|cluster| cluster.unregister_node(&node_id("a")));
+    rig.nodes.clear();
+    rig.register("a");
+    rig.exclude(&["a"], FOR_EVER);
+    assert_eq!(rig.beat("a").action, NodeAction::Shutdown);
+}

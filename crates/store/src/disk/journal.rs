@@ -151,7 +151,8 @@ impl Journal {
             bytes.resize(end.next_multiple_of(GROWTH_BYTES) - self.end, 0);
         }
         let written = self.file.write_all_at(&bytes, self.end as u64);
-        if written.and_then(|()| self.file.sync_data()).is_err() {
+        if let Err(why) = written.and_then(|()| self.file.sync_data()) {
+            tracing::warn!(target: "store", "The journal cannot be written, so the database is: {why}");
             return false;
         }
         self.file_bytes = self.file_bytes.max(self.end + bytes.len());
