@@ -36,7 +36,7 @@ SIZES = (
     FULL,
     FULL._replace(rate=125_000),
     FULL._replace(rate=250_000),
-    FULL._replace(rate=15_000, container_seconds=30),
+    FULL._replace(rate=8000, container_seconds=30),
     Size(8000, 1, 0, nodes_per_connection=1),
     Size(20_000, 1, 0),
     Size(100_000, 1, 0),
