@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-import socket
 from typing import Any
 
-from cluster import HOST, Cluster, Daemon, Settings, address, await_java_turn, expect, http, wait_for
+from cluster import HOST, RM_ADDRESSES, Cluster, Daemon, Settings, address, await_java_turn, expect, http, wait_for
 from zookeeper import ZooKeeper
 
 ZOOKEEPER_STORE = "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore"
-RM_ADDRESSES = [
-    f"yarn.resourcemanager.{service}address" for service in ("", "scheduler.", "resource-tracker.", "admin.", "webapp.")
-]
-
-
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class FailoverCluster(Cluster):

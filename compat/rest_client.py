@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+from cluster import opener
 from transcript import Transcript
 
 Leaves = Iterator[tuple[str, str]]
@@ -110,9 +111,8 @@ class Witness:
         """The status and bytes of a reply, of which nothing is noted."""
         data = body.encode(self.form) if isinstance(body, Body) else body
         headers = {"Accept": f"application/{self.form}, text/plain;q=0.1", "Content-Type": f"application/{self.form}"}
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            reply = opener.open(urllib.request.Request(url, data, headers, method=method), timeout=60)
+            reply = opener().open(urllib.request.Request(url, data, headers, method=method), timeout=60)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:

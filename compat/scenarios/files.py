@@ -18,7 +18,7 @@ import zipfile
 from hashlib import sha256
 from unittest import mock
 
-from cluster import APACHE_NM, Daemon, address, expect, free_port, ironwool, needs, runs_on, wait_for
+from cluster import APACHE_NM, Daemon, address, expect, free_port, ironwool, needs, opener, runs_on, wait_for
 from downloads import installed_by
 
 # Several blocks of the size that `Hdfs.put` asks for.
@@ -27,9 +27,8 @@ LARGE_SUM = sha256(LARGE).hexdigest()
 
 
 def request(method, url, body=None):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     headers = {"Content-Type": "application/octet-stream"}
-    with opener.open(urllib.request.Request(url, body, headers, method=method), timeout=120) as reply:
+    with opener().open(urllib.request.Request(url, body, headers, method=method), timeout=120) as reply:
         return reply.headers, reply.read()
 
 

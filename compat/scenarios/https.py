@@ -16,6 +16,7 @@ from cluster import (
     expect,
     ironwool,
     needs,
+    opener,
     runs_on,
     wait_for,
 )
@@ -71,8 +72,7 @@ class HttpsCluster(Cluster):
         data = None if body is None else json.dumps(body).encode()
         headers = {"Accept": "application/json", "Content-Type": "application/json"}
         request = urllib.request.Request(f"{self.web}/ws/v1/cluster/{path}", data, headers, method=method)
-        handlers = (urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls()))
-        with urllib.request.build_opener(*handlers).open(request, timeout=30) as reply:
+        with opener(urllib.request.HTTPSHandler(context=self.tls())).open(request, timeout=30) as reply:
             return json.loads(reply.read() or "null")
 
 

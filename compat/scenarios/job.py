@@ -9,9 +9,8 @@ import socket
 import subprocess
 import tarfile
 import zipfile
-from typing import NamedTuple
 
-from mapreduce import SHUFFLE, SMALL_JOBS, SMALL_JVM, expect_counts, expect_ended, for_mapreduce, next_pause
+from mapreduce import PAUSED_JVM, SHUFFLE, SMALL_JOBS, expect_counts, expect_ended, for_mapreduce, next_pause
 from mapreduce import upload_words as upload_plain_words
 
 from cluster import Daemon, expect, hadoop_jar, ironwool, runs_on, wait_for, write_site
@@ -19,7 +18,6 @@ from cluster import Daemon, expect, hadoop_jar, ironwool, runs_on, wait_for, wri
 EXAMPLE = "org.apache.hadoop.examples.WordCount"
 JOB_COUNTER = "org.apache.hadoop.mapreduce.JobCounter"
 TASK_COUNTER = "org.apache.hadoop.mapreduce.TaskCounter"
-PAUSED = f"{SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
 # It fails unless the archive, the folder, the library and the variable have all arrived.
 MAPPER = """#!/bin/sh
 set -e
@@ -32,18 +30,12 @@ awk '{ sums[$1] += $2 } END { for (word in sums) print word "\\t" sums[word] }'
 """
 
 
-class Ran(NamedTuple):
-    code: int
-    stdout: str
-    stderr: str
-
-
 def run(c, *argv, code=0, env={}):
     done = subprocess.run(
         list(map(str, argv)), env={**c.env(), **env}, cwd=c.dir, text=True, capture_output=True, timeout=300
     )
     expect(done.returncode == code, f"{done.stdout}{done.stderr[-4000:]}\n{argv[1:]} exited {done.returncode}")
-    return Ran(done.returncode, done.stdout, done.stderr)
+    return done
 
 
 def job(c, *words, **options):
@@ -133,7 +125,7 @@ def check_control(cluster):
     with for_mapreduce(cluster) as c:
         start_history_server(c)
         wanted = upload_plain_words(c, files=1)
-        file = wordcount_file(c, **{"mapreduce.map.java.opts": PAUSED, "mapreduce.map.speculative": "false"})
+        file = wordcount_file(c, **{"mapreduce.map.java.opts": PAUSED_JVM, "mapreduce.map.speculative": "false"})
         client = Daemon([ironwool(), "job", "-submit", file], c.env(), c.dir / "client.log")
         pause = next_pause(c)
         first = c.apps()[0]["id"].replace("application", "job")

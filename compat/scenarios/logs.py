@@ -3,9 +3,8 @@
 import getpass
 import html
 import re
-import urllib.request
 
-from cluster import APACHE_NM, APACHE_RM, IRONWOOL, Daemon, expect, http, ironwool, runs_on, wait_for
+from cluster import APACHE_NM, APACHE_RM, IRONWOOL, Daemon, expect, http, ironwool, opener, runs_on, wait_for
 
 ON = {"yarn.log-aggregation-enable": "true"}
 ROLLING_GZ = {
@@ -113,7 +112,7 @@ def check_history_server_on_hdfs(cluster):
         )
 
         def fetch(path):
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(c.nm_webs[0] + path) as reply:
+            with opener().open(c.nm_webs[0] + path) as reply:
                 return reply.url.startswith(history) and html.unescape(reply.read().decode())
 
         master = f"{app.replace('application', 'container')}_01_000001"

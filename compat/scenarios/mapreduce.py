@@ -25,7 +25,8 @@ SMALL_JOBS = {
     "mapreduce.client.progressmonitor.pollinterval": 200,
 }
 # Such a JVM creates `vm.paused.<pid>` in its working folder and idles until that file is removed.
-PAUSED_MAPS = f"-Dmapreduce.map.java.opts={SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
+PAUSED_JVM = f"{SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
+PAUSED_MAPS = f"-Dmapreduce.map.java.opts={PAUSED_JVM}"
 
 
 def for_mapreduce(cluster, nodes=1, yarn={}):

@@ -3,7 +3,7 @@
 import configparser
 import os
 
-from cluster import HERE, address, await_java_turn, ironwool, write_site
+from cluster import HERE, RM_ADDRESSES, address, await_java_turn, ironwool, write_site
 from transcript import compare, parse, probe, queues
 
 CORE = {
@@ -42,9 +42,8 @@ def write_queue_file(folder, kind, text):
 
 def write_case(c, kind, case):
     folder = c.dir / case.name
-    ports = ("", "scheduler.", "resource-tracker.", "admin.", "webapp.")
     yarn = {
-        **{f"yarn.resourcemanager.{port}address": address() for port in ports},
+        **{key: address() for key in RM_ADDRESSES},
         "yarn.node-labels.fs-store.root-dir": (folder / "labels").as_uri(),
         **({"yarn.resourcemanager.scheduler.class": FAIR} if kind == "fair" else {}),
         **pairs(case.get("yarn", "")),
@@ -69,7 +68,7 @@ def within_one_container(seen, name):
     return seen | near, len(near)
 
 
-def compare_cases(cluster, kind, deliberate):
+def compare_cases(cluster, kind):
     cases = configparser.ConfigParser(interpolation=None)
     cases.read(HERE / "queues" / f"{kind}.ini")
     c = cluster(nodes=0, core=CORE, yarn=YARN, log_level="WARN")
@@ -80,18 +79,16 @@ def compare_cases(cluster, kind, deliberate):
         seen, near = probe(c, "QueueProbe", "apache" if c.rm_kind == "apache" else ironwool(), *folders), 0
         if not os.environ.get("INTEROP_RECORD"):
             seen, near = within_one_container(seen, f"queues-{kind}")
-        return (
-            f"{len(folders)} files: {compare(c, seen, f'queues-{kind}', deliberate)}, {near} of them to one container"
-        )
+        return f"{len(folders)} files: {compare(c, seen, f'queues-{kind}')}, {near} of them to one container"
     finally:
         c.close()
 
 
 def check_capacity_files(cluster):
     """Settled shares, headroom and refusals under each capacity-scheduler.xml agree with Apache's."""
-    return compare_cases(cluster, "capacity", {})
+    return compare_cases(cluster, "capacity")
 
 
 def check_fair_files(cluster):
     """Settled shares, headroom and refusals under each fair-scheduler.xml agree with Apache's."""
-    return compare_cases(cluster, "fair", {})
+    return compare_cases(cluster, "fair")

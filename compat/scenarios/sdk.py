@@ -4,8 +4,8 @@ import subprocess
 
 from cluster import APACHE, APACHE_NM, APACHE_RM, IRONWOOL, address, example, expect, http, runs_on, wait_for
 from failover import FailoverCluster
+from transcript import QUICK
 
-QUICK_NODES = {"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100}
 NAMES = ["alice", "{{bob}} `id` $HOME"]
 
 
@@ -19,7 +19,7 @@ def greet(c):
 @runs_on(APACHE_RM, APACHE_NM)
 def check_tour(cluster):
     """The example runs, and so does every group of the SDK's calls."""
-    with cluster(yarn=QUICK_NODES) as c:
+    with cluster(yarn=QUICK) as c:
         greet(c)
         c.run(example("sdk_probe"), "tour")
 
@@ -37,7 +37,7 @@ def check_tour_and_history(cluster):
         "yarn.timeline-service.generic-application-history.enabled": "true",
         "yarn.timeline-service.store-class": "org.apache.hadoop.yarn.server.timeline.MemoryTimelineStore",
     }
-    c = cluster(yarn={**QUICK_NODES, **history})
+    c = cluster(yarn={**QUICK, **history})
     c.daemon("apache", "timelineserver", "timeline")
     with c:
         recorded = f"http://{web}/ws/v1/applicationhistory/apps"
@@ -52,7 +52,7 @@ def check_tour_and_history(cluster):
 @runs_on(APACHE, IRONWOOL)
 def check_failover(cluster):
     """A client and a master carry on when the active RM of a ZooKeeper pair is killed."""
-    with FailoverCluster(*cluster.args, core={"hadoop.zk.timeout-ms": 6000}, yarn=QUICK_NODES) as c:
+    with FailoverCluster(*cluster.args, core={"hadoop.zk.timeout-ms": 6000}, yarn=QUICK) as c:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         probe = subprocess.Popen([example("sdk_probe"), "failover"], env=c.env(), text=True, **pipes)
         first_line = probe.stdout.readline()

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from mapreduce import SHUFFLE, SMALL_JOBS, SMALL_JVM, example, next_pause
+from mapreduce import PAUSED_JVM, SHUFFLE, SMALL_JOBS, example, next_pause
 
 from cluster import HERE, QUICK_JVM, Daemon, expect, hadoop_home, java_classes, runs_on, wait_for
 
@@ -35,6 +35,22 @@ def signal_jvm(c, number):
 def local_wordcount(c, *options):
     (c.dir / "words").write_text("wool iron wool\n")
     return example("wordcount", *options, c.dir / "words", c.dir / "counts")
+
+
+def start_paused_reducer(c):
+    paused = f"-Dmapreduce.reduce.java.opts={PAUSED_JVM}"
+    client = Daemon(local_wordcount(c, paused), c.env(), c.dir / "client.log")
+    pause = next_pause(c)
+    outputs = f"nm0/local/usercache/{getpass.getuser()}/appcache/*/output/*/file.out"
+    expect(list(c.dir.glob(outputs)), "the reducer began before the map had ended")
+    return client, pause
+
+
+def finish_wordcount(c, client, pause):
+    pause.unlink()
+    expect(client.process.wait(300) == 0, client.log.read_text()[-3000:])
+    counts = (c.dir / "counts/part-r-00000").read_text()
+    expect(counts == "iron\t1\nwool\t2\n", f"counts: {counts!r}")
 
 
 def check_host_class(_cluster):
@@ -100,35 +116,21 @@ def check_apache_shuffle_handler(cluster):
     """Apache's own ShuffleHandler serves a job, although its JVM is killed between the map and the reduce."""
     settings = {**SHUFFLE, **JVM, "ironwool.nodemanager.native-shuffle": "false", "mapreduce.shuffle.port": 0}
     with cluster(yarn=settings, mapred=SMALL_JOBS) as c:
-        paused = f"-Dmapreduce.reduce.java.opts={SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
-        client = Daemon(local_wordcount(c, paused), c.env(), c.dir / "client.log")
-        pause = next_pause(c)
-        outputs = f"nm0/local/usercache/{getpass.getuser()}/appcache/*/output/*/file.out"
-        expect(list(c.dir.glob(outputs)), "the reducer began before the map had ended")
+        client, pause = start_paused_reducer(c)
         signal_jvm(c, signal.SIGKILL)
         wait_for("the handler's restart", lambda: c.nms[0].log.read_text().count("mapreduce_shuffle has started") == 2)
-        pause.unlink()
-        expect(client.process.wait(300) == 0, client.log.read_text()[-3000:])
-        counts = (c.dir / "counts/part-r-00000").read_text()
-        expect(counts == "iron\t1\nwool\t2\n", f"counts: {counts!r}")
+        finish_wordcount(c, client, pause)
         expect("Launched map tasks=1\n" in client.log.read_text(), "the map's output was lost with the JVM")
 
 
 def check_shuffle_after_node_restart(cluster):
     """The node is killed between the map and the reduce. Its shuffle comes back with its port and the job's secret."""
     with cluster(yarn={**SHUFFLE, "mapreduce.shuffle.port": 0}, mapred=SMALL_JOBS) as c:
-        paused = f"-Dmapreduce.reduce.java.opts={SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"
-        client = Daemon(local_wordcount(c, paused), c.env(), c.dir / "client.log")
-        pause = next_pause(c)
-        outputs = f"nm0/local/usercache/{getpass.getuser()}/appcache/*/output/*/file.out"
-        expect(list(c.dir.glob(outputs)), "the reducer began before the map had ended")
+        client, pause = start_paused_reducer(c)
         c.nms[0].crash()
         c.nms[0].start()
         wait_for("the node's return", lambda: c.nms[0].log.read_text().count("registered as") == 2)
-        pause.unlink()
-        expect(client.process.wait(300) == 0, client.log.read_text()[-3000:])
-        counts = (c.dir / "counts/part-r-00000").read_text()
-        expect(counts == "iron\t1\nwool\t2\n", f"counts: {counts!r}")
+        finish_wordcount(c, client, pause)
         for kind in ("map", "reduce"):
             expect(f"Launched {kind} tasks=1\n" in client.log.read_text(), f"the {kind} ran again")
 

@@ -5,10 +5,9 @@ import json
 import re
 import shutil
 import subprocess
-import urllib.request
 from pathlib import Path
 
-from cluster import HERE, Daemon, expect, http, ironwool, runs_on, wait_for
+from cluster import HERE, Daemon, expect, http, ironwool, opener, runs_on, wait_for
 from downloads import virtual_environment
 
 VERSION = "4.0.1"
@@ -58,7 +57,7 @@ def spark_submit(c):
 
 
 def proxied(c, path):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(c.web + path, timeout=60) as reply:
+    with opener().open(c.web + path, timeout=60) as reply:
         expect(reply.url.startswith(f"{c.web}/proxy/"), f"{path} redirects to {reply.url}")
         return reply.read().decode()
 

@@ -13,8 +13,8 @@ from http.client import HTTPConnection
 
 from recovery import SITE, expect_work_to_carry_on
 
-from cluster import APACHE_NM, APACHE_RM, IRONWOOL, Failed, expect, http, ironwool, runs_on, wait_for
-from failover import RM_ADDRESSES, ZOOKEEPER_STORE, FailoverCluster
+from cluster import APACHE_NM, APACHE_RM, IRONWOOL, RM_ADDRESSES, Failed, expect, http, ironwool, runs_on, wait_for
+from failover import ZOOKEEPER_STORE, FailoverCluster
 from zookeeper import ZooKeeper
 
 SHORT_SESSIONS = {"hadoop.zk.timeout-ms": 6000}

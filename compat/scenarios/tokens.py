@@ -6,7 +6,7 @@ import socket
 import time
 
 from job import wordcount_file
-from mapreduce import SHUFFLE, SMALL_JOBS, SMALL_JVM, expect_counts, next_pause, upload_words
+from mapreduce import PAUSED_JVM, SHUFFLE, SMALL_JOBS, expect_counts, next_pause, upload_words
 
 from cluster import HERE, HOST, IRONWOOL, Daemon, address, expect, ironwool, needs, runs_on, wait_for
 from kerberos import REALM, KerberosCluster
@@ -143,7 +143,7 @@ def check_wordcount(cluster):
     options = {"yarn": SHUFFLE | AGGREGATION, "mapred": SMALL_JOBS, "renew_seconds": 15}
     with recovery(SecureHdfsCluster(*cluster.args, **options)) as c:
         wanted = upload_words(c, 1)
-        paused = {"mapreduce.map.java.opts": f"{SMALL_JVM} -XX:+UnlockDiagnosticVMOptions -XX:+PauseAtStartup"}
+        paused = {"mapreduce.map.java.opts": PAUSED_JVM}
         c.run(ironwool(), "job", "-background", "-submit", wordcount_file(c, **paused))
         (app,) = (app["id"] for app in c.apps())
         tokens, unrenewed = masters_tokens(c, app), c.hdfs_token("alice")
