@@ -63,7 +63,8 @@ class Release:
             page.unlink()
 
         manual = share / "doc/ironwool"
-        copy(CHECKOUT / "README.md", manual / "README.md")
+        for page in CHECKOUT.glob("*.md"):
+            copy(page, manual / page.name)
         copy_folder(CHECKOUT / "docs", manual / "docs")
         write(manual / "LICENSE", self.licence)
         write(manual / "THIRD-PARTY-LICENSES", self.third_party_licences)

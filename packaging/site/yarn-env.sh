@@ -5,6 +5,7 @@
 # export HADOOP_HOME=/opt/hadoop
 
 # For `ironwool --daemon`. Under systemd, the units name the account, and the journal has the log.
+# A NodeManager that runs containers as their users is started by root: name root for it.
 export YARN_RESOURCEMANAGER_USER=ironwool
 export YARN_NODEMANAGER_USER=ironwool
 export HADOOP_IDENT_STRING=ironwool

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- /usr/share/doc/ironwool/docs/cluster.md describes the set-up, and settings.md beside it every key. -->
+<!-- In /usr or /usr/local, share/doc/ironwool/docs/cluster.md describes the set-up, and settings.md every key. -->
 <configuration>
   <property>
     <description>The ResourceManager's machine. While it is on loopback, no other machine reaches either daemon.</description>
