@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
-use crate::entities;
 use crate::error::{Error, Origin};
-use crate::reader::malformed;
 use crate::source::{MAXIMUM_TEXT_BYTES, Source};
+use crate::{entities, xml};
 
 const MAXIMUM_DEPTH: usize = 64;
 
@@ -36,9 +35,7 @@ impl Element {
                 format!("with entities expanded, it is over {} MiB", MAXIMUM_TEXT_BYTES >> 20);
             return Err(Error::new(Origin::file(path), message));
         }
-        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-        let document = Document::parse_with_options(&source.text, options)
-            .map_err(|error| malformed(&source, &error))?;
+        let document = xml::parse(&source)?;
         Self::of(document.root_element(), &source, 0)
     }
 

@@ -27,6 +27,7 @@ mod source;
 mod value;
 mod variables;
 mod writer;
+mod xml;
 
 pub use configuration::Configuration;
 pub use element::Element;

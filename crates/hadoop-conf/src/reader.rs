@@ -3,12 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
-use crate::entities;
 use crate::error::{Error, Origin};
 use crate::source::{MAXIMUM_TEXT_BYTES, Source};
 use crate::value::trim;
+use crate::{entities, xml};
 
 const MAXIMUM_INCLUDE_DEPTH: usize = 16;
 const MAXIMUM_INCLUDES: usize = 256;
@@ -53,9 +53,7 @@ impl Reader {
             );
             return Err(Error::new(Origin::file(path), message));
         }
-        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-        let document = Document::parse_with_options(&source.text, options)
-            .map_err(|error| malformed(&source, &error))?;
+        let document = xml::parse(&source)?;
         self.open_files.push(path.to_owned());
         self.walk(document.root_element(), &source)?;
         self.open_files.pop();
@@ -181,35 +179,4 @@ fn elements<'a, 'input>(
 /// A comment may split an element's text into several nodes.
 fn text_of(element: Node) -> String {
     element.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect()
-}
-
-pub(crate) fn malformed(source: &Source, error: &roxmltree::Error) -> Error {
-    use roxmltree::Error::{NoRootNode, UnclosedRootNode, UnexpectedEndOfStream};
-    let offset = match error {
-        NoRootNode | UnclosedRootNode | UnexpectedEndOfStream => source.text.trim_end().len(),
-        _ => offset_of(&source.text, error.pos()),
-    };
-    let advice = match error {
-        roxmltree::Error::UnknownEntityReference(..) => {
-            " (write & as &amp;, and read another file with xi:include, not as an entity)"
-        }
-        _ => "",
-    };
-    let fault = Error::new(source.origin_at(offset), format!("malformed XML: {error}{advice}"));
-    Error { key: source.text.get(..offset).and_then(key_being_read), ..fault }
-}
-
-fn offset_of(text: &str, position: roxmltree::TextPos) -> usize {
-    let rows = text.split_inclusive('\n').take((position.row as usize).saturating_sub(1));
-    let row_start: usize = rows.map(str::len).sum();
-    let row = text.get(row_start..).unwrap_or_default();
-    let columns = row.chars().take((position.col as usize).saturating_sub(1));
-    row_start + columns.map(char::len_utf8).sum::<usize>()
-}
-
-/// The name of the property that is still open at the end of `text`.
-fn key_being_read(text: &str) -> Option<String> {
-    let (_, property) = text.rsplit_once("<property")?;
-    let (_, name) = property.split_once("<name>").filter(|_| !property.contains("</property>"))?;
-    Some(trim(name.split_once('<')?.0).to_owned())
 }

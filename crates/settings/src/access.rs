@@ -6,6 +6,7 @@ use std::time::Duration;
 use ironwool_hadoop_conf::{Error, Value};
 use ironwool_model::Acl;
 
+use crate::files::is_absent;
 use crate::findings::Daemon;
 use crate::keys::{Key, access as keys};
 use crate::kinds::{Kind, List};
@@ -150,7 +151,7 @@ fn services(site: &Site) -> Result<BTreeMap<Service, ServiceRights>, Error> {
     let mut site = site.clone();
     let file = site.folder().map(|folder| folder.join("hadoop-policy.xml"));
     // A file that cannot be looked at must not pass for a missing one, which admits everybody.
-    if let Some(file) = file.filter(|it| it.is_symlink() || !matches!(it.try_exists(), Ok(false))) {
+    if let Some(file) = file.filter(|it| !is_absent(it)) {
         site.add_file(&file)?;
     }
     let rights = |service: Service| {

@@ -60,8 +60,7 @@ impl Listener {
             name if name.eq_ignore_ascii_case("localhost") => "127.0.0.1".to_owned(),
             name => name,
         };
-        let is_wildcard = host.parse().is_ok_and(|address: IpAddr| address.is_unspecified());
-        let advertised_host = if is_wildcard { machine::host_name() } else { host };
+        let advertised_host = if is_wildcard(&host) { machine::host_name() } else { host };
         Ok(Self { bind: Address { host: bind_host, port }, advertised_host })
     }
 }
@@ -133,6 +132,11 @@ pub(crate) fn is_loopback(host: &str) -> bool {
     host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
         || ["localhost", "localhost.localdomain", "ip6-localhost"].contains(&host.as_str())
         || host.ends_with(".localhost")
+}
+
+/// Whether it stands for all of a machine's addresses, and so is of use only for binding.
+pub(crate) fn is_wildcard(host: &str) -> bool {
+    host.parse().is_ok_and(|address: IpAddr| address.is_unspecified())
 }
 
 #[derive(Clone, Copy)]

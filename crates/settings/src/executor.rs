@@ -47,7 +47,7 @@ impl ExecutorSettings {
         if let Some(Err(cause)) = user_pattern.as_deref().map(regex_lite::Regex::new) {
             return Err(site.error(&keys::USER_PATTERN, cause.to_string()));
         }
-        let rules_file = site.folder().unwrap_or(Path::new("")).join(site.get(&keys::RULES_FILE)?);
+        let rules_file = site.path_of(&site.get(&keys::RULES_FILE)?);
         let text = fs::read_to_string(&rules_file).map_err(|cause| {
             let why = format!("LinuxContainerExecutor cannot read {rules_file:?}: {cause}");
             site.error(&keys::RULES_FILE, why)

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ironwool_hadoop_conf::{Error, Value};
-use ironwool_model::Resource;
+use ironwool_model::{Resource, is_variable_name};
 
-use crate::address::{resource_manager_ids, service_address};
+use crate::address::{is_wildcard, resource_manager_ids, service_address};
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, nodemanager as keys};
 use crate::{
@@ -194,8 +194,7 @@ fn recovery(site: &Site) -> Result<Option<NodeRecoverySettings>, Error> {
     if !site.get(&keys::RECOVERY)? {
         return Ok(None);
     }
-    let key = &keys::RECOVERY_DIR;
-    let [folder] = site.get(key)?.try_into().map_err(|_| site.error(key, "name one folder"))?;
+    let folder = site.one_folder(&keys::RECOVERY_DIR)?;
     Ok(Some(NodeRecoverySettings { folder, is_supervised: site.get(&keys::SUPERVISED)? }))
 }
 
@@ -203,8 +202,8 @@ fn recovery(site: &Site) -> Result<Option<NodeRecoverySettings>, Error> {
 fn rm_web(site: &Site) -> Option<Address> {
     let first =
         crate::ClientSettings::from_site(site).ok()?.resource_managers.into_iter().next()?;
-    let is_wildcard = first.web.host.parse().is_ok_and(|it: std::net::IpAddr| it.is_unspecified());
-    Some(if is_wildcard { Address { port: first.web.port, ..first.client } } else { first.web })
+    let crate::RmAddresses { client, web, .. } = first;
+    Some(if is_wildcard(&web.host) { Address { port: web.port, ..client } } else { web })
 }
 
 fn trackers(site: &Site) -> Result<Vec<Address>, Error> {
@@ -267,9 +266,7 @@ fn admin_env(site: &Site) -> Result<Vec<(String, String)>, Error> {
 }
 
 fn assign(variables: &mut Vec<(String, String)>, name: &str, value: &Value) -> Result<(), Error> {
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
-    if !is_name {
+    if !is_variable_name(name) {
         return Err(value.with_text(name).is_not("the name of a variable"));
     }
     variables.retain(|(earlier, _)| earlier != name);

@@ -1,7 +1,6 @@
 //! `resource-profiles.json` to named container sizes.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use ironwool_hadoop_conf::{Error, Origin, Value, read_text};
 use ironwool_model::{MEMORY, Resource, SchedulingRules, VCORES};
@@ -18,7 +17,7 @@ pub(crate) fn read(
     if !site.get(&keys::PROFILES)? {
         return Ok(None);
     }
-    let path = site.folder().unwrap_or(Path::new("")).join(site.get(&keys::PROFILES_FILE)?);
+    let path = site.path_of(&site.get(&keys::PROFILES_FILE)?);
     let text = read_text(&path).map_err(|error| site.error(&keys::PROFILES, error.to_string()))?;
     let written: BTreeMap<String, serde_json::Value> = serde_json::from_str(&text)
         .map_err(|error| Error::new(Origin::line(&path, error.line()), error.to_string()))?;

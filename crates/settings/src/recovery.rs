@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use ironwool_hadoop_conf::Error;
 
-use crate::keys::{Key, addresses, recovery as keys};
-use crate::kinds::Folders;
+use crate::keys::{addresses, recovery as keys};
 use crate::{Site, ZooKeeperSettings};
 
 const APACHE_STORES: &str = "org.apache.hadoop.yarn.server.resourcemanager.recovery.";
@@ -55,14 +54,13 @@ impl RecoverySettings {
         } else if !is_enabled {
             return Ok(None);
         }
-        let folder = |key: &Key<Folders>| {
-            let [folder] =
-                site.get(key)?.try_into().map_err(|_| site.error(key, "name one folder"))?;
-            Ok::<_, Error>(StatePlace::Folder(folder))
-        };
         let place = match site.get(&keys::STORE_CLASS)?.strip_prefix(APACHE_STORES) {
-            Some("FileSystemRMStateStore") => folder(&keys::FILE_SYSTEM_FOLDER)?,
-            Some("LeveldbRMStateStore") => folder(&keys::LEVELDB_FOLDER)?,
+            Some("FileSystemRMStateStore") => {
+                StatePlace::Folder(site.one_folder(&keys::FILE_SYSTEM_FOLDER)?)
+            }
+            Some("LeveldbRMStateStore") => {
+                StatePlace::Folder(site.one_folder(&keys::LEVELDB_FOLDER)?)
+            }
             Some("ZKRMStateStore") => StatePlace::ZooKeeper(ZooKeeperSettings::read(site)?),
             Some("MemoryRMStateStore" | "NullRMStateStore") => return Ok(None),
             _ => {

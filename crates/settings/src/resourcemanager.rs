@@ -12,12 +12,12 @@ use ironwool_model::{
 use crate::address::service_address;
 use crate::findings::{self, Daemon};
 use crate::keys::{addresses, recovery, resourcemanager as keys, scheduler};
-use crate::operations::{self, MissingExcludeFile};
+use crate::node_lists::{self, MissingExcludeFile};
 use crate::resources::Sizes;
 use crate::{
     AccessSettings, FailoverSettings, Finding, HttpSettings, Listener, QueueSource,
     RecoverySettings, Retry, RpcClientSettings, RpcServerSettings, SecuritySettings, Site,
-    StagingSettings, profiles, queues, racks,
+    StagingSettings, node_sizes, profiles, queues, racks,
 };
 
 /// The settings of a ResourceManager.
@@ -178,8 +178,8 @@ impl RmSettings {
             racks: racks::read(site, &mut findings)?,
             rack_script: racks::script(site)?,
             placement: crate::placement::read(site)?,
-            membership: operations::membership(site, MissingExcludeFile::IsEmpty, &mut findings)?,
-            node_sizes: operations::node_sizes(site)?,
+            membership: node_lists::membership(site, MissingExcludeFile::IsEmpty, &mut findings)?,
+            node_sizes: node_sizes::read(site)?,
             node_expiry: site.get(&keys::NODE_EXPIRY)?,
             master_expiry: site.get(&keys::MASTER_EXPIRY)?,
             grant_expiry: site.get(&keys::GRANT_EXPIRY)?,
@@ -245,13 +245,13 @@ impl RmSettings {
     /// The include and exclude files as they are now, and what is odd in them.
     pub fn fresh_membership(&self) -> Result<(MembershipRules, Vec<Finding>), Error> {
         let (site, mut findings) = (self.site.reload()?, Vec::new());
-        let rules = operations::membership(&site, MissingExcludeFile::IsAFault, &mut findings)?;
+        let rules = node_lists::membership(&site, MissingExcludeFile::IsAFault, &mut findings)?;
         Ok((rules, findings))
     }
 
     /// What `dynamic-resources.xml` says now.
     pub fn fresh_node_sizes(&self) -> Result<BTreeMap<NodeId, NodeSize>, Error> {
-        operations::node_sizes(&self.site.reload()?)
+        node_sizes::read(&self.site.reload()?)
     }
 
     /// The highest priority of applications, as the site's files have it now.

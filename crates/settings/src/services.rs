@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ironwool_hadoop_conf::Error;
+use ironwool_model::is_variable_name;
 
 use crate::keys::services as keys;
 use crate::{Site, machine};
@@ -179,9 +180,7 @@ impl JavaService {
 
 fn class_of(site: &Site, name: &str) -> Result<String, Error> {
     // The name becomes part of a variable's, and of a folder's.
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
-    if !is_name {
+    if !is_variable_name(name) {
         let why = format!("{name:?} must be letters, digits and _, and not begin with a digit");
         return Err(site.error(&keys::NAMES, why));
     }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use ironwool_hadoop_conf::{Configuration, Error, Origin, Value, Variables};
 use ironwool_model::CAPACITY_PREFIX;
 
+use crate::files::is_absent;
 use crate::findings::Daemon;
 use crate::keys::{self, Key, addresses, capacity, client, nodemanager, unhonoured};
-use crate::kinds::Kind;
+use crate::kinds::{Folders, Kind};
 use crate::{Finding, address};
 
 /// In rising precedence, each with the one daemon that needs it, if only one does.
@@ -58,8 +59,7 @@ impl Site {
         site.folder = Some(std::path::absolute(folder).map_err(fault)?);
         for (name, only_for) in FILES {
             let path = folder.join(name);
-            // A link to nowhere is a fault, not an absent file.
-            if !path.is_symlink() && matches!(path.try_exists(), Ok(false)) {
+            if is_absent(&path) {
                 continue;
             }
             match (site.configuration.load(&path), only_for) {
@@ -140,6 +140,11 @@ impl Site {
         self.folder.as_deref()
     }
 
+    /// Where a file is that a setting names. A relative name starts at [`Self::folder`].
+    pub(crate) fn path_of(&self, name: &str) -> PathBuf {
+        self.folder().unwrap_or(Path::new("")).join(name)
+    }
+
     /// The value that any key has: stated under its own name or a deprecated one, derived from
     /// other keys, or the default. A key that Ironwool knows is checked and plainly spelt.
     pub fn effective(&self, key: &str) -> Result<Option<Value>, Error> {
@@ -184,6 +189,12 @@ impl Site {
     pub(crate) fn optional<K: Kind>(&self, key: &Key<K>) -> Result<Option<K::Output>, Error> {
         let value = self.resolve(&key.name, K::BLANK_IS_A_VALUE)?;
         value.map(|value| key.kind.parse(&value)).transpose()
+    }
+
+    /// The value of a key that may list no second folder.
+    pub(crate) fn one_folder(&self, key: &Key<Folders>) -> Result<PathBuf, Error> {
+        let [folder] = self.get(key)?.try_into().map_err(|_| self.error(key, "name one folder"))?;
+        Ok(folder)
     }
 
     /// The value of a key only if the site itself gives it.

@@ -7,6 +7,7 @@ use ironwool_tls::{
     ClientTls, CredentialStores, KeyStore, Password, Protocols, ServerTls, TrustStore,
 };
 
+use crate::files::without_file_scheme;
 use crate::keys::{Key, tls as keys};
 use crate::kinds::{Kind, Text, Written};
 use crate::{Finding, Site};
@@ -82,7 +83,7 @@ impl<'a> Sources<'a> {
 
     fn read(site: &'a Site, file: &Key<Text>) -> Result<Self, Error> {
         let mut sources = Self::of(site);
-        let path = sources.beside_site_files(&site.get(file)?);
+        let path = site.path_of(&site.get(file)?);
         if path.is_absolute() && path.try_exists().unwrap_or(true) {
             sources.own.add_file(&path)?;
         }
@@ -97,10 +98,6 @@ impl<'a> Sources<'a> {
         self.own.stated(key)?.map_or_else(|| self.site.get(key), Ok)
     }
 
-    fn beside_site_files(&self, name: &str) -> PathBuf {
-        self.site.folder().map_or_else(|| name.into(), |folder| folder.join(name))
-    }
-
     fn trust_store(&self, side: &str) -> Result<Option<TrustStore>, Error> {
         let password = self.password(&keys::TRUST_PASSWORD.of(side))?;
         let file = self.optional(&keys::TRUST_STORE.of(side))?;
@@ -112,7 +109,7 @@ impl<'a> Sources<'a> {
         let password_file = self.optional(&keys::PROVIDER_PASSWORD_FILE)?;
         let stores = CredentialStores {
             files: lists.iter().flatten().flatten().filter_map(|url| provider_file(url)).collect(),
-            password_file: password_file.map(|name| self.beside_site_files(&name)),
+            password_file: password_file.map(|name| self.site.path_of(&name)),
         };
         let is_allowed = self.get(&keys::CLEAR_PASSWORDS)?;
         let stated = self.optional(key)?.map(|value| value.text().to_owned());
@@ -127,7 +124,7 @@ fn provider_file(url: &str) -> Option<PathBuf> {
 }
 
 fn local_path(text: &str) -> PathBuf {
-    text.strip_prefix("file://").or_else(|| text.strip_prefix("file:")).unwrap_or(text).into()
+    without_file_scheme(text).into()
 }
 
 fn protocols(site: &Site) -> Result<Protocols, Error> {

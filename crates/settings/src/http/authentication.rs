@@ -6,6 +6,7 @@ use std::time::Duration;
 use ironwool_hadoop_conf::Error;
 use ironwool_kerberos::NameRules;
 
+use crate::address::is_wildcard;
 use crate::findings::Daemon;
 use crate::keys::{Key, http as keys, kerberos};
 use crate::kinds::{OneOf, Text};
@@ -143,8 +144,8 @@ impl SpnegoSettings {
             Some(rules) => rules,
             None => site.get(&kerberos::NAME_RULES)?,
         };
-        let is_wildcard = ["0.0.0.0", "::"].contains(&web.bind.host.as_str());
-        let has_own_name = !is_wildcard || web.advertised_host != crate::machine::host_name();
+        let has_own_name =
+            !is_wildcard(&web.bind.host) || web.advertised_host != crate::machine::host_name();
         Ok(Self {
             principal: Some(required(keys::PRINCIPAL, own_principal)?).filter(|name| name != "*"),
             host: has_own_name.then(|| web.advertised_host.clone()),

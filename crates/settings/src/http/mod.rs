@@ -11,7 +11,7 @@ use ironwool_tls::{ClientTls, ServerTls};
 pub(crate) use self::authentication::Authenticator;
 pub use self::authentication::{CookieSettings, SpnegoSettings, WebAuthentication};
 pub use self::browsers::{BrowserSettings, CrossOrigin, CsrfSettings, Patterns};
-use crate::address::{Endpoint, is_loopback, resource_manager_ids, service_address};
+use crate::address::{Endpoint, is_loopback, is_wildcard, resource_manager_ids, service_address};
 use crate::findings::Daemon;
 use crate::keys::{Key, access, addresses, http as keys, kerberos, tls as tls_keys};
 use crate::kinds::OneOf;
@@ -98,12 +98,13 @@ impl HttpSettings {
         let mut warnings = Vec::from_iter(tls::unread_providers(site)?);
         let is_wide = others.iter().chain([&web]).any(|listener| !is_loopback(&listener.bind.host));
         if is_wide && !is_kerberos && !own_user_only {
-            warnings.push(crate::findings::at_rm_address(site, format!(
+            let why = format!(
                 "listening beyond loopback without authentication: whoever reaches this host can \
                  run any command on the cluster, under any name. Set {} to kerberos, or close the \
                  network",
                 kerberos::IS_KERBEROS.name
-            )));
+            );
+            warnings.push(crate::findings::at_rm_address(site, why));
         }
         warnings.extend(authentication.warning(site)?);
         if site.get(&keys::POLICY)? == Policy::Both {
@@ -190,7 +191,7 @@ pub(crate) fn resource_manager_webs(site: &Site) -> Result<Vec<Address>, Error> 
     for id in resource_manager_ids(site)? {
         let address = |single, by_id| service_address(site, id.as_deref(), single, by_id).ok();
         let Some(mut web) = address(&single, &by_id) else { continue };
-        if ["0.0.0.0", "::"].contains(&web.host.as_str())
+        if is_wildcard(&web.host)
             && let Some(client) = address(&addresses::RM_CLIENT, &addresses::HA_CLIENT)
         {
             web.host = client.host;

@@ -73,7 +73,7 @@ fn legacy_rule(item: &Value, by_name: bool) -> Result<MappingRule, Error> {
 }
 
 fn json_file(site: &Site, name: &Value) -> Result<Value, Error> {
-    let path = site.folder().map_or_else(|| name.trimmed().into(), |it| it.join(name.trimmed()));
+    let path = site.path_of(name.trimmed());
     let text = read_text(&path).map_err(|error| name.error(error.to_string()))?;
     Ok(Value::new(name.key(), text, Origin::file(&path)))
 }

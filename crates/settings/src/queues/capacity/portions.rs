@@ -130,7 +130,10 @@ impl Reader<'_> {
 
 /// The first type of which both give amounts, and `lower` gives more.
 fn first_above<'a>(lower: &'a Capacity, upper: &Capacity) -> Option<&'a str> {
-    let is_above = |(name, portion): &(&String, &Portion)| matches!((**portion, upper.of(name)), (Portion::Absolute(own), Portion::Absolute(most)) if own > most);
+    let is_above = |(name, portion): &(&String, &Portion)| match (**portion, upper.of(name)) {
+        (Portion::Absolute(own), Portion::Absolute(most)) => own > most,
+        _ => false,
+    };
     lower.by_type.iter().find(is_above).map(|(name, _)| name.as_str())
 }
 

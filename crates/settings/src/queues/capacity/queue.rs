@@ -214,7 +214,7 @@ impl Reader<'_> {
             .error(key, format!("its maximum of {amount} {name} is above the cluster's {limit}")))
     }
 
-    fn plan(&mut self, scope: &Scope) -> Result<Option<PlanPolicy>, Error> {
+    fn plan(&self, scope: &Scope) -> Result<Option<PlanPolicy>, Error> {
         if !scope.get(&keys::RESERVABLE)? {
             return Ok(None);
         }

@@ -5,13 +5,14 @@ mod fields;
 mod policy;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ironwool_hadoop_conf::{Element, Error, Origin};
 use ironwool_model::{Accounting, MEMORY, QueueDefinition, QueueMapping, SchedulingRules, VCORES};
 
 use self::fields::Fields;
 use super::{QueueSource, limit_on_running, stamped};
+use crate::files::{is_absent, without_file_scheme};
 use crate::keys::fair as keys;
 use crate::kinds::AtLeast;
 use crate::{Finding, Site, resources};
@@ -24,8 +25,7 @@ pub(super) fn read(
     read_site_keys(site, rules)?;
     let (path, is_needed) = locate(site)?;
     let source = path.map(stamped);
-    let exists = |path: &Path| path.is_symlink() || !matches!(path.try_exists(), Ok(false));
-    let present = source.as_ref().filter(|(path, _)| is_needed || exists(path));
+    let present = source.as_ref().filter(|(path, _)| is_needed || !is_absent(path));
     if present.is_none() {
         let name = site.get(&keys::FILE)?;
         let message = format!("the folder of site files has no {name}, so no queue is declared");
@@ -78,7 +78,7 @@ fn read_site_keys(site: &Site, rules: &mut SchedulingRules) -> Result<(), Error>
 /// a file with an absolute path has to exist, which the flag tells.
 fn locate(site: &Site) -> Result<(Option<PathBuf>, bool), Error> {
     let name = site.get(&keys::FILE)?;
-    let path = name.strip_prefix("file://").or(name.strip_prefix("file:")).unwrap_or(&name);
+    let path = without_file_scheme(&name);
     if path.contains("://") {
         return Err(site.error(&keys::FILE, "only a local file can hold the queues"));
     } else if path.starts_with('/') {

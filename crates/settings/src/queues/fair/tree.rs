@@ -196,7 +196,10 @@ impl Reader<'_> {
                 Some(minimum) => queue.minimum_resources = minimum,
                 None => self.findings.push(value.error(no_percentages)),
             }
-            let exceeds = |(name, amount)| matches!(queue.maximum_capacity.of(name), Portion::Absolute(most) if amount > most);
+            let exceeds = |(name, amount)| match queue.maximum_capacity.of(name) {
+                Portion::Absolute(most) => amount > most,
+                _ => false,
+            };
             if queue.minimum_resources.amounts().any(exceeds) {
                 self.findings.push(value.error("it is above the queue's maximum, which wins"));
             }

@@ -1,19 +1,17 @@
-//! The files in which an operator admits, excludes and resizes nodes.
+//! The files in which an operator admits and excludes nodes.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ironwool_hadoop_conf::{Element, Error, Origin, Value, read_text};
-use ironwool_model::{
-    DrainLimit, ListedNode, MembershipRules, NodeId, NodeLists, NodeSize, Resource,
-};
+use ironwool_model::{DrainLimit, ListedNode, MembershipRules, NodeLists};
 
+use crate::files::is_absent;
 use crate::keys::{Key, operations as keys};
 use crate::kinds::Text;
 use crate::{Finding, Site};
 
-const SIZES_FILE: &str = "dynamic-resources.xml";
 /// A file that is no list at all would otherwise fill the log.
 const MAX_FINDINGS_PER_FILE: usize = 10;
 
@@ -34,7 +32,7 @@ pub(crate) fn membership(
     findings: &mut Vec<Finding>,
 ) -> Result<MembershipRules, Error> {
     let mut list = |key: &Key<Text>, may_lack: bool| {
-        let Some(path) = site.optional(key)?.map(|named| locate(site, &named)) else {
+        let Some(path) = site.optional(key)?.map(|named| site.path_of(&named)) else {
             return Ok(Entries::new());
         };
         if may_lack && is_absent(&path) {
@@ -54,38 +52,6 @@ pub(crate) fn membership(
         untracked_expiry: site.get(&keys::UNTRACKED_EXPIRY)?,
         forgets_without_list: site.get(&keys::UNTRACKED_WITHOUT_LIST)?,
     })
-}
-
-pub(crate) fn node_sizes(site: &Site) -> Result<BTreeMap<NodeId, NodeSize>, Error> {
-    let file = site.folder().map(|folder| folder.join(SIZES_FILE)).filter(|it| !is_absent(it));
-    let Some(file) = file else { return sizes_in(site) };
-    let mut site = site.clone();
-    site.add_file(&file)?;
-    sizes_in(&site)
-}
-
-fn sizes_in(site: &Site) -> Result<BTreeMap<NodeId, NodeSize>, Error> {
-    let size = |node: String| {
-        let id = node
-            .parse::<NodeId>()
-            .map_err(|why| site.error(&keys::SIZED_NODES, why.to_string()))?;
-        let capacity = Resource::new(
-            site.get(&keys::SIZE_MEMORY.of(&node))?,
-            site.get(&keys::SIZE_VCORES.of(&node))?.into(),
-        );
-        let overcommit_timeout_ms = site.get(&keys::OVERCOMMIT_TIMEOUT.of(&node))?.unwrap_or(-1);
-        Ok((id, NodeSize { capacity, overcommit_timeout_ms }))
-    };
-    site.optional(&keys::SIZED_NODES)?.unwrap_or_default().into_iter().map(size).collect()
-}
-
-fn locate(site: &Site, named: &str) -> PathBuf {
-    site.folder().unwrap_or(Path::new("")).join(named)
-}
-
-/// A link to nowhere is a fault, not an absent file.
-fn is_absent(path: &Path) -> bool {
-    !path.is_symlink() && matches!(path.try_exists(), Ok(false))
 }
 
 /// The content tells the form, so a list may be XML under any name, and an emptied one is fine.
