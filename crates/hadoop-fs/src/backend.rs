@@ -26,13 +26,13 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
-    fn writable(&self) -> io::Result<&dyn Writable> {
+    fn writable(&self) -> io::Result<&dyn WritableBackend> {
         Err(io::Error::new(ErrorKind::Unsupported, "only file and hdfs URLs can be written"))
     }
 }
 
 /// See the methods of [`FileSystem`](crate::FileSystem) that have the same names.
-pub(crate) trait Writable {
+pub(crate) trait WritableBackend {
     fn create(&self, path: &Path, how: Create) -> io::Result<Box<dyn Sink>>;
     fn make_folders(&self, path: &Path, mode: u32) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::backend::{Backend, Sink, Writable, backend};
+use crate::backend::{Backend, Sink, WritableBackend, backend};
 use crate::error::{acting, printable};
 use crate::source::Source;
 use crate::{Access, FileUrl};
@@ -169,7 +169,7 @@ impl FileSystem {
         &self,
         verb: &str,
         path: &Path,
-        change: impl FnOnce(&dyn Writable) -> io::Result<T>,
+        change: impl FnOnce(&dyn WritableBackend) -> io::Result<T>,
     ) -> io::Result<T> {
         self.backend
             .writable()

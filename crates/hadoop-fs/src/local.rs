@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::backend::{Backend, Sink, Writable};
+use crate::backend::{Backend, Sink, WritableBackend};
 use crate::source::Source;
 use crate::{Create, FileKind, FileStatus, remove_tree};
 
@@ -66,12 +66,12 @@ impl Backend for Local {
         Some(user_name(uzers::get_effective_uid()))
     }
 
-    fn writable(&self) -> io::Result<&dyn Writable> {
+    fn writable(&self) -> io::Result<&dyn WritableBackend> {
         Ok(self)
     }
 }
 
-impl Writable for Local {
+impl WritableBackend for Local {
     fn create(&self, path: &Path, how: Create) -> io::Result<Box<dyn Sink>> {
         // Unlinking first keeps a symbolic link that has the name from being followed.
         if how.overwrite && path.symlink_metadata().is_ok() {
@@ -107,10 +107,11 @@ impl Writable for Local {
         let unknown = |what, name| {
             io::Error::new(ErrorKind::InvalidInput, format!("this host has no {what} {name:?}"))
         };
-        let user = |name| uzers::get_user_by_name(name).ok_or_else(|| unknown("user", name));
-        let team = |name| uzers::get_group_by_name(name).ok_or_else(|| unknown("group", name));
-        let owner = owner.map(user).transpose()?.map(|user| user.uid());
-        let group = group.map(team).transpose()?.map(|group| group.gid());
+        let find_user = |name| uzers::get_user_by_name(name).ok_or_else(|| unknown("user", name));
+        let find_group =
+            |name| uzers::get_group_by_name(name).ok_or_else(|| unknown("group", name));
+        let owner = owner.map(find_user).transpose()?.map(|user| user.uid());
+        let group = group.map(find_group).transpose()?.map(|group| group.gid());
         std::os::unix::fs::chown(path, owner, group)
     }
 }

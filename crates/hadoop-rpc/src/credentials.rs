@@ -61,11 +61,6 @@ impl Credentials {
         self.tokens.insert(alias.into(), token);
     }
 
-    /// Takes out the token with this alias.
-    pub fn remove_token(&mut self, alias: &str) -> Option<Token> {
-        self.tokens.shift_remove(alias)
-    }
-
     /// Keeps the tokens for which `keep`, given the alias and the token, is true.
     pub fn retain_tokens(&mut self, mut keep: impl FnMut(&str, &Token) -> bool) {
         self.tokens.retain(|alias, token| keep(alias, token));

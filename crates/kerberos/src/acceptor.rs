@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use crate::error::off_thread;
+use crate::blocking::off_thread;
 use crate::system::gss::{Conversation, Credential};
 use crate::system::krb5;
 use crate::{Context, Error};

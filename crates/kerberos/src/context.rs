@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::Error;
-use crate::error::off_thread;
+use crate::blocking::off_thread;
 use crate::system::gss::Conversation;
 
 /// How tokens are framed.

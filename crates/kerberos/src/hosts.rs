@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use crate::Error;
-use crate::error::off_thread;
+use crate::blocking::off_thread;
 use crate::system::krb5;
 
 /// The name that an address resolves back to, or else the address itself.

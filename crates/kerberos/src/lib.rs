@@ -27,6 +27,7 @@
 #![warn(missing_docs)]
 
 mod acceptor;
+mod blocking;
 mod context;
 mod error;
 mod hosts;

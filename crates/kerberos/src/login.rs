@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::Mutex;
 
-use crate::error::off_thread;
+use crate::blocking::off_thread;
 use crate::system::gss::{Conversation, Credential};
 use crate::system::krb5::{self, MemoryCache};
 use crate::{Context, Error, Mechanism, Target};

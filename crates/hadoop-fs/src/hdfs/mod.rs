@@ -11,7 +11,7 @@ use std::path::Path;
 use futures_util::{StreamExt, TryStreamExt};
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
-use crate::backend::{Backend, Sink, Writable, text};
+use crate::backend::{Backend, Sink, WritableBackend, text};
 use crate::blocking::{runtime, wait};
 use crate::source::{Occasion, Source};
 use crate::{Access, Create, FileKind, FileStatus, Problem, Proof};
@@ -109,12 +109,12 @@ impl Backend for Hdfs {
         Some(self.user.clone())
     }
 
-    fn writable(&self) -> io::Result<&dyn Writable> {
+    fn writable(&self) -> io::Result<&dyn WritableBackend> {
         Ok(self)
     }
 }
 
-impl Writable for Hdfs {
+impl WritableBackend for Hdfs {
     fn create(&self, path: &Path, how: Create) -> io::Result<Box<dyn Sink>> {
         let options = WriteOptions {
             block_size: None,

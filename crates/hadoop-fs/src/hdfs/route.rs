@@ -106,10 +106,8 @@ pub(super) fn token_services() -> Result<Vec<String>, Problem> {
         Problem::Setup(format!("cannot read the tokens in {path:?}: {cause}"))
     };
     let bytes = fs::read(&path).map_err(|cause| unreadable(&cause))?;
-    if bytes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let credentials = Credentials::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
+    let credentials =
+        Credentials::from_optional_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
     let tokens = credentials.tokens().map(|(_, token)| token);
     let shown = tokens.filter(|token| token.kind == TOKEN_KIND && !is_over(token));
     Ok(shown.map(|token| token.service.clone()).collect())

@@ -11,6 +11,7 @@ mod directives;
 mod gssapi;
 pub(crate) mod layer;
 pub(crate) mod server;
+pub(crate) mod ways;
 
 use ironwool_kerberos::Protection;
 

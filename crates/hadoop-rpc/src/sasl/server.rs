@@ -2,108 +2,18 @@
 
 use std::mem;
 
-use futures_util::future::BoxFuture;
-use ironwool_kerberos::{Acceptor, Context, NameRules, Principal, Protection};
+use ironwool_kerberos::{Acceptor, Context};
 
 use super::digest::{Challenge, REALM};
 use super::layer::Layer;
+use super::ways::Ways;
 use super::{
     KERBEROS_MECHANISM, KERBEROS_METHOD, SIMPLE_METHOD, SaslError, TOKEN_MECHANISM, TOKEN_METHOD,
     gssapi,
 };
 use crate::exception::quoted;
 use crate::headers::{SaslMessage, SaslOffer, SaslState};
-use crate::{RemoteException, TokenOwner, TokenVerifier};
-
-/// A [`TokenVerifier`] behind a pointer.
-pub(crate) trait AnyVerifier: Send + Sync {
-    fn verify_boxed<'a>(
-        &'a self,
-        identifier: &'a [u8],
-    ) -> BoxFuture<'a, Result<TokenOwner, RemoteException>>;
-}
-
-impl<T: TokenVerifier> AnyVerifier for T {
-    fn verify_boxed<'a>(
-        &'a self,
-        identifier: &'a [u8],
-    ) -> BoxFuture<'a, Result<TokenOwner, RemoteException>> {
-        Box::pin(self.verify(identifier))
-    }
-}
-
-/// The ways to authenticate that a port allows.
-pub(crate) struct Methods {
-    pub(crate) tokens: Option<Box<dyn AnyVerifier>>,
-    pub(crate) kerberos: Option<Acceptor>,
-    pub(crate) simple: bool,
-    pub(crate) protection: Vec<Protection>,
-    /// Without any, a stated name is taken as it is.
-    pub(crate) rules: Option<NameRules>,
-}
-
-impl Default for Methods {
-    fn default() -> Self {
-        let protection = vec![Protection::Authentication];
-        Self { tokens: None, kerberos: None, simple: false, protection, rules: None }
-    }
-}
-
-impl Methods {
-    /// Why no server can start with these, if none can.
-    pub(crate) fn fault(&self) -> Option<&'static str> {
-        if self.names().is_empty() || self.protection.is_empty() {
-            Some("the server allows no way to authenticate")
-        } else if self.kerberos.is_some() && self.kerberos_offer().is_none() {
-            Some("the server's principal is not of the form name/host@REALM")
-        } else {
-            None
-        }
-    }
-
-    /// The user that a principal or a stated name is.
-    pub(crate) fn short_name(&self, name: String) -> Result<String, RemoteException> {
-        match self.rules.as_ref().filter(|_| name.contains(['/', '@'])) {
-            Some(rules) => rules
-                .short_name(&name)
-                .map_err(|error| RemoteException::access_control(error.to_string())),
-            None => Ok(name),
-        }
-    }
-
-    fn names(&self) -> Vec<&'static str> {
-        let names = [
-            self.tokens.is_some().then_some(TOKEN_METHOD),
-            self.kerberos.is_some().then_some(KERBEROS_METHOD),
-            self.simple.then_some(SIMPLE_METHOD),
-        ];
-        names.into_iter().flatten().collect()
-    }
-
-    fn kerberos_offer(&self) -> Option<SaslOffer> {
-        let principal = Principal::parse(self.kerberos.as_ref()?.principal()?).ok()?;
-        Some(SaslOffer {
-            method: KERBEROS_METHOD.to_owned(),
-            mechanism: KERBEROS_MECHANISM.to_owned(),
-            protocol: Some(principal.name.to_owned()),
-            server_id: Some(principal.host?.to_owned()),
-            challenge: None,
-        })
-    }
-
-    /// The identity of a client that skips SASL.
-    pub(crate) fn simple_identity(&self) -> Result<Identity, RemoteException> {
-        if self.simple { Ok(Identity::Unproven) } else { Err(self.not_enabled(SIMPLE_METHOD)) }
-    }
-
-    /// Operators know this refusal by Apache's words.
-    fn not_enabled(&self, method: &str) -> RemoteException {
-        let available = self.names().join(", ");
-        RemoteException::access_control(format!(
-            "{method} authentication is not enabled.  Available:[{available}]"
-        ))
-    }
-}
+use crate::{RemoteException, TokenOwner};
 
 /// What authentication established.
 pub(crate) enum Identity {
@@ -140,13 +50,13 @@ enum Awaiting {
 }
 
 pub(crate) struct Negotiation<'a> {
-    methods: &'a Methods,
+    ways: &'a Ways,
     awaiting: Awaiting,
 }
 
 impl<'a> Negotiation<'a> {
-    pub(crate) fn new(methods: &'a Methods) -> Self {
-        Self { methods, awaiting: Awaiting::Opening }
+    pub(crate) fn new(ways: &'a Ways) -> Self {
+        Self { ways, awaiting: Awaiting::Opening }
     }
 
     pub(crate) async fn step(&mut self, message: SaslMessage) -> Result<Step, RemoteException> {
@@ -168,7 +78,7 @@ impl<'a> Negotiation<'a> {
                 self.offer_protections(context, identity)
             }
             (Awaiting::Protection(context, identity), Ok(SaslState::Response)) => {
-                let layer = gssapi::confirm(context, payload, &self.methods.protection)?;
+                let layer = gssapi::confirm(context, payload, &self.ways.protection)?;
                 Ok(Step::Done(identity, Some(SaslMessage::new(SaslState::Success, None)), layer))
             }
             _ => Err(SaslError::new(format!(
@@ -180,20 +90,20 @@ impl<'a> Negotiation<'a> {
     }
 
     fn offer(&mut self) -> Result<Step, RemoteException> {
-        if self.methods.tokens.is_none() && self.methods.kerberos.is_none() {
+        if self.ways.tokens.is_none() && self.ways.kerberos.is_none() {
             let success = SaslMessage::new(SaslState::Success, None);
-            return Ok(Step::Done(self.methods.simple_identity()?, Some(success), None));
+            return Ok(Step::Done(self.ways.simple_identity()?, Some(success), None));
         }
         let challenge = Challenge::new()?;
-        let mut offers = Vec::from_iter(self.methods.tokens.is_some().then(|| SaslOffer {
+        let mut offers = Vec::from_iter(self.ways.tokens.is_some().then(|| SaslOffer {
             method: TOKEN_METHOD.to_owned(),
             mechanism: TOKEN_MECHANISM.to_owned(),
             protocol: Some(String::new()),
             server_id: Some(REALM.to_owned()),
-            challenge: Some(challenge.to_bytes(&self.methods.protection)),
+            challenge: Some(challenge.to_bytes(&self.ways.protection)),
         }));
-        offers.extend(self.methods.kerberos_offer());
-        if self.methods.simple {
+        offers.extend(self.ways.kerberos_offer());
+        if self.ways.simple {
             offers.push(SaslOffer { method: SIMPLE_METHOD.to_owned(), ..SaslOffer::default() });
         }
         self.awaiting = Awaiting::Choice(challenge);
@@ -211,24 +121,24 @@ impl<'a> Negotiation<'a> {
         };
         let is_token = choice.method == TOKEN_METHOD && choice.mechanism == TOKEN_MECHANISM;
         let is_ticket = choice.method == KERBEROS_METHOD && choice.mechanism == KERBEROS_MECHANISM;
-        if let Some(acceptor) = self.methods.kerberos.as_ref().filter(|_| is_ticket) {
+        if let Some(acceptor) = self.ways.kerberos.as_ref().filter(|_| is_ticket) {
             return self.check_ticket(acceptor, payload).await;
         }
         match sent {
-            _ if choice.method == SIMPLE_METHOD && self.methods.simple => {
+            _ if choice.method == SIMPLE_METHOD && self.ways.simple => {
                 Ok(Step::Done(Identity::Unproven, None, None))
             }
             Some(challenge) if is_token && !payload.is_empty() => {
                 self.check_token(challenge, payload).await
             }
-            _ if is_token && self.methods.tokens.is_some() => {
+            _ if is_token && self.ways.tokens.is_some() => {
                 let challenge = Challenge::new()?;
-                let message = challenge.to_bytes(&self.methods.protection);
+                let message = challenge.to_bytes(&self.ways.protection);
                 Ok(self.challenge(message, Awaiting::Response(challenge)))
             }
             // The client guessed without asking, so it is told what there is.
             None => self.offer(),
-            Some(_) => Err(self.methods.not_enabled(&quoted(&choice.method))),
+            Some(_) => Err(self.ways.not_enabled(&quoted(&choice.method))),
         }
     }
 
@@ -238,8 +148,8 @@ impl<'a> Negotiation<'a> {
         response: &[u8],
     ) -> Result<Step, RemoteException> {
         let verifier =
-            self.methods.tokens.as_ref().ok_or_else(|| self.methods.not_enabled(TOKEN_METHOD))?;
-        let claim = challenge.read_response(response, &self.methods.protection)?;
+            self.ways.tokens.as_ref().ok_or_else(|| self.ways.not_enabled(TOKEN_METHOD))?;
+        let claim = challenge.read_response(response, &self.ways.protection)?;
         let TokenOwner { password, user, real_user } =
             verifier.verify_boxed(&claim.identifier).await?;
         let (proof, layer) = claim.check(&password)?;
@@ -270,7 +180,7 @@ impl<'a> Negotiation<'a> {
         context: Context,
         identity: Identity,
     ) -> Result<Step, RemoteException> {
-        let offer = gssapi::write_terms(&context, &self.methods.protection)?;
+        let offer = gssapi::write_terms(&context, &self.ways.protection)?;
         Ok(self.challenge(offer, Awaiting::Protection(context, identity)))
     }
 

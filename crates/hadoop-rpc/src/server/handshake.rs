@@ -14,7 +14,8 @@ use crate::headers::{
     AUTHENTICATION_NONE, AUTHENTICATION_SASL, ConnectionContext, MAGIC, RequestHeader,
     ResponseHeader, Users, VERSION, call_id,
 };
-use crate::sasl::server::{Identity, Methods, Negotiation, Step};
+use crate::sasl::server::{Identity, Negotiation, Step};
+use crate::sasl::ways::Ways;
 use crate::{Authentication, Caller, RemoteException};
 
 const HTTP_OPENINGS: [&[u8; 4]; 10] =
@@ -28,7 +29,7 @@ pub(super) struct Greeting {
 
 pub(super) async fn accept(connection: &mut Connection, port: &Port) -> Result<Greeting, End> {
     let identity = match read_preamble(connection).await? {
-        AUTHENTICATION_NONE => port.methods.simple_identity().map_err(End::unauthorized)?,
+        AUTHENTICATION_NONE => port.authentication.simple_identity().map_err(End::unauthorized)?,
         AUTHENTICATION_SASL => negotiate(connection, port).await?,
         other => {
             return Err(End::invalid(format!("the authentication protocol {other} is unknown")));
@@ -36,9 +37,9 @@ pub(super) async fn accept(connection: &mut Connection, port: &Port) -> Result<G
     };
     let context: ConnectionContext =
         read_message(connection, port, call_id::CONTEXT, "the connection context").await?;
-    let caller =
-        identify(&port.methods, identity, context.users.unwrap_or_default(), connection.peer)
-            .map_err(End::unauthorized)?;
+    let claimed = context.users.unwrap_or_default();
+    let caller = identify(&port.authentication, identity, claimed, connection.peer)
+        .map_err(End::unauthorized)?;
     let protocol = context.protocol.unwrap_or_default();
     Ok(Greeting { caller: Arc::new(caller), protocol })
 }
@@ -66,7 +67,7 @@ async fn read_preamble(connection: &mut Connection) -> Result<u8, End> {
 
 async fn negotiate(connection: &mut Connection, port: &Port) -> Result<Identity, End> {
     let header = ResponseHeader::success(call_id::SASL);
-    let mut negotiation = Negotiation::new(&port.methods);
+    let mut negotiation = Negotiation::new(&port.authentication);
     loop {
         let message = read_message(connection, port, call_id::SASL, "a SASL message").await?;
         match negotiation.step(message).await.map_err(End::unauthorized)? {
@@ -85,15 +86,15 @@ async fn negotiate(connection: &mut Connection, port: &Port) -> Result<Identity,
 }
 
 fn identify(
-    methods: &Methods,
+    ways: &Ways,
     identity: Identity,
     claimed: Users,
     address: SocketAddr,
 ) -> Result<Caller, RemoteException> {
     let claimed_user = claimed.effective.filter(|name| !name.is_empty());
     let caller = |user, real_user: Option<String>, authentication| {
-        let real_user = real_user.map(|name| methods.short_name(name)).transpose()?;
-        Ok(Caller { user: methods.short_name(user)?, real_user, address, authentication })
+        let real_user = real_user.map(|name| ways.short_name(name)).transpose()?;
+        Ok(Caller { user: ways.short_name(user)?, real_user, address, authentication })
     };
     match identity {
         Identity::Unproven => {

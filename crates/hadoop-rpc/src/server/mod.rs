@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::guard::{Check, Guard, MethodName, Served};
 use crate::frame::DEFAULT_MAX_FRAME_BYTES;
-use crate::sasl::server::Methods;
+use crate::sasl::ways::Ways;
 use crate::{Acceptor, NameRules, Protection, Protocol, TokenVerifier};
 
 /// What peers may cost a server.
@@ -64,7 +64,7 @@ type Observer = dyn Fn(Served) + Send + Sync;
 #[derive(Default)]
 struct Port {
     protocols: Vec<Protocol>,
-    methods: Methods,
+    authentication: Ways,
     guard: Option<Box<dyn Guard>>,
     observer: Option<Box<Observer>>,
     limits: Limits,
@@ -79,33 +79,33 @@ pub struct ServerBuilder {
 impl ServerBuilder {
     /// Admits clients that merely state a user name.
     pub fn allow_simple(mut self) -> Self {
-        self.port.methods.simple = true;
+        self.port.authentication.simple = true;
         self
     }
 
     /// Admits clients that hold a token which `verifier` knows.
     pub fn allow_tokens(mut self, verifier: impl TokenVerifier) -> Self {
-        self.port.methods.tokens = Some(Box::new(verifier));
+        self.port.authentication.tokens = Some(Box::new(verifier));
         self
     }
 
     /// Admits clients with a ticket for the acceptor's principal, which must be one and name a host.
     pub fn allow_kerberos(mut self, acceptor: Acceptor) -> Self {
-        self.port.methods.kerberos = Some(acceptor);
-        self.port.methods.rules.get_or_insert_default();
+        self.port.authentication.kerberos = Some(acceptor);
+        self.port.authentication.rules.get_or_insert_default();
         self
     }
 
     /// Makes users' names of principals, and of stated names that look like them. With Kerberos the default is the
     /// rule `DEFAULT`.
     pub fn name_rules(mut self, rules: NameRules) -> Self {
-        self.port.methods.rules = Some(rules);
+        self.port.authentication.rules = Some(rules);
         self
     }
 
     /// What clients with a ticket or a token may choose from: `hadoop.rpc.protection`. By default nothing is signed.
     pub fn protection(mut self, allowed: &[Protection]) -> Self {
-        self.port.methods.protection = allowed.to_vec();
+        self.port.authentication.protection = allowed.to_vec();
         self
     }
 
@@ -148,7 +148,7 @@ impl ServerBuilder {
 
     /// Starts to serve on a socket that listens already. Call it inside a tokio runtime.
     pub fn serve(self, listener: TcpListener) -> io::Result<Server> {
-        if let Some(fault) = self.port.methods.fault() {
+        if let Some(fault) = self.port.authentication.fault() {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, fault));
         }
         if let Some(guard) = &self.port.guard

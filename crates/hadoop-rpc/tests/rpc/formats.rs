@@ -50,7 +50,7 @@ fn credentials_keep_their_order_through_changes_and_a_file() {
     let mut credentials = credentials();
     credentials.add_token("b", token("b"));
     credentials.add_token("a", token("replaced"));
-    credentials.remove_token("z");
+    credentials.retain_tokens(|alias, _| alias != "z");
 
     let read = Credentials::from_bytes(&credentials.to_bytes()).unwrap();
     assert_eq!(aliases(&read), ["a", "m", "b"]);

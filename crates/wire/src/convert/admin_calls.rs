@@ -1,26 +1,35 @@
-//! The requests and replies of failover between ResourceManagers.
+//! What an administrator asks about nodes and users.
 
-use ironwool_model::{ServiceState, ServiceStatus, TransitionSource};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{calls, enumeration, message, wrapped, wrapped_calls};
+use ironwool_model::{Decommission, NodeId, NodeRefresh, NodeSize};
+
+use super::{calls, enumeration, message, pairs, wrapped_calls};
 use crate::pb;
 
 calls! {
-    ServiceStatus = pb::ServiceStatusReply,
-}
-
-wrapped! {
-    TransitionSource = pb::TransitionOrigin { source: labelled },
+    NodeRefresh = pb::RefreshNodesRequest,
 }
 
 wrapped_calls! {
-    TransitionSource = pb::TransitionRequest { origin: labelled },
+    BTreeSet<NodeId> = pb::DrainingNodesReply { nodes: each },
+    BTreeMap<NodeId, NodeSize> = pb::ResizeNodesRequest { nodes: each },
+    String = pb::GroupsRequest { user: labelled },
+    Vec<String> = pb::GroupsReply { groups: each },
 }
 
-enumeration!(ServiceState = pb::ServiceState { Initializing, Active, Standby, Observer });
-enumeration!(TransitionSource = pb::TransitionSource { User, UserForced, Zkfc });
+pairs! {
+    (NodeId, NodeSize) = pb::SizeOfNode { node: required, size: required },
+}
 
-message!(
-    ServiceStatus =
-        pb::ServiceStatusReply { state: labelled, is_ready: defaulted, not_ready_reason: optional }
-);
+enumeration!(Decommission = pb::Decommission { Normal, Graceful, Forceful });
+
+message!(NodeRefresh = pb::RefreshNodesRequest {
+    decommission: defaulted,
+    timeout_seconds as timeout: optional,
+});
+
+message!(NodeSize = pb::NodeSize {
+    capacity: required,
+    overcommit_timeout_ms as overcommit_timeout: defaulted,
+});

@@ -1,17 +1,15 @@
-//! What the ResourceManager says about applications, attempts and containers, and the small bodies
-//! that change an application.
+//! What the ResourceManager says about applications.
 
 use std::collections::BTreeMap;
 
 use ironwool_model::{
-    ApplicationId, ApplicationReport, ApplicationState, AttemptId, AttemptReport, AttemptState,
-    ContainerId, ContainerReport, ContainerState, ExitStatus, FinalStatus, Lifetime,
+    ApplicationId, ApplicationReport, ApplicationState, ContainerId, FinalStatus, Lifetime,
     LogAggregationStatus, MEMORY, NodeId, ResourceUsage, Timestamp, VCORES,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Entries, OneOrMany, ResourceRequestInfo, ResourcesInfo, Text};
+use super::{Entries, ResourceRequestInfo, ResourcesInfo, Text};
 
 /// The one type of timeout.
 pub const LIFETIME: &str = "LIFETIME";
@@ -27,13 +25,21 @@ pub struct MasterLocation {
     pub log_url: String,
 }
 
-fn millis(time: Option<Timestamp>) -> i64 {
+pub(super) fn millis(time: Option<Timestamp>) -> i64 {
     time.unwrap_or_default().0
 }
 
 /// Zero if the start is withheld.
-fn elapsed_ms(started: Timestamp, finished: Option<Timestamp>, now: Timestamp) -> u128 {
+pub(super) fn elapsed_ms(started: Timestamp, finished: Option<Timestamp>, now: Timestamp) -> u128 {
     if started.0 > 0 { finished.unwrap_or(now).since(started).as_millis() } else { 0 }
+}
+
+pub(super) fn has_tracking_page(report: &ApplicationReport) -> bool {
+    report.state >= ApplicationState::Running && report.tracking_url != "N/A"
+}
+
+pub(super) fn progress_percent(report: &ApplicationReport) -> f32 {
+    if report.state.is_final() { 100.0 } else { report.progress * 100.0 }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -96,7 +102,8 @@ impl AppInfo {
         cluster_id: i64,
         now: Timestamp,
     ) -> Self {
-        let has_page = report.state >= ApplicationState::Running && report.tracking_url != "N/A";
+        let has_page = has_tracking_page(&report);
+        let progress = progress_percent(&report);
         let has_registered = report.host != "N/A" && report.rpc_port >= 0;
         Self {
             id: Text(report.id),
@@ -110,7 +117,7 @@ impl AppInfo {
             unmanaged_application: report.unmanaged,
             state: Text(report.state),
             final_status: Text(report.final_status),
-            progress: if report.state.is_final() { 100.0 } else { report.progress * 100.0 },
+            progress,
             diagnostics: report.diagnostics,
             tracking_ui: match (has_page, report.state.is_final()) {
                 (false, _) => "UNASSIGNED",
@@ -236,165 +243,4 @@ impl From<Lifetime> for TimeoutsInfo {
     fn from(lifetime: Lifetime) -> Self {
         Self { timeout: [lifetime.into()] }
     }
-}
-
-/// An attempt, as an application's list of attempts shows it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct AttemptInfo {
-    id: i32,
-    app_attempt_id: Text<AttemptId>,
-    app_attempt_state: Text<AttemptState>,
-    start_time: i64,
-    finished_time: i64,
-    container_id: String,
-    node_id: String,
-    node_http_address: String,
-    logs_link: String,
-    /// The ports that a container runtime has mapped, as JSON within the string.
-    export_ports: &'static str,
-    blacklisted_nodes: String,
-    nodes_blacklisted_by_system: String,
-}
-
-impl AttemptInfo {
-    pub fn new(
-        report: &AttemptReport,
-        master: Option<MasterLocation>,
-        blacklist: &[String],
-        avoided_hosts: &[String],
-    ) -> Self {
-        let of =
-            |part: fn(&MasterLocation) -> String| master.as_ref().map(part).unwrap_or_default();
-        Self {
-            id: report.id.number,
-            app_attempt_id: Text(report.id),
-            app_attempt_state: Text(report.state),
-            start_time: report.started.0,
-            finished_time: millis(report.finished),
-            container_id: of(|at| at.container.to_string()),
-            node_id: of(|at| at.node.to_string()),
-            node_http_address: of(|at| at.node_http_address.clone()),
-            logs_link: of(|at| at.log_url.clone()),
-            export_ports: if master.is_some() { "null" } else { "" },
-            blacklisted_nodes: blacklist.join(", "),
-            nodes_blacklisted_by_system: avoided_hosts.join(", "),
-        }
-    }
-}
-
-/// An attempt on its own. Apache gives it other fields than in the list.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct AttemptDetails {
-    app_attempt_id: Text<AttemptId>,
-    app_attempt_state: Text<AttemptState>,
-    diagnostics_info: String,
-    host: String,
-    rpc_port: Text<i32>,
-    tracking_url: String,
-    original_tracking_url: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    am_container_id: Option<Text<ContainerId>>,
-    started_time: Text<i64>,
-    finished_time: Text<i64>,
-}
-
-impl From<AttemptReport> for AttemptDetails {
-    fn from(report: AttemptReport) -> Self {
-        Self {
-            app_attempt_id: Text(report.id),
-            app_attempt_state: Text(report.state),
-            diagnostics_info: report.diagnostics,
-            host: report.host,
-            rpc_port: Text(report.rpc_port),
-            tracking_url: report.tracking_url,
-            original_tracking_url: report.original_tracking_url,
-            am_container_id: report.master_container.map(Text),
-            started_time: Text(report.started.0),
-            finished_time: Text(millis(report.finished)),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct ContainersInfo {
-    #[serde(skip_serializing_if = "OneOrMany::is_empty")]
-    pub container: OneOrMany<ContainerInfo>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ContainerInfo {
-    container_id: Text<ContainerId>,
-    container_state: Text<ContainerState>,
-    container_exit_status: Text<ExitStatus>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diagnostics_info: Option<String>,
-    priority: Text<i32>,
-    allocated_m_b: Text<i64>,
-    allocated_v_cores: Text<i64>,
-    allocated_resources: Entries<String, Text<i64>>,
-    node_id: Text<NodeId>,
-    assigned_node_id: Text<NodeId>,
-    node_http_address: String,
-    log_url: String,
-    exposed_ports: String,
-    started_time: Text<i64>,
-    finished_time: Text<i64>,
-    elapsed_time: Text<u128>,
-}
-
-impl ContainerInfo {
-    pub fn new(report: ContainerReport, now: Timestamp) -> Self {
-        let amounts = report.resource.amounts().map(|(name, amount)| (name.into(), Text(amount)));
-        Self {
-            container_id: Text(report.id),
-            container_state: Text(report.state),
-            container_exit_status: Text(report.exit_status),
-            diagnostics_info: report.diagnostics,
-            priority: Text(report.priority),
-            allocated_m_b: Text(report.resource.memory_mb),
-            allocated_v_cores: Text(report.resource.vcores),
-            allocated_resources: amounts.collect(),
-            node_id: Text(report.node.clone()),
-            assigned_node_id: Text(report.node),
-            node_http_address: report.node_http_url,
-            log_url: report.log_url,
-            exposed_ports: report.exposed_ports.unwrap_or_default(),
-            started_time: Text(report.created.0),
-            finished_time: Text(millis(report.finished)),
-            elapsed_time: Text(elapsed_ms(report.created, report.finished, now)),
-        }
-    }
-}
-
-/// The state that a caller wants an application to be in.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct StateChange {
-    pub state: String,
-    pub diagnostics: Option<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct QueueChange {
-    pub queue: String,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct PriorityChange {
-    pub priority: Text<i32>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct TimeoutChange {
-    pub timeout: NewTimeout,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct NewTimeout {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub expiry_time: String,
 }

@@ -6,7 +6,7 @@ use ironwool_model::{NodeId, NodeLabel, Resource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entries, OneOrMany, SizeInfo, Text};
+use super::{OneOrMany, SizeInfo, Text};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -71,11 +71,6 @@ impl NodesOfLabelInfo {
             partition_info: size.into(),
         }
     }
-}
-
-/// A map that is `null` if it is empty.
-pub fn entries_or_null<K, V>(pairs: Vec<(K, V)>) -> Option<Entries<K, V>> {
-    (!pairs.is_empty()).then(|| pairs.into_iter().collect())
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -36,6 +36,10 @@ pub struct Empty {}
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Text<T>(pub T);
 
+pub(super) fn or<T>(value: Option<Text<T>>, default: T) -> T {
+    value.map_or(default, |Text(value)| value)
+}
+
 impl<T: Display> Serialize for Text<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&self.0)
@@ -196,4 +200,9 @@ impl<K, V> FromIterator<(K, V)> for Entries<K, V> {
         let entries = pairs.into_iter().map(|(key, value)| Entry { key, value });
         Self { entry: OneOrMany(entries.collect()) }
     }
+}
+
+/// A map that is `null` if it is empty.
+pub fn entries_or_null<K, V>(pairs: Vec<(K, V)>) -> Option<Entries<K, V>> {
+    (!pairs.is_empty()).then(|| pairs.into_iter().collect())
 }

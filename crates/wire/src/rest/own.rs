@@ -9,6 +9,7 @@ use ironwool_model::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::applications::{has_tracking_page, progress_percent};
 use super::{ExplanationInfo, Text};
 
 const MAX_DIAGNOSTICS_CHARS: usize = 300;
@@ -44,10 +45,11 @@ pub struct ApplicationRow {
 
 impl ApplicationRow {
     pub fn new(report: ApplicationReport, may_view: bool, now: Timestamp) -> Self {
-        let usage = report.usage.filter(|_| may_view);
         let shown = |time: Option<Timestamp>| time.filter(|_| may_view).map(|time| time.0);
         let elapsed = report.finished.unwrap_or(now).since(report.submitted);
-        let has_page = report.state >= ApplicationState::Running && report.tracking_url != "N/A";
+        let has_page = has_tracking_page(&report);
+        let progress = progress_percent(&report);
+        let usage = report.usage.filter(|_| may_view);
         Self {
             id: Text(report.id),
             name: report.name,
@@ -58,7 +60,7 @@ impl ApplicationRow {
             state: Text(report.state),
             final_status: Text(report.final_status),
             priority: report.priority.unwrap_or(0),
-            progress: if report.state.is_final() { 100.0 } else { report.progress * 100.0 },
+            progress,
             may_view,
             submitted: shown(Some(report.submitted)),
             launched: shown(report.launched),

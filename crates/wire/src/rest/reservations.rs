@@ -7,7 +7,9 @@ use ironwool_model::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::submission::{ResourceBody, invalid, or};
+use super::invalid_field::invalid;
+use super::notation::or;
+use super::sizes::ResourceBody;
 use super::{InvalidField, OneOrMany, SizeInfo, Text};
 use crate::ReserveRequest;
 
