@@ -8,7 +8,7 @@ use crate::amount::{Amount, Tally};
 use crate::asks::AskId;
 use crate::cluster::Node;
 use crate::masters::Master;
-use crate::partitions::PartitionKey;
+use crate::partitions::{Line, PartitionKey};
 use crate::standing::Place;
 use crate::{AllocationKey, AppKey, AskKey, QueueError, QueueKey, Scheduler, SizeKey, UserKey};
 
@@ -187,7 +187,7 @@ impl Scheduler {
     }
 
     /// An application's guaranteed containers, by partition.
-    fn holdings(&self, application: &Application) -> BTreeMap<PartitionKey, Tally> {
+    pub(crate) fn holdings(&self, application: &Application) -> BTreeMap<PartitionKey, Tally> {
         let mut held = BTreeMap::<_, Tally>::new();
         for allocation in application.allocations.iter().map(|key| &self.allocations[*key]) {
             if allocation.execution_type == ExecutionType::Guaranteed {
@@ -196,6 +196,16 @@ impl Scheduler {
             }
         }
         held
+    }
+
+    /// The guaranteed room that an application has in a partition.
+    pub(crate) fn held_in(&self, app: AppKey, line: Line) -> Amount {
+        let own = self.applications[app].allocations.iter().map(|key| &self.allocations[*key]);
+        let counted = own.filter(|allocation| {
+            allocation.execution_type == ExecutionType::Guaranteed
+                && self.cluster.nodes[allocation.node].partition == line.partition
+        });
+        counted.fold(Amount::ZERO, |sum, allocation| sum + allocation.size)
     }
 
     /// Changes an application's place within its queue.

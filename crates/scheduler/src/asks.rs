@@ -6,9 +6,9 @@ use std::sync::Arc;
 use ironwool_model::{ANY_LOCATION, ExecutionType, QueueOrder, Timestamp};
 
 use crate::amount::Amount;
-use crate::cluster::{remove_member, shed_if_empty};
 use crate::constraints::Terms;
 use crate::line::Rank;
+use crate::maps::{remove_member, shed_if_empty};
 use crate::partitions::Line;
 use crate::{AllocationKey, AppKey, AskKey, Scheduler, SizeKey};
 
@@ -24,6 +24,15 @@ pub(crate) struct AskId {
 impl AskId {
     pub(crate) const MASTER: Self =
         Self { priority: i32::MIN, purpose: Purpose::Master, serial: 0 };
+
+    /// The priority and the request id under which reports show it.
+    pub(crate) fn as_requested(&self) -> (i32, i64) {
+        match self.purpose {
+            Purpose::Master => (0, -1),
+            Purpose::Growth(_) => (self.priority, -1),
+            Purpose::Containers { request_id, .. } => (self.priority, request_id),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -32,9 +32,8 @@ impl Scheduler {
         if self.cluster.partitions.len() == 1 {
             sums.entry(PartitionKey::DEFAULT).or_default().used = application.guaranteed.amount;
         } else {
-            let held = application.allocations.iter().map(|key| &self.allocations[*key]);
-            for one in held.filter(|one| one.execution_type == ExecutionType::Guaranteed) {
-                sums.entry(self.cluster.nodes[one.node].partition).or_default().used += one.size;
+            for (partition, held) in self.holdings(application) {
+                sums.entry(partition).or_default().used = held.amount;
             }
         }
         let partitions = sums.into_iter().map(|(partition, sums)| PartitionUse {
@@ -50,12 +49,10 @@ impl Scheduler {
     }
 
     fn unmet_rows<'a>(&'a self, ask: &'a Ask) -> impl Iterator<Item = ResourceRequest> + 'a {
-        let (priority, request_id, execution_type) = match ask.id.purpose {
-            Purpose::Master => (0, -1, ExecutionType::Guaranteed),
-            Purpose::Growth(_) => (ask.id.priority, -1, ExecutionType::Guaranteed),
-            Purpose::Containers { request_id, execution_type } => {
-                (ask.id.priority, request_id, execution_type)
-            }
+        let (priority, request_id) = ask.id.as_requested();
+        let execution_type = match ask.id.purpose {
+            Purpose::Master | Purpose::Growth(_) => ExecutionType::Guaranteed,
+            Purpose::Containers { execution_type, .. } => execution_type,
         };
         let finer = ask.hosts.iter().chain(&ask.racks).map(|(place, row)| (&**place, row));
         let rows = [(ANY_LOCATION, &ask.anywhere)].into_iter().chain(finer);

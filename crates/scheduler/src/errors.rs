@@ -2,10 +2,9 @@
 
 use ironwool_model::{Escaped, MAX_RESOURCE_TYPES, Refusal, RefusalKind, Resource};
 
-use crate::{
-    MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_PARTITIONS, MAX_QUEUE_DEPTH, MAX_QUEUES,
-    MAX_REQUEST_ROWS,
-};
+use crate::partitions::MAX_PARTITIONS;
+use crate::refresh::{MAX_QUEUE_DEPTH, MAX_QUEUES};
+use crate::requests::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_REQUEST_ROWS};
 
 /// Why a queue cannot be found, made or removed, or cannot take an application.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -12,6 +12,7 @@ use crate::sizes::Size;
 use crate::{AskKey, NodeKey, Scheduler, SizeKey};
 
 /// How long a size goes without room before it holds a node, and again after a hold runs out.
+/// A queue that saves up and a gang that gathers keep to the same times.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the first hold lasts. Each that runs out doubles the next.
 const FIRST_HOLD: Duration = Duration::from_secs(30);

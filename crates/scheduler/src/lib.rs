@@ -43,6 +43,8 @@
 //! | Locality or a blacklist | the ask | room where it may go, or time | `parking` |
 //! | A placement constraint | the ask | room where it holds, or a change of a tag or node | `constraints` |
 //! | The rest of its gang | the ask | a review, a few times a second | `gangs` |
+//!
+//! The pass itself is in `schedule`, and `waiting` tells users what stops their asks.
 
 #![warn(missing_docs)]
 
@@ -58,11 +60,11 @@ mod demand;
 mod errors;
 mod fair_shares;
 mod gangs;
-mod holders;
 mod holds;
 mod limits;
 mod line;
 mod loans;
+mod maps;
 mod masters;
 mod nodes;
 mod parking;
@@ -70,7 +72,6 @@ mod partitions;
 mod placement;
 mod preemption;
 mod queues;
-mod reason;
 mod recovery;
 mod refresh;
 mod reports;
@@ -85,8 +86,7 @@ mod standing;
 mod tests;
 mod usage;
 mod users;
-mod why;
-mod wording;
+mod waiting;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -97,18 +97,13 @@ use slotmap::{SlotMap, new_key_type};
 pub use allocations::{Grant, GrantKind};
 pub use constraints::{ConstrainedAsk, ConstraintError, Ticket, check_constraint};
 pub use errors::{PartitionError, QueueError, RefreshError, RequestError, ResizeError, SizeBound};
-pub use holders::Census;
-pub use limits::UserBound;
 pub use nodes::NodeStatus;
-pub use partitions::MAX_PARTITIONS;
 pub use preemption::{Preemptions, Taken};
-pub use reason::{Obstacle, WaitReason};
-pub use refresh::{MAX_QUEUE_DEPTH, MAX_QUEUES};
 pub use reports::Usage;
-pub use requests::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES, MAX_REQUEST_ROWS};
+pub use requests::MAX_REQUEST_ROWS;
 pub use resize::Increase;
-pub use schedule::{MAX_OPPORTUNISTIC_PER_NODE, MAX_STEPS_PER_PASS};
 pub use usage::{PartitionUsage, QueueApplications, QueueUsage, UserUsage};
+pub use waiting::{Census, WaitReason};
 
 new_key_type! {
     /// Names a node.

@@ -6,11 +6,11 @@ use ironwool_model::{MEMORY, Portion, SchedulerKind};
 use crate::amount::Amount;
 use crate::partitions::{Line, PartitionKey};
 use crate::users::{ORDINARY_WEIGHT, User};
-use crate::{QueueKey, Scheduler, UserKey};
+use crate::{AskKey, QueueKey, Scheduler, UserKey};
 
 /// Which setting decides a user limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UserBound {
+pub(crate) enum UserBound {
     /// `user-limit-factor`: a multiple of the queue's guarantee.
     Factor,
     /// `minimum-user-limit-percent`: the queue is shared with other users who wait.
@@ -142,6 +142,15 @@ impl Scheduler {
         let (least, _) = self.queues[leaf].accounts[line].user_limit_range;
         load.shares().0 >= least
             && load > self.measure.weight(&self.user_limit(leaf, line).0, self.total(line))
+    }
+
+    /// Whether the queues' maximums and the user limit let an ask have one more container.
+    pub(crate) fn limits_allow(&self, key: AskKey) -> bool {
+        let ask = &self.asks[key];
+        let (application, size) = (&self.applications[ask.app], &self.sizes[ask.size]);
+        let has_room = |queue| self.measure.fits(&size.amount, &self.room(queue, size.line));
+        self.lineage(application.queue).all(has_room)
+            && !self.is_over_limit(application.user, size.line)
     }
 
     pub(crate) fn masters_share(&self, leaf: QueueKey, partition: PartitionKey) -> f64 {

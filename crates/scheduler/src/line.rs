@@ -13,7 +13,7 @@ use ironwool_model::ApplicationId;
 use crate::amount::{Amount, Tally};
 use crate::applications::Application;
 use crate::asks::AskId;
-use crate::cluster::shed_if_empty;
+use crate::maps::shed_if_empty;
 use crate::partitions::Line;
 use crate::standing::Place;
 use crate::{AppKey, AskKey, QueueKey, Scheduler, SizeKey, UserKey, work};

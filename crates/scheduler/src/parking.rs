@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ironwool_model::{ANY_LOCATION, Timestamp};
 
 use crate::asks::Seat;
-use crate::cluster::remove_member;
+use crate::maps::remove_member;
 use crate::placement::Reach;
 use crate::{AskKey, NodeKey, Scheduler, work};
 

@@ -9,7 +9,7 @@ use crate::cluster::Partition;
 use crate::{AllocationKey, NodeKey, PartitionError, QueueKey, RequestError, Scheduler};
 
 /// How many node labels a cluster may have.
-pub const MAX_PARTITIONS: usize = 1_000;
+pub(crate) const MAX_PARTITIONS: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PartitionKey(pub(crate) u16);

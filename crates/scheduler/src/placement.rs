@@ -169,6 +169,15 @@ impl Scheduler {
             && self.measure.fits(&self.sizes[ask.size].amount, &node.capacity)
     }
 
+    /// Whether room on this node would be of use to an ask.
+    pub(crate) fn may_clear(&self, ask: &Ask, key: NodeKey) -> bool {
+        self.cluster.nodes.get(key).is_some_and(|node| {
+            node.partition == self.sizes[ask.size].line.partition
+                && self.is_large_enough(node, ask)
+                && self.locality(ask, key).is_some()
+        })
+    }
+
     /// How long an ask waits for its hosts, and how long for its racks. Apache counts these in
     /// heartbeats of all nodes together, and never more than one from each.
     fn locality_delays(&self, ask: &Ask) -> (Duration, Duration) {

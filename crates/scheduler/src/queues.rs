@@ -7,8 +7,8 @@ use ironwool_model::{QueueDefinition, QueueState, Timestamp};
 
 use crate::accounts::{Accounts, QueueAccount};
 use crate::amount::Amount;
-use crate::cluster::remove_member;
 use crate::line::Rank;
+use crate::maps::remove_member;
 use crate::{QueueError, QueueKey, Scheduler, SizeKey, UserKey};
 
 #[derive(Debug)]

@@ -9,9 +9,9 @@ use crate::queues::take_children;
 use crate::{QueueError, QueueKey, RefreshError, Scheduler};
 
 /// No queue is added to a tree that has this many.
-pub const MAX_QUEUES: usize = 20_000;
+pub(crate) const MAX_QUEUES: usize = 20_000;
 /// No queue is added this far below the root.
-pub const MAX_QUEUE_DEPTH: usize = 40;
+pub(crate) const MAX_QUEUE_DEPTH: usize = 40;
 
 /// What becomes of a queue that the new tree does not mention.
 enum Fate {

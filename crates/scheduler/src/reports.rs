@@ -20,8 +20,6 @@ pub struct Usage {
     pub containers: i64,
     /// The size of the opportunistic containers.
     pub opportunistic: Resource,
-    /// Their number.
-    pub opportunistic_containers: i64,
 }
 
 impl Scheduler {
@@ -47,7 +45,6 @@ impl Scheduler {
             allocated: self.measure.resource(guaranteed.amount),
             containers: guaranteed.containers,
             opportunistic: self.measure.resource(opportunistic.amount),
-            opportunistic_containers: opportunistic.containers,
         }
     }
 

@@ -11,9 +11,9 @@ use crate::{AppKey, QueueKey, RequestError, Scheduler, SizeBound};
 /// How many rows an application's table of requests may have.
 pub const MAX_REQUEST_ROWS: usize = 200_000;
 /// How many hosts and racks an application may blacklist.
-pub const MAX_BLACKLIST_NAMES: usize = 100_000;
+pub(crate) const MAX_BLACKLIST_NAMES: usize = 100_000;
 /// How long the name of a host or a rack may be.
-pub const MAX_LOCATION_BYTES: usize = 512;
+pub(crate) const MAX_LOCATION_BYTES: usize = 512;
 
 impl Scheduler {
     /// From here on, the maximum allocation is no larger than the largest node, while there is

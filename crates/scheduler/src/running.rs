@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::ApplicationId;
 
-use crate::cluster::remove_member;
+use crate::maps::remove_member;
 use crate::{AppKey, QueueKey, Scheduler, UserKey, work};
 
 #[derive(Debug, Default)]

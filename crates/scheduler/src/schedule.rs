@@ -7,9 +7,9 @@ use crate::placement::{Locality, Reach};
 use crate::{AskKey, Grant, NodeKey, Scheduler, work};
 
 /// How many asks of each execution type one call of [`Scheduler::schedule`] serves or files.
-pub const MAX_STEPS_PER_PASS: usize = 5_000;
+pub(crate) const MAX_STEPS_PER_PASS: usize = 5_000;
 /// How many opportunistic containers are granted on one node. Further ones wait for those to end.
-pub const MAX_OPPORTUNISTIC_PER_NODE: i64 = 100;
+pub(crate) const MAX_OPPORTUNISTIC_PER_NODE: i64 = 100;
 
 impl Scheduler {
     /// Grants what can be granted, and appends it to `grants`. `now` must never go back.

@@ -4,23 +4,23 @@
 //! those, it is parked at the places where its rule could hold. Besides room there, only a change
 //! to a node, or to a tag that it names, brings it back.
 
-mod census;
 mod requests;
 mod rule;
 mod search;
+mod tags;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ironwool_model::{NodeAttribute, SchedulingRequest};
 
-pub(crate) use census::{Census, Tagging};
 pub use requests::{ConstrainedAsk, Ticket};
 pub use rule::{ConstraintError, check_constraint};
 use rule::{Rule, Watch, attribute_location};
+pub(crate) use tags::{TagCounts, Tagging};
 
 use crate::asks::Seat;
-use crate::cluster::remove_member;
+use crate::maps::remove_member;
 use crate::{AllocationKey, AskKey, NodeKey, Scheduler, work};
 
 /// What a constrained ask has beyond an ordinary one.
@@ -36,7 +36,7 @@ pub(crate) struct Terms {
 
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
-    pub(crate) census: Census,
+    pub(crate) tag_counts: TagCounts,
     pub(crate) tagged: BTreeMap<AllocationKey, Arc<Tagging>>,
     /// All asks that have terms.
     pub(crate) asks: BTreeSet<AskKey>,
@@ -101,7 +101,7 @@ impl Scheduler {
 
     fn count_tags(&mut self, node: NodeKey, tagging: &Tagging, rises: bool) {
         let rack = self.cluster.nodes[node].rack.clone();
-        self.constraints.census.count(tagging, node, &rack, rises);
+        self.constraints.tag_counts.count(tagging, node, &rack, rises);
         let watchers = Watch::of_change(tagging, rises)
             .flat_map(|watch| self.constraints.watchers.get(&watch).into_iter().flatten());
         let helped = watchers.copied().filter(|ask| {
@@ -131,7 +131,7 @@ impl Scheduler {
 
     /// Whether a container may be granted on this node now.
     pub(crate) fn admits(&self, terms: &Terms, node: NodeKey) -> bool {
-        terms.rule.holds(&self.constraints.census, node, &self.cluster.nodes[node])
+        terms.rule.holds(&self.constraints.tag_counts, node, &self.cluster.nodes[node])
     }
 
     fn set_terms(&mut self, key: AskKey, terms: Arc<Terms>) {

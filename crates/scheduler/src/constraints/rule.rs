@@ -8,7 +8,7 @@ use ironwool_model::{
     RefusalKind, SingleConstraint, Target, TargetKind,
 };
 
-use super::census::{Census, Owner, Tagging};
+use super::tags::{Owner, TagCounts, Tagging};
 use crate::NodeKey;
 use crate::cluster::Node;
 
@@ -85,14 +85,14 @@ pub(super) fn attribute_location(key: &NodeAttributeKey, value: &str) -> Arc<str
 }
 
 impl Rule {
-    pub(super) fn holds(&self, census: &Census, key: NodeKey, node: &Node) -> bool {
+    pub(super) fn holds(&self, counts: &TagCounts, key: NodeKey, node: &Node) -> bool {
         match self {
-            Self::All(rules) => rules.iter().all(|rule| rule.holds(census, key, node)),
-            Self::Any(rules) => rules.iter().any(|rule| rule.holds(census, key, node)),
+            Self::All(rules) => rules.iter().all(|rule| rule.holds(counts, key, node)),
+            Self::Any(rules) => rules.iter().any(|rule| rule.holds(counts, key, node)),
             Self::Attribute { locations, equal } => {
                 locations.iter().any(|location| node.attributes.contains(location)) == *equal
             }
-            Self::Count(count) => count.holds(census, key, &node.rack),
+            Self::Count(count) => count.holds(counts, key, &node.rack),
         }
     }
 
@@ -124,9 +124,9 @@ impl Rule {
 }
 
 impl Count {
-    fn holds(&self, census: &Census, node: NodeKey, rack: &str) -> bool {
+    fn holds(&self, counts: &TagCounts, node: NodeKey, rack: &str) -> bool {
         let of = |owner, tag: &str| {
-            let spread = census.spread(owner, tag)?;
+            let spread = counts.spread(owner, tag)?;
             if self.in_rack { spread.racks.get(rack) } else { spread.nodes.get(&node) }.copied()
         };
         let count = |tag: &Arc<str>| {
@@ -137,7 +137,7 @@ impl Count {
         if !self.tags.is_empty() {
             return self.tags.iter().map(count).all(is_within);
         }
-        let mut present = census.tags_of(&self.owner).map(count).filter(|it| *it > 0).peekable();
+        let mut present = counts.tags_of(&self.owner).map(count).filter(|it| *it > 0).peekable();
         if present.peek().is_none() { is_within(0) } else { present.all(is_within) }
     }
 }

@@ -31,7 +31,7 @@ impl Scheduler {
             Rule::Attribute { locations, equal } => equal.then(|| Box::new(locations.iter()) as _),
             Rule::Count(count) => {
                 let tag = count.tags.first().filter(|_| count.least > 0)?;
-                let spread = self.constraints.census.spread(&count.owner, tag).into_iter();
+                let spread = self.constraints.tag_counts.spread(&count.owner, tag).into_iter();
                 Some(if count.in_rack {
                     Box::new(spread.flat_map(|spread| spread.racks.keys()))
                 } else {

@@ -11,10 +11,10 @@ use ironwool_model::{ExecutionType, Gang};
 
 use crate::amount::Amount;
 use crate::asks::{Ask, Purpose, Seat};
+use crate::limits::UserBound;
 use crate::partitions::Line;
-use crate::{
-    AppKey, AskKey, NodeKey, NodeStatus, Obstacle, QueueKey, Scheduler, UserBound, UserKey,
-};
+use crate::waiting::Obstacle;
+use crate::{AppKey, AskKey, NodeKey, NodeStatus, QueueKey, Scheduler, UserKey};
 
 /// How long later gangs wait for a master to say what its gang needs.
 const TIME_TO_ASK: Duration = Duration::from_secs(60);
@@ -125,9 +125,7 @@ impl Scheduler {
     /// What would be too small for a gang even if nothing ran but these masters.
     fn lasting_lack(&self, app: AppKey, masters: &[Fixture]) -> Option<Lack> {
         let mut members = self.members(app)?;
-        let pieces =
-            self.gangs.gatherer.iter().filter(|it| it.app == app).flat_map(|it| it.pieces.keys());
-        for origin in pieces.filter_map(|piece| self.allocations[*piece].origin) {
+        for origin in self.pieces_of(app).filter_map(|piece| self.allocations[piece].origin) {
             let size = &self.sizes[self.asks[origin.ask].size];
             match members.iter_mut().find(|member| member.ask == origin.ask) {
                 Some(member) => member.count += 1,

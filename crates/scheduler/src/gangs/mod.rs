@@ -16,13 +16,9 @@ use ironwool_model::{Gang, Timestamp};
 
 use crate::amount::Tally;
 use crate::asks::{Ask, Purpose, Seat};
+use crate::holds::{PATIENCE, hold_time};
 use crate::{AllocationKey, AppKey, AskKey, Grant, NodeKey, Scheduler};
 
-/// How long a gang waits before it gathers room, and again after it has had to give that up.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// How long it first gathers. Each time that this runs out doubles the next.
-const FIRST_GATHERING: Duration = Duration::from_secs(30);
-const MAX_DOUBLINGS: u32 = 5;
 /// Waiting gangs are tried again this often, and more seldom when there are many.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
 const GANGS_PER_INTERVAL: usize = 20;
@@ -101,12 +97,15 @@ impl Scheduler {
     /// The room that is set aside for an application's gang.
     pub(crate) fn gathered(&self, app: AppKey) -> Tally {
         let mut tally = Tally::default();
-        for piece in
-            self.gangs.gatherer.iter().filter(|it| it.app == app).flat_map(|it| it.pieces.keys())
-        {
-            tally += Tally::one(self.allocations[*piece].size);
+        for piece in self.pieces_of(app) {
+            tally += Tally::one(self.allocations[piece].size);
         }
         tally
+    }
+
+    fn pieces_of(&self, app: AppKey) -> impl Iterator<Item = AllocationKey> {
+        let gatherer = self.gangs.gatherer.iter().filter(move |gatherer| gatherer.app == app);
+        gatherer.flat_map(|gatherer| gatherer.pieces.keys().copied())
     }
 
     fn gathers(&self, app: AppKey) -> bool {
@@ -297,7 +296,7 @@ impl Scheduler {
         overdue.sort_by_key(|(since, app, _)| (*since, self.applications[*app].id));
         let (_, app, lapses) =
             overdue.into_iter().find(|(_, app, _)| self.could_ever_start(*app))?;
-        let until = self.now + FIRST_GATHERING * (1 << lapses.min(MAX_DOUBLINGS));
+        let until = self.now + hold_time(lapses);
         Some(Gatherer { app, until, pieces: BTreeMap::new() })
     }
 }

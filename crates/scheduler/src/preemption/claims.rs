@@ -8,7 +8,8 @@ use ironwool_model::Timestamp;
 
 use super::{Ground, Notice, Taken};
 use crate::amount::Amount;
-use crate::{AllocationKey, AppKey, AskKey, Grant, NodeKey, Obstacle, Scheduler};
+use crate::waiting::Obstacle;
+use crate::{AllocationKey, AppKey, AskKey, Grant, NodeKey, Scheduler};
 
 /// The room for one container of an ask.
 #[derive(Debug)]

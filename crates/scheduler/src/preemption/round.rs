@@ -4,7 +4,7 @@
 use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use ironwool_model::{ExecutionType, PreemptionRules};
+use ironwool_model::PreemptionRules;
 
 use super::Starving;
 use super::claims::Claim;
@@ -236,7 +236,7 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        self.enter(want.app, want.size);
+        self.charge(want.app, want.size);
         *self.node_changes.entry(node).or_default() -= want.size;
         *self.claimed.entry(want.ask).or_default() += 1;
         let victims =
@@ -247,21 +247,21 @@ impl<'a> Round<'a> {
 
     pub(super) fn choose(&mut self, victim: AllocationKey) {
         self.chosen.insert(victim);
-        self.enter_loss(victim, self.scheduler.allocations[victim].size);
+        self.charge_loss(victim, self.scheduler.allocations[victim].size);
     }
 
     pub(super) fn spare(&mut self, victim: AllocationKey) {
         self.chosen.remove(&victim);
-        self.enter_loss(victim, Amount::ZERO - self.scheduler.allocations[victim].size);
+        self.charge_loss(victim, Amount::ZERO - self.scheduler.allocations[victim].size);
     }
 
-    fn enter_loss(&mut self, victim: AllocationKey, loss: Amount) {
+    fn charge_loss(&mut self, victim: AllocationKey, loss: Amount) {
         let allocation = &self.scheduler.allocations[victim];
         *self.node_changes.entry(allocation.node).or_default() += loss;
-        self.enter(allocation.app, Amount::ZERO - loss);
+        self.charge(allocation.app, Amount::ZERO - loss);
     }
 
-    fn enter(&mut self, app: AppKey, change: Amount) {
+    fn charge(&mut self, app: AppKey, change: Amount) {
         let application = &self.scheduler.applications[app];
         let queues = self.scheduler.lineage(application.queue).map(Party::Queue);
         for party in queues.chain([Party::User(application.user), Party::App(app)]) {
@@ -297,8 +297,8 @@ impl<'a> Round<'a> {
         });
         let mut holdings = Holdings { by_application: active.collect(), ..Holdings::default() };
         for app in holdings.by_application.keys() {
-            *holdings.applications_by_user.entry(scheduler.applications[*app].user).or_default() +=
-                1;
+            let user = scheduler.applications[*app].user;
+            *holdings.applications_by_user.entry(user).or_default() += 1;
         }
         holdings.weights = holdings.applications_by_user.keys().map(|it| self.weight_of(*it)).sum();
         self.holdings.insert(leaf, holdings);
@@ -316,15 +316,6 @@ impl Scheduler {
             && self.gang_may_claim(ask)
     }
 
-    /// Whether room on this node would be of use to an ask.
-    pub(crate) fn may_clear(&self, ask: &Ask, key: NodeKey) -> bool {
-        self.cluster.nodes.get(key).is_some_and(|node| {
-            node.partition == self.sizes[ask.size].line.partition
-                && self.is_large_enough(node, ask)
-                && self.locality(ask, key).is_some()
-        })
-    }
-
     /// Whether every node suits an ask as well as any other.
     fn goes_anywhere(&self, ask: &Ask) -> bool {
         ask.row_count() == 1
@@ -332,24 +323,5 @@ impl Scheduler {
             && !ask.anywhere.strict
             && ask.id.purpose != Purpose::Master
             && self.applications[ask.app].blacklist.is_empty()
-    }
-
-    /// Whether the queues' maximums and the user limit let an ask have one more container.
-    pub(crate) fn limits_allow(&self, key: AskKey) -> bool {
-        let ask = &self.asks[key];
-        let (application, size) = (&self.applications[ask.app], &self.sizes[ask.size]);
-        let has_room = |queue| self.measure.fits(&size.amount, &self.room(queue, size.line));
-        self.lineage(application.queue).all(has_room)
-            && !self.is_over_limit(application.user, size.line)
-    }
-
-    /// The guaranteed room that an application has in a partition.
-    pub(crate) fn held_in(&self, app: AppKey, line: Line) -> Amount {
-        let own = self.applications[app].allocations.iter().map(|key| &self.allocations[*key]);
-        let counted = own.filter(|allocation| {
-            allocation.execution_type == ExecutionType::Guaranteed
-                && self.cluster.nodes[allocation.node].partition == line.partition
-        });
-        counted.fold(Amount::ZERO, |sum, allocation| sum + allocation.size)
     }
 }

@@ -1,6 +1,8 @@
 //! Counts, order and delivery.
 
 use super::rig::*;
+use crate::requests::{MAX_BLACKLIST_NAMES, MAX_LOCATION_BYTES};
+use crate::schedule::MAX_STEPS_PER_PASS;
 
 #[test]
 fn a_count_replaces_the_one_before() {

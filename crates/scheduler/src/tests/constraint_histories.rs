@@ -9,19 +9,19 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::constraints::tagged;
 use super::rig::*;
-use crate::constraints::Census;
+use crate::constraints::TagCounts;
 
 const SYSTEMS: &[&str] = &["linux", "bsd"];
 
 impl Scheduler {
-    /// The census and the watchers are what the allocations and the asks make them.
+    /// The counts of tags and the watchers are what the allocations and the asks make them.
     pub(super) fn constraints_agree(&self) {
-        let mut census = Census::default();
+        let mut counts = TagCounts::default();
         for (key, tagging) in &self.constraints.tagged {
             let node = self.allocations[*key].node;
-            census.count(tagging, node, &self.cluster.nodes[node].rack, true);
+            counts.count(tagging, node, &self.cluster.nodes[node].rack, true);
         }
-        assert_eq!(self.constraints.census, census);
+        assert_eq!(self.constraints.tag_counts, counts);
         let terms = || self.asks.iter().filter_map(|(key, ask)| Some((key, ask.terms.as_ref()?)));
         assert_eq!(self.constraints.asks, terms().map(|(key, _)| key).collect());
         let mut watchers = BTreeMap::<_, std::collections::BTreeSet<_>>::new();

@@ -9,6 +9,7 @@ use super::rig::*;
 use crate::amount::Amount;
 use crate::asks::{Ask, Seat};
 use crate::partitions::Line;
+use crate::schedule::MAX_OPPORTUNISTIC_PER_NODE;
 
 /// A queue may be over its maximum after a move or the loss of a node, but never by a grant.
 fn assert_within_limits(rig: &Rig, grants: &[Grant]) {

@@ -1,6 +1,7 @@
 //! Resizing, and opportunistic containers.
 
 use super::rig::*;
+use crate::schedule::MAX_OPPORTUNISTIC_PER_NODE;
 
 fn gb(size: i64) -> Resource {
     Resource::new(size * GB, 1)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 pub(super) use ironwool_model::*;
 
+pub(super) use crate::waiting::Obstacle;
 pub(super) use crate::*;
 
 pub(super) const GB: i64 = 1024;

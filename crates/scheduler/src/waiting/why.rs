@@ -2,15 +2,14 @@
 
 use ironwool_model::WaitingRequest;
 
+use super::{Obstacle, WaitReason};
 use crate::amount::Amount;
 use crate::asks::{Ask, AskId, Purpose, Seat};
 use crate::masters::Barrier;
 use crate::partitions::Line;
 use crate::running::RunningLimit;
-use crate::{
-    AppKey, AskKey, MAX_OPPORTUNISTIC_PER_NODE, NodeKey, Obstacle, QueueKey, Scheduler, UserKey,
-    WaitReason,
-};
+use crate::schedule::MAX_OPPORTUNISTIC_PER_NODE;
+use crate::{AppKey, AskKey, NodeKey, QueueKey, Scheduler, UserKey};
 
 /// A round of preemption can close thousands of nodes, and a listing asks for many reasons.
 const CLAIMED_NODES_TRIED: usize = 64;
@@ -49,11 +48,7 @@ impl Scheduler {
     }
 
     fn waiting_request(&self, ask: &Ask) -> WaitingRequest {
-        let (priority, request_id) = match ask.id.purpose {
-            Purpose::Master => (0, -1),
-            Purpose::Growth(_) => (ask.id.priority, -1),
-            Purpose::Containers { request_id, .. } => (ask.id.priority, request_id),
-        };
+        let (priority, request_id) = ask.id.as_requested();
         let label = self.label(self.partition_of(ask));
         WaitingRequest {
             is_master: ask.id == AskId::MASTER,

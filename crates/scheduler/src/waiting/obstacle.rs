@@ -1,30 +1,14 @@
-//! Why a request waits, as data.
+//! What stands in the way of a request, as data.
 
 use std::time::Duration;
 
-use ironwool_model::{NodeId, Resource, SchedulerKind, WaitingRequest};
+use ironwool_model::{NodeId, Resource};
 
-use crate::partitions::Line;
-use crate::{AppKey, UserBound};
-
-/// Why a request waits. [`Scheduler::explain`](crate::Scheduler::explain) makes it fit for clients.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct WaitReason {
-    /// What waits.
-    pub request: WaitingRequest,
-    /// What stands in the way.
-    pub obstacle: Obstacle,
-    pub(crate) app: AppKey,
-    pub(crate) line: Line,
-    pub(crate) kind: SchedulerKind,
-    /// For a leaf that was made on demand, its path and that of the template that has its settings.
-    pub(crate) template: Option<(String, String)>,
-}
+use crate::limits::UserBound;
 
 /// The first thing that keeps a request from being granted. Queues are named by their paths.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Obstacle {
+pub(crate) enum Obstacle {
     /// No node takes containers.
     NoNode {
         /// How many are registered, but unhealthy or silent.

@@ -45,9 +45,9 @@ pub(super) struct Spread {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Census(BTreeMap<Owner, BTreeMap<Arc<str>, Spread>>);
+pub(crate) struct TagCounts(BTreeMap<Owner, BTreeMap<Arc<str>, Spread>>);
 
-impl Census {
+impl TagCounts {
     /// Counts one container more, or one fewer.
     pub(crate) fn count(&mut self, tagging: &Tagging, node: NodeKey, rack: &Arc<str>, rises: bool) {
         for owner in &tagging.owners {

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use ironwool_model::{ApplicationId, Holder, Reason, Timestamp};
 
+use super::{Obstacle, WaitReason};
 use crate::amount::Amount;
 use crate::asks::Seat;
 use crate::line::Rank;
 use crate::partitions::Line;
-use crate::{AppKey, Obstacle, QueueKey, Scheduler, UserKey, WaitReason, work};
+use crate::{AppKey, QueueKey, Scheduler, UserKey, work};
 
 /// How many holders a reason names.
 const NAMED: usize = 3;
@@ -172,7 +173,7 @@ impl Scheduler {
         let application = self.applications.get(app)?;
         match stake {
             Stake::Room(line) => Some(self.held_in(app, line)).filter(|it| *it != Amount::ZERO),
-            Stake::Master => application.master.as_ref().filter(|it| it.admitted).map(|it| it.size),
+            Stake::Master => application.admitted_master(),
             Stake::Running => application.runnable.then_some(application.guaranteed.amount),
         }
     }
