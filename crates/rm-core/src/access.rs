@@ -14,6 +14,11 @@ impl Cluster {
         self.config.administrators = administrators;
     }
 
+    /// Whether the user may kill the application.
+    pub fn may_modify(&self, user: &User, id: ApplicationId) -> bool {
+        self.application_for(user, ApplicationAccess::Modify, id).is_ok()
+    }
+
     /// The application, if it exists and the user has this access to it.
     pub(crate) fn application_for(
         &self,

@@ -171,9 +171,4 @@ impl Cluster {
         });
         visible.collect()
     }
-
-    /// Whether the user may kill the application.
-    pub fn may_modify(&self, user: &User, id: ApplicationId) -> bool {
-        self.application_for(user, ApplicationAccess::Modify, id).is_ok()
-    }
 }

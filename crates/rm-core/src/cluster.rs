@@ -8,10 +8,10 @@ use ironwool_scheduler::{QueueKey, Scheduler};
 
 use crate::application::Applications;
 use crate::chronicle::Chronicle;
-use crate::containers::GrantRate;
 use crate::delegation::Delegation;
 use crate::journal::Journal;
 use crate::keys::Keys;
+use crate::meters::GrantRate;
 use crate::milestones::Publication;
 use crate::node::Nodes;
 use crate::queues::{Census, Tally};
@@ -80,6 +80,7 @@ impl Core {
             effects: VecDeque::new(),
             held_effects: VecDeque::new(),
         };
+        cluster.scheduler.set_packing(cluster.config.placement.pack);
         cluster.journal.write_first(Record::Run(run));
         cluster.recover(stored);
         Self(cluster)

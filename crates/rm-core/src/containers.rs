@@ -11,7 +11,7 @@ use ironwool_scheduler::{AllocationKey, Grant, GrantKind};
 use crate::application::Live;
 use crate::master::Increase;
 use crate::timers::Timer;
-use crate::{Cluster, Effect, Topic, Warrant};
+use crate::{Cluster, Effect, Topic};
 
 /// Unused grants expire in sweeps at least this far apart, since a sweep reads every container.
 const SWEEP_SPACING: Duration = Duration::from_millis(500);
@@ -65,72 +65,7 @@ impl Holding {
     }
 }
 
-/// What an application holds now. Its record has what it held before `since`.
-#[derive(Default)]
-pub(crate) struct Meter {
-    held: Resource,
-    since: Timestamp,
-}
-
-impl Meter {
-    pub(crate) fn restart(&mut self, now: Timestamp) {
-        self.since = now;
-    }
-}
-
-impl Live {
-    /// Amount times milliseconds of all that it has held.
-    pub(crate) fn resource_ms(&self, now: Timestamp) -> Resource {
-        let elapsed_ms = now.0.saturating_sub(self.meter.since.0);
-        let mut total = self.history.record.resource_ms.clone();
-        for (name, amount) in self.meter.held.amounts() {
-            total.set(name, total.get(name).saturating_add(amount.saturating_mul(elapsed_ms)));
-        }
-        total
-    }
-
-    pub(crate) fn meter_change(&mut self, now: Timestamp, gained: &Resource, lost: &Resource) {
-        if now != self.meter.since {
-            self.history.record.resource_ms = self.resource_ms(now);
-            self.meter.since = now;
-        }
-        self.meter.held += gained;
-        self.meter.held -= lost;
-    }
-}
-
-/// Counts grants by the whole second.
-#[derive(Default)]
-pub(crate) struct GrantRate {
-    second: i64,
-    in_this_second: i64,
-    in_the_one_before: i64,
-}
-
-impl GrantRate {
-    fn add(&mut self, now: Timestamp, grants: usize) {
-        if now.0 / 1000 != self.second {
-            let in_the_one_before = self.in_second(now.0 / 1000 - 1);
-            *self = Self { second: now.0 / 1000, in_this_second: 0, in_the_one_before };
-        }
-        self.in_this_second += grants as i64;
-    }
-
-    fn in_second(&self, second: i64) -> i64 {
-        match self.second - second {
-            0 => self.in_this_second,
-            1 => self.in_the_one_before,
-            _ => 0,
-        }
-    }
-}
-
 impl Cluster {
-    /// How many containers were granted in the last whole second.
-    pub fn grants_in_last_second(&self) -> i64 {
-        self.grant_rate.in_second(self.now.steady.0 / 1000 - 1)
-    }
-
     /// Grants all that can be granted. What that stores for others does not delay the caller.
     pub(crate) fn schedule(&mut self) {
         if self.recovery.nodes_holding_up_grants() > 0 {
@@ -203,19 +138,30 @@ impl Cluster {
     pub(crate) fn abort(&mut self, id: ContainerId, diagnostics: &str) {
         let Some(holding) = self.take_container(id, true) else { return };
         if holding.is_delivered() {
-            let status = ContainerStatus {
-                id,
-                state: ContainerState::Complete,
-                exit_status: ExitStatus::ABORTED,
-                diagnostics: diagnostics.to_owned(),
-                execution_type: holding.execution_type,
-                ..ContainerStatus::default()
-            };
-            if holding.stage == Stage::Started {
-                self.store_end(&holding.node, &status);
-            }
-            self.tell_of_end(status);
+            self.impose_end(id, &holding, ExitStatus::ABORTED, diagnostics.to_owned());
         }
+    }
+
+    /// Gives a container that was taken from its master an end that its node has not reported.
+    pub(crate) fn impose_end(
+        &mut self,
+        id: ContainerId,
+        holding: &Holding,
+        exit_status: ExitStatus,
+        diagnostics: String,
+    ) {
+        let status = ContainerStatus {
+            id,
+            state: ContainerState::Complete,
+            exit_status,
+            diagnostics,
+            execution_type: holding.execution_type,
+            ..ContainerStatus::default()
+        };
+        if holding.stage == Stage::Started {
+            self.store_end(&holding.node, &status);
+        }
+        self.tell_of_end(status);
     }
 
     /// Frees a container's room, and tells its master nothing.
@@ -283,22 +229,6 @@ impl Cluster {
         );
         unstarted.into_iter().for_each(|container| self.abort(container, &why));
         unapplied.into_iter().for_each(|container| self.take_back_increase(container));
-    }
-
-    /// The authority to sign tokens for the application's open attempt.
-    pub(crate) fn warrant(&self, live: &Live) -> Warrant {
-        let keys = self.keys();
-        Warrant {
-            attempt: live.attempt.id,
-            container_key: keys.container.current.clone(),
-            node_key: keys.node.current.clone(),
-            user: live.history.record.user.clone(),
-            log_aggregation: live.submission.log_aggregation.clone().map(Box::new),
-            rm_identifier: self.run.timestamp,
-            issued: self.now.wall,
-            expires: self.now.wall + self.config.grant_expiry,
-            master_container: live.master_container(),
-        }
     }
 
     pub(crate) fn container_report(&self, live: &Live, id: ContainerId) -> Option<ContainerReport> {

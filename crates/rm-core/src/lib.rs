@@ -19,6 +19,7 @@ mod chronicle;
 mod cluster;
 mod config;
 mod containers;
+mod dates;
 mod delegation;
 mod effect;
 mod exit_records;
@@ -26,6 +27,7 @@ mod journal;
 mod keys;
 mod lease;
 mod master;
+mod meters;
 mod milestones;
 mod node;
 mod partitions;
@@ -41,6 +43,8 @@ mod warrant;
 
 #[cfg(test)]
 mod tests;
+
+use ironwool_model::{Refusal, RefusalKind};
 
 pub use application::{ApplicationView, AttemptView, Hit, Matches, Page, Search, SortBy, Status};
 pub use bookings::Booking;
@@ -58,3 +62,8 @@ pub use records::*;
 pub use recovery::Snapshot;
 pub use renewal::{Chore, Errand, ErrandOutcome, FreshTokens, JobToken, RenewalRules, Ticket};
 pub use warrant::Warrant;
+
+/// A refusal of no particular kind.
+fn refuse(why: impl Into<String>) -> Refusal {
+    RefusalKind::General.because(why)
+}

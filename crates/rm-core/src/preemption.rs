@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ironwool_model::{
-    ApplicationId, ContainerId, ContainerState, ContainerStatus, ExitStatus, PreemptionNotice,
-    Resource, ResourceRequest, SchedulerKind,
+    ApplicationId, ContainerId, ExitStatus, PreemptionNotice, Resource, ResourceRequest,
+    SchedulerKind,
 };
 use ironwool_scheduler::{AllocationKey, AppKey, Scheduler};
 
 use crate::application::Live;
-use crate::containers::{Holding, Stage};
+use crate::containers::Holding;
 use crate::{Cluster, Effect, Notice, Topic};
 
 impl Cluster {
@@ -69,18 +69,8 @@ impl Cluster {
         }
         let notice = Notice::Preempted { container: id, why: why.to_owned() };
         self.effects.push_back(Effect::Notice(notice));
-        let status = ContainerStatus {
-            id,
-            state: ContainerState::Complete,
-            exit_status: ExitStatus::PREEMPTED,
-            diagnostics: format!("Container preempted by scheduler: {why}."),
-            execution_type: holding.execution_type,
-            ..ContainerStatus::default()
-        };
-        if holding.stage == Stage::Started {
-            self.store_end(&holding.node, &status);
-        }
-        self.tell_of_end(status);
+        let diagnostics = format!("Container preempted by scheduler: {why}.");
+        self.impose_end(id, &holding, ExitStatus::PREEMPTED, diagnostics);
     }
 }
 

@@ -5,6 +5,9 @@ use ironwool_model::{
     NodeTokenIdentifier, Timestamp,
 };
 
+use crate::Cluster;
+use crate::application::Live;
+
 /// The authority to sign container and NM tokens for one attempt. The same warrant always gives
 /// the same tokens, so a response can be replayed.
 #[derive(Clone, Debug)]
@@ -12,12 +15,30 @@ pub struct Warrant {
     pub attempt: AttemptId,
     pub container_key: MasterKey,
     pub node_key: MasterKey,
-    pub(crate) user: String,
-    pub(crate) log_aggregation: Option<Box<LogAggregationContext>>,
-    pub(crate) rm_identifier: i64,
-    pub(crate) issued: Timestamp,
-    pub(crate) expires: Timestamp,
-    pub(crate) master_container: Option<ironwool_model::ContainerId>,
+    user: String,
+    log_aggregation: Option<Box<LogAggregationContext>>,
+    rm_identifier: i64,
+    issued: Timestamp,
+    expires: Timestamp,
+    master_container: Option<ironwool_model::ContainerId>,
+}
+
+impl Cluster {
+    /// The authority to sign tokens for the application's open attempt.
+    pub(crate) fn warrant(&self, live: &Live) -> Warrant {
+        let keys = self.keys();
+        Warrant {
+            attempt: live.attempt.id,
+            container_key: keys.container.current.clone(),
+            node_key: keys.node.current.clone(),
+            user: live.history.record.user.clone(),
+            log_aggregation: live.submission.log_aggregation.clone().map(Box::new),
+            rm_identifier: self.run.timestamp,
+            issued: self.now.wall,
+            expires: self.now.wall + self.config.grant_expiry,
+            master_container: live.master_container(),
+        }
+    }
 }
 
 impl Warrant {

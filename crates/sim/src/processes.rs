@@ -20,10 +20,6 @@ impl Process {
     }
 }
 
-fn end(code: i32, cause: ProcessEndCause) -> ProcessEnd {
-    ProcessEnd::new(code, cause)
-}
-
 impl World {
     /// Whether the container has a process that nobody is stopping.
     pub(crate) fn is_undisturbed(&self, node: usize, container: ContainerId) -> bool {
@@ -66,7 +62,7 @@ impl World {
             None => {
                 let time = self.job_of(container.application()).task_time.clone();
                 let code = if self.misfortune(100) { self.random.i32(1..100) } else { 0 };
-                let end = end(code, ProcessEndCause::Finished);
+                let end = ProcessEnd::new(code, ProcessEndCause::Finished);
                 self.plan(time, Event::Exit { node, life: None, container, end });
             }
         }
@@ -81,7 +77,7 @@ impl World {
             }
             Some(Process::Ended(end)) => end.clone(),
             Some(Process::NeverRan) if may_start => return self.spawn(node, container),
-            Some(Process::NeverRan) | None => end(-1, ProcessEndCause::Lost),
+            Some(Process::NeverRan) | None => ProcessEnd::new(-1, ProcessEndCause::Lost),
         };
         self.plan(0..5, Event::Exit { node, life, container, end });
     }
@@ -92,14 +88,15 @@ impl World {
         let Some(Process::Running { is_stopping, .. }) = process else { return };
         *is_stopping = true;
         self.witness_stop(container);
-        let (is_stubborn, end) = (self.misfortune(100), end(143, ProcessEndCause::Stopped));
+        let (is_stubborn, end) =
+            (self.misfortune(100), ProcessEnd::new(143, ProcessEndCause::Stopped));
         let time = if is_stubborn { 250..5000 } else { 1..250 };
         self.plan(time, Event::Exit { node, life, container, end });
     }
 
     /// The process ends by itself.
     pub(crate) fn exit_now(&mut self, node: usize, container: ContainerId, code: i32) {
-        let end = end(code, ProcessEndCause::Finished);
+        let end = ProcessEnd::new(code, ProcessEndCause::Finished);
         self.plan(0..300, Event::Exit { node, life: None, container, end });
     }
 

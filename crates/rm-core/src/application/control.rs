@@ -1,13 +1,12 @@
 //! What a client can do to an application that it has submitted.
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationId, ApplicationState, AttemptId, AttemptState, ContainerId,
-    FinalStatus, Refusal, RefusalKind, Signal, Timestamp, User,
+    ApplicationAccess, ApplicationId, AttemptId, ContainerId, Refusal, RefusalKind, Signal, User,
 };
 
-use super::report::iso_8601;
 use super::{Failure, Live};
 use crate::Cluster;
+use crate::dates::{iso_8601, parse_expiry};
 use crate::timers::Timer;
 
 impl Cluster {
@@ -51,7 +50,7 @@ impl Cluster {
         let refuse = |why| RefusalKind::General.because(format!("Cannot move {id}: {why}"));
         let key = self.undecided_for(user, id)?.map(|live| live.key);
         let key = key.ok_or_else(|| refuse("it has ended".to_owned()))?;
-        let path = self.queue(queue).map_or(queue, |queue| self.scheduler.queue_path(queue));
+        let path = self.path_of_queue(queue).unwrap_or(queue);
         let (queue, path) = (self.leaf_for(path, None).map_err(refuse)?, path.to_owned());
         self.check_may_submit(user, queue)?;
         self.check_may_use_plan(user, queue, None)?;
@@ -94,7 +93,7 @@ impl Cluster {
         let live = self.undecided_for(user, id)?;
         let text = expiry.ok_or_else(|| RefusalKind::General.because("No timeout was given"))?;
         let Some(live) = live else { return Ok(text.to_owned()) };
-        let asked = parse_iso_8601(text)?;
+        let asked = parse_expiry(text)?;
         if asked < self.now.wall {
             let past = format!("The expiry {text} has passed: it is {}", iso_8601(self.now.wall));
             return Err(RefusalKind::General.because(past));
@@ -143,25 +142,9 @@ impl Cluster {
         );
     }
 
-    pub(crate) fn kill_because(&mut self, id: ApplicationId, diagnostics: String) {
-        let diagnostics = self.bounded(diagnostics);
-        let Some(live) = self.applications.live_mut(id) else { return };
-        live.attempt.diagnostics.clone_from(&diagnostics);
-        self.decide(id, ApplicationState::Killed, FinalStatus::Killed, diagnostics);
-        self.close(id, AttemptState::Killed);
-    }
-
     /// An application that the user may modify, if it has no outcome yet.
     fn undecided_for(&self, user: &User, id: ApplicationId) -> Result<Option<&Live>, Refusal> {
         let application = self.application_for(user, ApplicationAccess::Modify, id)?;
         Ok(application.live().filter(|_| !application.has_outcome()))
     }
-}
-
-fn parse_iso_8601(text: &str) -> Result<Timestamp, Refusal> {
-    let time = text.parse::<jiff::Timestamp>().map_err(|_| {
-        let malformed = format!("The expiry {text:?} is not like 2030-01-31T18:00:00.000+0100");
-        RefusalKind::Other("java.time.format.DateTimeParseException".to_owned()).because(malformed)
-    })?;
-    Ok(Timestamp(time.as_millisecond()))
 }

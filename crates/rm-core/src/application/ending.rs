@@ -12,6 +12,28 @@ use crate::timers::Timer;
 use crate::{ApplicationRecord, AttemptEnd, Cluster, Effect, Notice, Outcome, Record, Topic};
 
 impl Cluster {
+    pub(crate) fn kill_because(&mut self, id: ApplicationId, diagnostics: String) {
+        let diagnostics = self.note_last_words(id, diagnostics);
+        self.decide(id, ApplicationState::Killed, FinalStatus::Killed, diagnostics);
+        self.close(id, AttemptState::Killed);
+    }
+
+    /// Fails the application, however many attempts it has left.
+    pub(crate) fn fail_for_good(&mut self, id: ApplicationId, diagnostics: String) {
+        let diagnostics = self.note_last_words(id, diagnostics);
+        self.decide(id, ApplicationState::Failed, FinalStatus::Failed, diagnostics);
+        self.close(id, AttemptState::Failed);
+    }
+
+    /// Makes them the open attempt's diagnostics, and gives them back cut to the site's limit.
+    pub(super) fn note_last_words(&mut self, id: ApplicationId, diagnostics: String) -> String {
+        let diagnostics = self.bounded(diagnostics);
+        if let Some(live) = self.applications.live_mut(id) {
+            live.attempt.diagnostics.clone_from(&diagnostics);
+        }
+        diagnostics
+    }
+
     pub(crate) fn decide(
         &mut self,
         id: ApplicationId,

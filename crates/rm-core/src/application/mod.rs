@@ -4,7 +4,9 @@ mod archive;
 mod attempt;
 mod control;
 mod ending;
+mod listing;
 mod report;
+mod retry;
 mod search;
 mod submit;
 mod uploads;
@@ -20,15 +22,16 @@ use ironwool_model::{
 };
 use ironwool_scheduler::{AllocationKey, AppKey, Census};
 
-pub(crate) use attempt::{Failure, Retries};
-pub(crate) use report::iso_8601;
-pub use report::{ApplicationView, AttemptView, Page};
+pub use listing::Page;
+pub use report::{ApplicationView, AttemptView};
+pub(crate) use retry::{Failure, Retries};
 pub use search::{Hit, Matches, Search, SortBy, Status};
 
-use crate::containers::{Holding, Meter};
+use crate::containers::Holding;
 use crate::master::{News, Session, Waiting};
+use crate::meters::Meter;
 use crate::node::Ties;
-use crate::queues::Standing;
+use crate::queues::Counted;
 use crate::recovery::Ledger;
 use crate::table::Table;
 use crate::{ApplicationRecord, AttemptRecord, Backup, Batch, Cluster, Effect, Record, Topic};
@@ -84,7 +87,7 @@ pub(crate) struct Live {
     pub(crate) retries: Retries,
     pub(crate) ledger: Ledger,
     /// How the queues' census counts it.
-    pub(crate) standing: Option<Standing>,
+    pub(crate) counted: Option<Counted>,
 }
 
 /// Where the open attempt is. [`crate::timers::Timer::Attempt`] bounds every phase but `Scheduled`.
@@ -239,7 +242,7 @@ impl Cluster {
             nodes: Ties::default(),
             retries: Retries::default(),
             ledger: Ledger::default(),
-            standing: None,
+            counted: None,
         };
         self.census.update(&mut live, &self.scheduler);
         self.applications.all.insert(id, Application::Live(Box::new(live)));

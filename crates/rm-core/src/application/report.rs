@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationFilter, ApplicationId, ApplicationReport, ApplicationState,
-    AttemptId, AttemptReport, AttemptState, ContainerId, ContainerReport, Lifetime, ListScope,
-    MasterKey, Refusal, RefusalKind, Resource, ResourceUsage, Timestamp, User,
+    ApplicationAccess, ApplicationId, ApplicationReport, ApplicationState, AttemptId,
+    AttemptReport, AttemptState, ContainerId, ContainerReport, Lifetime, MasterKey, Refusal,
+    RefusalKind, Resource, ResourceUsage, User,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Application, Phase};
+use crate::dates::iso_8601;
 use crate::{ApplicationRecord, AttemptRecord, Cluster, MasterPlace};
 
 const UNAVAILABLE: &str = "N/A";
 const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
-/// How many applications one turn of a listing reports, so that a long one delays nobody.
-const PAGE_SIZE: usize = 48;
 
 /// An application's report, with what REST adds and what the driver needs to complete it.
 #[derive(Clone, Debug)]
@@ -43,14 +42,6 @@ pub struct AttemptView {
     pub blacklist: Vec<String>,
     /// The hosts that are avoided for its master.
     pub avoided_hosts: Vec<String>,
-}
-
-/// A part of a listing.
-#[derive(Debug)]
-pub struct Page {
-    pub applications: Vec<ApplicationView>,
-    /// Where the listing goes on, unless this is its end.
-    pub resume_after: Option<ApplicationId>,
 }
 
 impl ApplicationView {
@@ -101,32 +92,6 @@ impl Cluster {
         Ok(self.view(user, self.application(id)?))
     }
 
-    /// The next applications, by id, that pass the filter. Its limit is the caller's to apply.
-    pub fn applications(
-        &self,
-        user: &User,
-        filter: &ApplicationFilter,
-        after: Option<ApplicationId>,
-    ) -> Page {
-        let queues = Vec::from_iter(filter.queues.iter().map(|name| {
-            self.queue(name).map_or(name.as_str(), |queue| self.scheduler.queue_path(queue))
-        }));
-        let mut applications = Vec::new();
-        let resume_after = self.scan_applications(after, |application| {
-            let record = &application.history().record;
-            let in_scope = || match filter.scope {
-                ListScope::All => self.is_listed_for(user, record),
-                ListScope::Viewable => self.may(user, ApplicationAccess::View, record),
-                ListScope::Own => user.name == record.user,
-            };
-            if passes(application, filter, &queues) && in_scope() {
-                applications.push(self.view(user, application));
-            }
-            applications.len() < PAGE_SIZE
-        });
-        Page { applications, resume_after }
-    }
-
     pub fn attempts(&self, user: &User, id: ApplicationId) -> Result<Vec<AttemptView>, Refusal> {
         let application = self.application_for(user, ApplicationAccess::View, id)?;
         Ok(application
@@ -161,7 +126,7 @@ impl Cluster {
         })
     }
 
-    fn view(&self, user: &User, application: &Application) -> ApplicationView {
+    pub(super) fn view(&self, user: &User, application: &Application) -> ApplicationView {
         let history = application.history();
         self.journal.rely_on(history.stored_in);
         let mut report = self.bare_report(application);
@@ -327,29 +292,6 @@ impl Cluster {
     }
 }
 
-/// `queues` holds the paths of the filter's queues.
-fn passes(application: &Application, filter: &ApplicationFilter, queues: &[&str]) -> bool {
-    fn any_or_none<T>(all: impl IntoIterator<Item = T>, passes: impl Fn(T) -> bool) -> bool {
-        let mut all = all.into_iter().peekable();
-        all.peek().is_none() || all.any(passes)
-    }
-    let record = &application.history().record;
-    let finished = record.outcome.as_ref().map(|outcome| outcome.finished).unwrap_or_default();
-    // As in Apache, a parent queue matches only what is still in the queues below it.
-    let is_in = |queue: &&str| match record.queue.strip_prefix(queue) {
-        Some(rest) => rest.is_empty() || rest.starts_with('.') && application.live().is_some(),
-        None => false,
-    };
-    any_or_none(queues, is_in)
-        && any_or_none(&filter.types, |kind| kind.eq_ignore_ascii_case(&record.application_type))
-        && any_or_none(&filter.states, |state| *state == application.state())
-        && any_or_none(&filter.users, |user| *user == record.user)
-        && any_or_none(&filter.tags, |tag| record.tags.contains(tag))
-        && any_or_none(&filter.name, |name| *name == record.name)
-        && any_or_none(&filter.started, |span| span.contains(&record.submitted))
-        && any_or_none(&filter.finished, |span| span.contains(&finished))
-}
-
 /// What Apache reports where it will not or cannot say.
 fn unknown_usage() -> ResourceUsage {
     let unknown = Resource::new(-1, -1);
@@ -361,10 +303,4 @@ fn unknown_usage() -> ResourceUsage {
         needed: unknown,
         ..ResourceUsage::default()
     }
-}
-
-/// In the one spelling that Apache's clients parse.
-pub(crate) fn iso_8601(time: Timestamp) -> String {
-    let time = jiff::Timestamp::from_millisecond(time.0).unwrap_or(jiff::Timestamp::MAX);
-    time.strftime("%Y-%m-%dT%H:%M:%S%.3f+0000").to_string()
 }

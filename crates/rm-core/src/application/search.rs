@@ -3,15 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::ops::Bound;
 
 use ironwool_model::{ApplicationAccess, ApplicationId, ApplicationState, FinalStatus, User};
 
 use super::{Application, Phase};
 use crate::Cluster;
 
-/// How many applications one turn looks at.
-const MAX_SCANNED: usize = 1024;
 /// A turn also ends once it has looked through so much text, since a name may be long.
 const MAX_SCANNED_BYTES: usize = 256 << 10;
 /// How much of a text decides its rank.
@@ -95,25 +92,9 @@ pub struct Status {
 }
 
 impl Cluster {
-    /// Shows the next applications, by id, while `more` says so, and says where to go on.
-    pub(super) fn scan_applications(
-        &self,
-        after: Option<ApplicationId>,
-        mut more: impl FnMut(&Application) -> bool,
-    ) -> Option<ApplicationId> {
-        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let mut rest = self.applications.all.range((start, Bound::Unbounded)).zip(1..);
-        let last =
-            rest.find(|((_, application), count)| !more(application) || *count == MAX_SCANNED);
-        last.map(|((id, _), _)| *id)
-    }
-
     /// The next part of a search.
     pub fn search(&self, user: &User, search: &Search, after: Option<ApplicationId>) -> Matches {
-        let queue = search
-            .queue
-            .as_deref()
-            .map(|name| self.queue(name).map_or(name, |queue| self.scheduler.queue_path(queue)));
+        let queue = search.queue.as_deref().map(|name| self.path_of_queue(name).unwrap_or(name));
         let (mut matches, mut text, mut bytes) = (Matches::default(), String::new(), 0);
         let resume_after = self.scan_applications(after, |application| {
             matches.scanned += 1;

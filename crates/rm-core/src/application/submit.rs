@@ -15,7 +15,7 @@ use ironwool_scheduler::{AppKey, QueueKey};
 
 use super::History;
 use crate::queues::{Applicant, DEFAULT_QUEUE, Destination};
-use crate::{ApplicationRecord, Batch, Cluster, Outcome, Record};
+use crate::{ApplicationRecord, Batch, Cluster, Outcome, Record, refuse};
 
 const DEFAULT_NAME: &str = "N/A";
 const DEFAULT_TYPE: &str = "YARN";
@@ -207,10 +207,6 @@ impl Cluster {
         self.announce_outcome(&record);
         self.retire(History { record, attempts: VecDeque::new(), stored_in });
     }
-}
-
-fn refuse(why: impl Into<String>) -> Refusal {
-    RefusalKind::General.because(why)
 }
 
 /// Refuses, by name, what is out of bounds or cannot be honoured.

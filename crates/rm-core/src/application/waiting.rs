@@ -1,6 +1,6 @@
 //! What an application will wait for: its whole gang, and no longer than the site's limit.
 
-use ironwool_model::{ApplicationId, ApplicationState, AttemptState, FinalStatus, Gang, User};
+use ironwool_model::{ApplicationId, Gang, User};
 
 use super::{Live, Phase};
 use crate::Cluster;
@@ -54,15 +54,11 @@ impl Cluster {
         let (Some(live), Some(limit)) = (live, self.config.max_wait) else { return };
         // These words are stored, and others than the owner may read them.
         let reason = self.reasons(&User::named(""), live, 1).pop().map(|it| it.to_string());
-        let diagnostics = self.bounded(format!(
+        let diagnostics = format!(
             "{id} has waited for {limit:?}, which is the limit \
              (ironwool.resourcemanager.max-wait-ms).\n{}",
             reason.unwrap_or_default()
-        ));
-        if let Some(live) = self.applications.live_mut(id) {
-            live.attempt.diagnostics.clone_from(&diagnostics);
-        }
-        self.decide(id, ApplicationState::Failed, FinalStatus::Failed, diagnostics);
-        self.close(id, AttemptState::Failed);
+        );
+        self.fail_for_good(id, diagnostics);
     }
 }

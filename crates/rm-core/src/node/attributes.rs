@@ -7,9 +7,9 @@ use ironwool_model::{
     NodeAttributeKey, NodeId, Refusal,
 };
 
-use super::life::MAX_NODES;
-use super::marks::{AttributesByHost, check_host, refuse};
-use crate::{Cluster, Marking};
+use super::MAX_NODES;
+use super::marks::{AttributesByHost, check_host};
+use crate::{Cluster, Marking, refuse};
 
 /// Of each prefix.
 const MAX_ATTRIBUTES_OF_A_HOST: usize = 100;
@@ -46,7 +46,7 @@ impl Cluster {
         &self,
         hosts: &BTreeSet<String>,
     ) -> BTreeMap<String, Vec<NodeAttribute>> {
-        self.marks();
+        let _relied_on = self.marks();
         let all = self.attribute_tables().into_iter().flat_map(|(_, table)| table.keys());
         let wanted = all.filter(|host| hosts.is_empty() || hosts.contains(*host));
         wanted.map(|host| (host.clone(), self.attributes_of(host))).collect()

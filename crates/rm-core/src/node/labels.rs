@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use ironwool_model::{LabelChange, LabelSource, NodeId, NodeLabel, Refusal, check_label_name};
 use ironwool_scheduler::PartitionUsage;
 
-use super::life::MAX_NODES;
-use super::marks::{check_host, ports_of, refuse};
-use crate::{Cluster, Marking};
+use super::MAX_NODES;
+use super::marks::{check_host, ports_of};
+use crate::{Cluster, Marking, refuse};
 
 const MAX_LABELS: usize = 200;
 
@@ -19,7 +19,7 @@ impl Cluster {
 
     /// The nodes and the room of each label, and of the default partition.
     pub fn partitions(&self) -> Vec<PartitionUsage> {
-        self.marks();
+        let _relied_on = self.marks();
         self.scheduler.partitions()
     }
 

@@ -1,16 +1,8 @@
 //! What runs on the nodes, without the cost of a report for each.
 
-use ironwool_model::{ContainerId, NodeId, NodeState, Resource};
+use ironwool_model::{NodeState, Resource};
 
-use super::Nodes;
 use crate::Cluster;
-
-impl Nodes {
-    pub(crate) fn containers_on(&self, id: &NodeId) -> impl Iterator<Item = ContainerId> {
-        let link = self.all.get(id).and_then(|node| node.link.as_ref());
-        link.into_iter().flat_map(|link| link.containers.keys().copied())
-    }
-}
 
 impl Cluster {
     /// What is granted in these partitions, in how many containers, and what is asked for.
@@ -55,11 +47,5 @@ impl Cluster {
     pub fn unlabelled_capacity(&self) -> Resource {
         let default = self.scheduler.partitions().into_iter().find(|it| it.label.is_empty());
         default.map(|it| it.capacity).unwrap_or_default()
-    }
-
-    /// The web server of a node that is registered.
-    pub fn node_web_address(&self, id: &NodeId) -> Option<&str> {
-        let node = self.nodes.all.get(id).filter(|node| node.link.is_some())?;
-        Some(&node.view.report.http_address)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use ironwool_model::{
     LabelSource, NODE_PREFIX, NodeAttribute, NodeAttributeKey, NodeId, NodeLabel, Refusal,
-    RefusalKind, check_label_name,
+    check_label_name,
 };
 
 use super::attributes::{checked, in_prefix};
-use crate::{Batch, Cluster, Record};
+use crate::{Batch, Cluster, Record, refuse};
 
 /// One change to the labels or to the central attributes.
 #[derive(Clone, Debug, PartialEq)]
@@ -138,7 +138,7 @@ impl Cluster {
         let own = &mut self.nodes.own_attributes;
         if values.is_empty() {
             own.remove(&*id.host);
-        } else if own.len() < super::life::MAX_NODES || own.contains_key(&*id.host) {
+        } else if own.len() < super::MAX_NODES || own.contains_key(&*id.host) {
             own.insert(id.host.to_string(), values);
         } else {
             return Err(format!("{} hosts have attributes, which is the limit", own.len()));
@@ -169,14 +169,10 @@ pub(super) fn ports_of(host: &str) -> std::ops::RangeInclusive<NodeId> {
 }
 
 pub(super) fn check_host(host: &str) -> Result<(), Refusal> {
-    match super::life::is_host(host) {
+    match super::registration::is_host(host) {
         true => Ok(()),
         false => {
             Err(refuse(format!("{:.300} is not a host name or an address", format!("{host:?}"))))
         }
     }
-}
-
-pub(super) fn refuse(why: impl Into<String>) -> Refusal {
-    RefusalKind::General.because(why)
 }

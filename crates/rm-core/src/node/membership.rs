@@ -8,7 +8,7 @@ use ironwool_model::{
     Admission, DrainLimit, ListedNode, MembershipRules, NodeId, NodeLists, NodeState,
 };
 
-use super::life::is_host;
+use super::registration::is_host;
 use crate::timers::Timer;
 use crate::{Cluster, NodeRecord, Record};
 
@@ -199,7 +199,7 @@ impl Cluster {
         let Some(record) = self.node_record(id).cloned() else { return };
         let stored_in = self.journal.write(Record::Node(record));
         // The node must not act on a change that a crash could take back.
-        self.order(id, stored_in, |_| false);
+        self.hold_orders(id, stored_in);
     }
 
     fn lists(&self) -> &NodeLists {

@@ -9,6 +9,8 @@ mod load;
 mod marks;
 mod membership;
 mod orders;
+mod registration;
+mod report;
 mod resizing;
 mod ties;
 
@@ -16,35 +18,22 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use ironwool_model::{
-    ApplicationId, ClusterMetrics, ContainerId, DrainLimit, NodeId, NodeReport, NodeState,
-    NodeUpdate, OpportunisticLoad, Resource, Timestamp,
-};
-use ironwool_scheduler::{NodeKey, Scheduler};
+use ironwool_model::{ApplicationId, ContainerId, NodeId, NodeReport, NodeState, Timestamp};
+use ironwool_scheduler::NodeKey;
 
 pub use marks::Marking;
 pub(crate) use marks::Marks;
 pub use membership::{Departure, HostAddresses};
 pub use orders::Orders;
 use orders::Pending;
+pub use report::NodeView;
 use ties::Serial;
 pub(crate) use ties::{Tie, Ties};
 
 use crate::table::{Index, Table};
-use crate::{Batch, Cluster, MemoryUse, NodeRecord};
+use crate::{Batch, MemoryUse, NodeRecord};
 
-/// A node's report, with what REST adds.
-#[derive(Clone, Debug)]
-pub struct NodeView {
-    pub report: NodeReport,
-    /// The Hadoop version that it claims.
-    pub version: String,
-    /// What its machine has.
-    pub physical: Option<Resource>,
-    pub opportunistic: Option<OpportunisticLoad>,
-    /// How many of its containers have each tag.
-    pub tags: BTreeMap<String, u32>,
-}
+const MAX_NODES: usize = 500_000;
 
 #[derive(Default)]
 pub(crate) struct Nodes {
@@ -113,8 +102,8 @@ struct Sighting {
 }
 
 impl Nodes {
-    pub(crate) fn is_registered(&mut self, id: &NodeId) -> bool {
-        self.link(id).is_some()
+    pub(crate) fn is_registered(&self, id: &NodeId) -> bool {
+        self.link_ref(id).is_some()
     }
 
     /// How many can take containers.
@@ -134,7 +123,7 @@ impl Nodes {
     }
 
     pub(crate) fn is_beating(&self, id: &NodeId) -> bool {
-        self.all.get(id).and_then(|node| node.link.as_ref()).is_some_and(|link| link.is_beating)
+        self.link_ref(id).is_some_and(|link| link.is_beating)
     }
 
     pub(crate) fn http_address(&self, id: &NodeId) -> &str {
@@ -161,9 +150,13 @@ impl Nodes {
         link.containers.remove(&container).unwrap_or_default().memory
     }
 
+    pub(crate) fn containers_on(&self, id: &NodeId) -> impl Iterator<Item = ContainerId> {
+        self.link_ref(id).into_iter().flat_map(|link| link.containers.keys().copied())
+    }
+
     pub(crate) fn memory_of(&self, id: &NodeId, container: ContainerId) -> MemoryUse {
-        let link = self.all.get(id).and_then(|node| node.link.as_ref());
-        link.and_then(|link| link.containers.get(&container))
+        self.link_ref(id)
+            .and_then(|link| link.containers.get(&container))
             .map(|seen| seen.memory)
             .unwrap_or_default()
     }
@@ -183,25 +176,9 @@ impl Nodes {
         self.latest_change
     }
 
-    /// The nodes whose state has changed after this change, as a master is told of them.
-    pub(crate) fn changed_since(&self, change: u64, scheduler: &Scheduler) -> Vec<NodeReport> {
-        let changed = self.changes.range(change + 1..).filter_map(|(_, id)| self.all.get(id));
-        let report = |node: &Node| {
-            let report = node.view(scheduler).report;
-            let update = match report.state {
-                NodeState::Running => NodeUpdate::Usable,
-                NodeState::Decommissioning => NodeUpdate::Decommissioning,
-                _ => NodeUpdate::Unusable,
-            };
-            NodeReport { update: Some(update), ..report }
-        };
-        changed.map(|node| report(node)).collect()
-    }
-
     #[cfg(test)]
     pub(crate) fn is_resized(&self, id: &NodeId) -> bool {
-        let link = self.all.get(id).and_then(|node| node.link.as_ref());
-        link.is_some_and(|link| link.record.resize.is_some())
+        self.link_ref(id).is_some_and(|link| link.record.resize.is_some())
     }
 
     fn state_of(&self, id: &NodeId) -> Option<NodeState> {
@@ -210,6 +187,10 @@ impl Nodes {
 
     fn count(&self, state: NodeState) -> i32 {
         self.counts.get(&state).copied().unwrap_or(0)
+    }
+
+    fn link_ref(&self, id: &NodeId) -> Option<&Link> {
+        self.all.get(id)?.link.as_deref()
     }
 
     fn link(&mut self, id: &NodeId) -> Option<&mut Link> {
@@ -243,59 +224,6 @@ impl Nodes {
             *self.counts.entry(node.view.report.state).or_default() -= 1;
             self.changes.remove(&node.change);
             self.by_serial.remove(&node.serial);
-        }
-    }
-}
-
-impl Node {
-    fn view(&self, scheduler: &Scheduler) -> NodeView {
-        let mut view = self.view.clone();
-        if let Some(link) = &self.link {
-            view.report.containers = link.containers.len().try_into().unwrap_or(i32::MAX);
-            view.tags = link.key.map(|key| scheduler.node_tags(key)).unwrap_or_default();
-            view.report.used =
-                link.key.map(|key| scheduler.node_usage(key).allocated).unwrap_or_default();
-            if let Some(drain) = link.record.drain {
-                let report = &mut view.report;
-                // As in Apache, so that no tool takes its free room for the cluster's.
-                report.capacity = report.used.clone();
-                report.decommissioning_timeout_seconds = match drain.limit {
-                    DrainLimit::Seconds(seconds) => Some(seconds),
-                    DrainLimit::Unlimited => None,
-                };
-                let health = std::mem::take(&mut report.health_report);
-                report.health_report = format!("{} {health}", link.waits_for).trim().to_owned();
-            }
-        }
-        view
-    }
-}
-
-impl Cluster {
-    /// The nodes in any of these states, or all if none is given.
-    pub fn nodes(&self, states: &[NodeState]) -> Vec<NodeView> {
-        let is_wanted = |state| states.is_empty() || states.contains(&state);
-        let wanted = self.nodes.all.values().filter(|node| is_wanted(node.view.report.state));
-        wanted.map(|node| node.view(&self.scheduler)).collect()
-    }
-
-    pub fn node(&self, id: &NodeId) -> Option<NodeView> {
-        Some(self.nodes.all.get(id)?.view(&self.scheduler))
-    }
-
-    pub fn cluster_metrics(&self) -> ClusterMetrics {
-        let count = |state| self.nodes.count(state);
-        ClusterMetrics {
-            nodes: count(NodeState::Running)
-                + count(NodeState::Unhealthy)
-                + count(NodeState::Decommissioning),
-            active: count(NodeState::Running),
-            unhealthy: count(NodeState::Unhealthy),
-            decommissioning: count(NodeState::Decommissioning),
-            decommissioned: count(NodeState::Decommissioned),
-            lost: count(NodeState::Lost),
-            rebooted: count(NodeState::Rebooted),
-            shutdown: count(NodeState::Shutdown),
         }
     }
 }

@@ -24,11 +24,9 @@ pub(crate) struct Pending {
     pub(crate) finished: BTreeSet<ApplicationId>,
     pub(crate) signals: BTreeSet<(ContainerId, Signal)>,
     pub(crate) updates: BTreeSet<ContainerId>,
-    /// A heartbeat is wanted, so that fresh tokens are passed on or acknowledged.
-    pub(crate) summons: bool,
     forget: BTreeSet<ContainerId>,
     is_resized: bool,
-    /// Its next heartbeat is wanted for what it says.
+    /// Its next heartbeat is wanted for what it says, or to pass fresh tokens on.
     is_summoned: bool,
     /// The latest batch that holds the reason for one of them.
     stored_in: Batch,
@@ -37,11 +35,10 @@ pub(crate) struct Pending {
 impl Pending {
     /// Whether the node should not wait for its next regular heartbeat.
     fn is_urgent(&self) -> bool {
-        !(self.kill.is_empty()
-            && !self.summons
-            && self.finished.is_empty()
-            && self.signals.is_empty()
-            && self.updates.is_empty())
+        !self.kill.is_empty()
+            || !self.finished.is_empty()
+            || !self.signals.is_empty()
+            || !self.updates.is_empty()
             || self.is_resized
             || self.is_summoned
     }
@@ -50,7 +47,7 @@ impl Pending {
         !mem::replace(&mut self.is_resized, true)
     }
 
-    pub(super) fn summon(&mut self) -> bool {
+    pub(crate) fn summon(&mut self) -> bool {
         !mem::replace(&mut self.is_summoned, true)
     }
 }
@@ -58,8 +55,7 @@ impl Pending {
 impl Cluster {
     /// Whether a heartbeat now would bring the node something urgent, be it only a resync.
     pub fn node_has_orders(&self, id: &NodeId) -> bool {
-        let link = self.nodes.all.get(id).and_then(|node| node.link.as_ref());
-        link.is_none_or(|link| link.pending.is_urgent())
+        self.nodes.link_ref(id).is_none_or(|link| link.pending.is_urgent())
     }
 
     /// Adds an order, which the node hears once the batch is stored. A node that is gone gets none.
@@ -75,6 +71,11 @@ impl Cluster {
         if add(&mut link.pending) && !was_urgent {
             self.effects.push_back(Effect::Wake(Topic::Node(id.clone())));
         }
+    }
+
+    /// Makes the reply to the node's next heartbeat wait for this batch.
+    pub(crate) fn hold_orders(&mut self, id: &NodeId, stored_in: Batch) {
+        self.order(id, stored_in, |_| false);
     }
 
     /// Nobody needs these ends any more.

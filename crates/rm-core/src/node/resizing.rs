@@ -123,7 +123,7 @@ impl Cluster {
         self.review_overcommit(id);
     }
 
-    fn fault_in(&mut self, id: &NodeId, capacity: &Resource) -> Option<String> {
+    fn fault_in(&self, id: &NodeId, capacity: &Resource) -> Option<String> {
         if !self.nodes.is_registered(id) {
             return Some(format!("{id} is not registered"));
         }

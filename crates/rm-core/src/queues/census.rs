@@ -18,7 +18,7 @@ pub(super) struct Count {
 
 /// Where an application without an outcome is counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Standing {
+pub(crate) struct Counted {
     leaf: QueueKey,
     is_running: bool,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Standing {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Census(BTreeMap<QueueKey, Count>);
 
-impl Standing {
+impl Counted {
     /// As in Apache, an attempt runs from its first container.
     fn of(live: &Live, scheduler: &Scheduler) -> Option<Self> {
         let leaf =
@@ -39,16 +39,16 @@ impl Standing {
 impl Census {
     /// Follows a change of the application's queue, outcome, attempt or containers.
     pub(crate) fn update(&mut self, live: &mut Live, scheduler: &Scheduler) {
-        let now = Standing::of(live, scheduler);
-        let before = mem::replace(&mut live.standing, now);
+        let now = Counted::of(live, scheduler);
+        let before = mem::replace(&mut live.counted, now);
         if before != now {
             self.add(before, -1);
             self.add(now, 1);
         }
     }
 
-    fn add(&mut self, standing: Option<Standing>, change: i64) {
-        let Some(Standing { leaf, is_running }) = standing else { return };
+    fn add(&mut self, counted: Option<Counted>, change: i64) {
+        let Some(Counted { leaf, is_running }) = counted else { return };
         let count = self.0.entry(leaf).or_default();
         *if is_running { &mut count.running } else { &mut count.pending } += change;
         if *count == Count::default() {
@@ -90,7 +90,7 @@ impl Cluster {
     pub(crate) fn fresh_census(&self) -> Census {
         let mut census = Census::default();
         for live in self.applications.each_live() {
-            census.add(Standing::of(live, &self.scheduler), 1);
+            census.add(Counted::of(live, &self.scheduler), 1);
         }
         census
     }

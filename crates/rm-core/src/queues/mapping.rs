@@ -3,10 +3,10 @@
 
 use ironwool_model::{
     Escaped, MappingAction, MappingFallback, MappingMatch, MappingRule, PolicyRule, PolicySource,
-    QueueMapping, Refusal, RefusalKind, User,
+    QueueMapping, Refusal, User,
 };
 
-use crate::Cluster;
+use crate::{Cluster, refuse};
 
 /// What a submission says when it leaves the choice to the site.
 pub(crate) const DEFAULT_QUEUE: &str = "default";
@@ -26,7 +26,7 @@ struct Variables<'a> {
 
 impl Cluster {
     /// The name or path of a queue, which may not exist yet. `None` if the policy has none.
-    pub(super) fn map(&self, applicant: &Applicant) -> Result<Option<String>, Refusal> {
+    pub(super) fn mapped_queue(&self, applicant: &Applicant) -> Result<Option<String>, Refusal> {
         match &self.scheduler.rules().mapping {
             QueueMapping::Mappings { rules, overriding } => {
                 let applies = *overriding || applicant.queue == DEFAULT_QUEUE;
@@ -204,8 +204,4 @@ pub(super) fn from_root(path: &str) -> String {
 
 fn as_queue_name(name: &str) -> String {
     name.trim().replace('.', "_dot_")
-}
-
-fn refuse(why: String) -> Refusal {
-    RefusalKind::General.because(why)
 }

@@ -7,7 +7,7 @@ mod on_demand;
 mod priority;
 mod refresh;
 
-pub(crate) use census::{Census, Standing};
+pub(crate) use census::{Census, Counted};
 use ironwool_model::{
     ApplicationState, QueueAccess, QueueInfo, QueueQuery, QueueRights, Resource, SchedulerKind,
     User,

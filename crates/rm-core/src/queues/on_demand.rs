@@ -36,7 +36,7 @@ pub(crate) struct Destination {
 impl Cluster {
     /// Chooses a submission's queue, and makes it if it is missing and the user may submit to it.
     pub(crate) fn destination(&mut self, applicant: &Applicant) -> Result<Destination, Refusal> {
-        let Some(queue) = self.map(applicant)? else {
+        let Some(queue) = self.mapped_queue(applicant)? else {
             let fault = "no rule of the placement policy gives it a queue".to_owned();
             return Ok(Destination {
                 queue: applicant.queue.to_owned(),

@@ -191,7 +191,7 @@ impl Cluster {
             let batch = self.journal.write(Record::ContainerForgotten(id));
             self.journal.set_reliance(reliance);
             // If the node forgot the end first, a restart would report the container as lost.
-            self.order(&node, batch, |_| false);
+            self.hold_orders(&node, batch);
         }
     }
 }

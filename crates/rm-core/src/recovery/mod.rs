@@ -57,7 +57,6 @@ impl Recovery {
 impl Cluster {
     pub(crate) fn recover(&mut self, snapshot: Snapshot) {
         self.start_keys(snapshot.keys);
-        self.scheduler.set_packing(self.config.placement.pack);
         self.restore_marks(snapshot.marks);
         self.restore_delegation(snapshot.delegation_keys, snapshot.delegation_tokens);
         let (decommissioned, members): (Vec<_>, Vec<_>) =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ironwool_model::{ApplicationId, ApplicationState, AttemptState, FinalStatus, Timestamp};
+use ironwool_model::{ApplicationId, Timestamp};
 
 use super::{Chore, Errand, ErrandOutcome, JobToken, Ticket};
 use crate::timers::Timer;
@@ -130,7 +130,9 @@ impl Cluster {
         for id in &holders {
             let holder = self.renewals.holders.get_mut(id);
             match holder.filter(|holder| holder.awaited.contains(&ticket)) {
-                Some(_) if is_hopeless => self.fail_for_token(*id, &why),
+                Some(_) if is_hopeless => {
+                    self.fail_for_good(*id, format!("{id} was not started: {why}"))
+                }
                 Some(holder) => holder.setback = Some(why.clone()),
                 None => {}
             }
@@ -139,13 +141,5 @@ impl Cluster {
             self.seek_successors(ticket, true);
             holders.into_iter().for_each(|id| drop(self.let_go(id, ticket)));
         }
-    }
-
-    fn fail_for_token(&mut self, id: ApplicationId, why: &str) {
-        let diagnostics = self.bounded(format!("{id} was not started: {why}"));
-        let Some(live) = self.applications.live_mut(id) else { return };
-        live.attempt.diagnostics.clone_from(&diagnostics);
-        self.decide(id, ApplicationState::Failed, FinalStatus::Failed, diagnostics);
-        self.close(id, AttemptState::Failed);
     }
 }

@@ -52,7 +52,7 @@ impl Cluster {
     }
 
     fn summon(&mut self, node: &NodeId) {
-        self.order(node, Batch::default(), |orders| !std::mem::replace(&mut orders.summons, true));
+        self.order(node, Batch::default(), |orders| orders.summon());
     }
 
     fn fresh_tokens(&mut self) -> FreshTokens {

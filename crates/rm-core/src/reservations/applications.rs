@@ -8,7 +8,8 @@ use ironwool_scheduler::QueueKey;
 
 use super::calls::Right;
 use super::policy;
-use crate::application::{Live, iso_8601};
+use crate::application::Live;
+use crate::dates::iso_8601;
 use crate::{Cluster, Effect, Notice};
 
 impl Cluster {

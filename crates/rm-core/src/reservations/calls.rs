@@ -8,7 +8,7 @@ use ironwool_plan::Rejection;
 use ironwool_scheduler::QueueKey;
 
 use super::{policy, terms};
-use crate::{Cluster, Record, ReservationRecord};
+use crate::{Cluster, Record, ReservationRecord, refuse};
 
 /// What one of a reservable queue's ACLs allows.
 #[derive(Clone, Copy)]
@@ -177,8 +177,4 @@ impl Cluster {
         self.reservations.stored_in = self.journal.write(Record::Reservation(Box::new(record)));
         Ok(())
     }
-}
-
-fn refuse(why: impl Into<String>) -> Refusal {
-    RefusalKind::General.because(why)
 }

@@ -7,6 +7,7 @@ mod books;
 mod containers;
 mod departures;
 mod endings;
+mod leftovers;
 mod promises;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +21,6 @@ use ironwool_rm_core::{Record, Run};
 use crate::Invariant;
 use crate::messages::{Reply, Request};
 use crate::network::{Call, Outcome};
-use crate::processes::Process;
 use crate::world::{Millis, Party, World};
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub(crate) struct Witness {
     tokens: Vec<(DelegationTokenIdentifier, bool)>,
     /// When each reservation was admitted.
     reservations: BTreeMap<ReservationId, Millis>,
-    /// The attempts that a client has asked to fail.
+    /// The attempts that have had a cause to fail, such as a client's wish or a failed launch.
     doomed_attempts: BTreeSet<AttemptId>,
     /// The latest run that the store has, and the fence of its writer.
     run: Option<(Run, u64)>,
@@ -276,41 +276,5 @@ impl World {
             // With a ring of keys its tokens go, and masters that are refused exit.
             _ => {}
         }
-    }
-
-    /// Something that should be over after the storm, and is not.
-    pub(crate) fn find_unfinished(&self) -> Option<(Invariant, String)> {
-        let progress = |what: String| Some((Invariant::Progress, what));
-        for (index, master) in self.masters.iter().enumerate().filter(|(_, it)| it.is_alive) {
-            let is_long_gone = |id: &&ContainerId| {
-                let Facts { node, granted, .. } = self.witness.containers[*id];
-                granted < self.weather.ends && !self.is_undisturbed(node, **id)
-            };
-            if let Some(id) = master.held.keys().find(is_long_gone) {
-                let what = format!("Master({index}) never hears of the end of {id}");
-                return Some((Invariant::Completions, what));
-            }
-        }
-        if let Some(index) = self.masters.iter().position(|master| master.is_alive) {
-            return progress(format!("Master({index}) never ends"));
-        }
-        if let Some(index) = self.clients.iter().position(|client| !client.is_done) {
-            return progress(format!("the application of Client({index}) never ends"));
-        }
-        for (index, machine) in self.machines.iter().enumerate().filter(|(_, it)| !it.is_scrapped) {
-            let is_running = |process: &Process| matches!(process, Process::Running { .. });
-            let is_clean = machine.daemon.as_ref().is_some_and(|daemon| {
-                daemon.node.applications().is_empty() && daemon.node.containers().is_empty()
-            });
-            if !is_clean || machine.processes.values().any(is_running) {
-                return progress(format!("Node({index}) is never rid of all applications"));
-            }
-        }
-        if let Some(booked) = self.witness.term.books.first() {
-            return progress(format!("{} stays booked", booked.id));
-        }
-        let is_left_over =
-            |record: &&Record| matches!(record, Record::Submission(..) | Record::Container(_));
-        progress(format!("the store keeps {:?}", self.store.records().find(is_left_over)?))
     }
 }
