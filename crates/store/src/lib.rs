@@ -9,7 +9,7 @@ mod zookeeper;
 
 use std::time::Duration;
 
-use ironwool_model::{ApplicationId, Submission};
+use ironwool_model::{ApplicationId, Submission, Timestamp};
 use ironwool_rm_core::{Archived, Record, Snapshot, Standing};
 
 pub use disk::DiskStore;
@@ -46,6 +46,12 @@ pub trait Store: Send + Sync + 'static {
 pub struct ArchiveRules {
     pub retention: Duration,
     pub max_applications: u64,
+}
+
+impl ArchiveRules {
+    fn has_lapsed(&self, finished: Timestamp, now: Timestamp) -> bool {
+        finished + self.retention < now
+    }
 }
 
 /// A store, and what it held.

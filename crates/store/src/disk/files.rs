@@ -68,19 +68,12 @@ impl Files {
         tables::apply(&transaction, journal.changes(), rules, sequel)?;
         journal.begin(stamp);
         let (snapshot, mut unreadable) = tables::load(&transaction)?;
-        if let Some((key, why)) = unreadable.iter().find(|it| matches!(it.1, Unreadable::Newer(_)))
-        {
-            return Err(format!("cannot read the record {key}: {why}").into());
-        }
+        refuse_newer(&unreadable)?;
         for (number, bytes) in found.damaged.iter().enumerate() {
             let key = format!("journal/{}/{number}", last.stamp.pass);
             tables::set_aside(&transaction, &key, bytes)?;
-            unreadable.push((
-                key,
-                Unreadable::Damaged(format!(
-                    "a part of {name} is damaged, and what it added or removed is lost"
-                )),
-            ));
+            let why = format!("a part of {name} is damaged, and what it added or removed is lost");
+            unreadable.push((key, Unreadable::Damaged(why)));
         }
         transaction.commit()?;
         let set_aside =
@@ -127,5 +120,13 @@ impl Files {
         transaction.commit()?;
         self.database = Some(database);
         Ok(())
+    }
+}
+
+/// Such a record is not damaged, and the release that wrote it must find it again.
+fn refuse_newer(unreadable: &[(String, Unreadable)]) -> Outcome<()> {
+    match unreadable.iter().find(|(_, why)| matches!(why, Unreadable::Newer(_))) {
+        Some((key, why)) => Err(format!("cannot read the record {key}: {why}").into()),
+        None => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use ironwool_model::ApplicationId;
 use ironwool_rm_core::{Archived, Record};
@@ -112,15 +112,13 @@ impl Store for DiskStore {
         let read = self.files().as_ref().map(|files| files.archived(&id.to_string()));
         let value =
             read.ok_or_else(|| self.error("it is closed"))?.map_err(|why| self.error(why))?;
-        match value.as_deref().map(format::decode) {
-            Some(Ok(Record::Archived(archived))) => {
-                let finished = archived.record.outcome.as_ref().map(|outcome| outcome.finished);
-                Ok((!tables::has_lapsed(finished.unwrap_or_default(), self.rules))
-                    .then_some(*archived))
-            }
-            Some(Err(why)) => Err(self.error(format!("cannot read the archived {id}: {why}"))),
-            Some(Ok(_)) | None => Ok(None),
-        }
+        let Some(value) = value else { return Ok(None) };
+        let archived = format::decode_archived(&value)
+            .map_err(|why| self.error(format!("cannot read the archived {id}: {why}")))?;
+        Ok(archived.filter(|archived| {
+            let finished = archived.record.outcome.as_ref().map(|outcome| outcome.finished);
+            !self.rules.has_lapsed(finished.unwrap_or_default(), SystemTime::now().into())
+        }))
     }
 
     fn check_room(&self) -> Result<(), StoreError> {

@@ -85,19 +85,22 @@ pub(super) fn apply<'a>(
             Change::Put(key, value) => drop(live.insert(key.as_str(), value.as_slice())?),
             Change::Remove(key) => drop(live.remove(key.as_str())?),
             Change::Archive { application, finished, value } => {
-                // `0` follows `/`.
-                let (first, end) = (format!("{application}/"), format!("{application}0"));
-                live.retain_in(first.as_str()..end.as_str(), |_, _| false)?;
+                let own = format::keys_of(application);
+                live.retain_in(own.start.as_str()..own.end.as_str(), |_, _| false)?;
                 archive.insert(application.as_str(), value.as_slice())?;
                 by_end.insert((finished.0, application.as_str()), ())?;
                 added += 1;
             }
         }
     }
-    for _ in 0..if added > 0 { added + MAX_PRUNED } else { 0 } {
+    if added == 0 {
+        return Ok(());
+    }
+    let now = Timestamp::from(SystemTime::now());
+    for _ in 0..added + MAX_PRUNED {
         let oldest = by_end.first()?.map(|(key, _)| Timestamp(key.value().0));
         let is_over = archive.len()? > rules.max_applications;
-        if !oldest.is_some_and(|finished| is_over || has_lapsed(finished, rules)) {
+        if !oldest.is_some_and(|finished| is_over || rules.has_lapsed(finished, now)) {
             break;
         }
         if let Some((key, _)) = by_end.pop_first()? {
@@ -105,10 +108,6 @@ pub(super) fn apply<'a>(
         }
     }
     Ok(())
-}
-
-pub(super) fn has_lapsed(finished: Timestamp, rules: ArchiveRules) -> bool {
-    finished + rules.retention < SystemTime::now().into()
 }
 
 /// The live records, and why each of the others is set aside. With one of a newer format among

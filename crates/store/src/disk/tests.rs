@@ -1,8 +1,8 @@
 mod crashes;
+mod full_disks;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::SystemTime;
 
 use ironwool_model::*;
 use ironwool_rm_core::*;

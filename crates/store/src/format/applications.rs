@@ -8,7 +8,7 @@ use ironwool_rm_core::{
     Outcome, Run,
 };
 
-use super::{Unreadable, messages, parse};
+use super::{Unreadable, messages, parse, resource_of};
 
 impl From<ApplicationRecord> for messages::Application {
     fn from(record: ApplicationRecord) -> Self {
@@ -159,13 +159,12 @@ impl TryFrom<messages::MasterPlace> for MasterPlace {
 
 impl From<ContainerRecord> for messages::Container {
     fn from(record: ContainerRecord) -> Self {
-        let amounts = record.resource.amounts().filter(|(_, amount)| *amount != 0);
         let (exit_status, diagnostics) = record.end.unzip();
         Self {
             id: record.id.to_string(),
             node: record.node.to_string(),
             version: record.version,
-            resource: amounts.map(|(name, amount)| (name.to_owned(), amount)).collect(),
+            resource: amounts_of(&record.resource),
             exit_status: exit_status.map(|status| status.0),
             diagnostics: diagnostics.unwrap_or_default(),
         }
@@ -176,12 +175,11 @@ impl TryFrom<messages::Container> for ContainerRecord {
     type Error = Unreadable;
 
     fn try_from(message: messages::Container) -> Result<Self, Unreadable> {
-        let amounts = message.resource.iter();
         Ok(Self {
             id: parse(&message.id)?,
             node: parse(&message.node)?,
             version: message.version,
-            resource: amounts.fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount)),
+            resource: resource_of(&message.resource),
             end: message.exit_status.map(|status| (ExitStatus(status), message.diagnostics)),
         })
     }
@@ -209,10 +207,6 @@ impl TryFrom<messages::Archived> for Archived {
 fn amounts_of(resource: &Resource) -> BTreeMap<String, i64> {
     let present = resource.amounts().filter(|(_, amount)| *amount != 0);
     present.map(|(name, amount)| (name.to_owned(), amount)).collect()
-}
-
-fn resource_of(amounts: &BTreeMap<String, i64>) -> Resource {
-    amounts.iter().fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount))
 }
 
 #[cfg(test)]

@@ -11,7 +11,10 @@ mod nodes;
 mod queue_settings;
 mod reservations;
 
-use ironwool_model::{DelegationTokenIdentifier, MasterKey, Secret, Timestamp};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ironwool_model::{DelegationTokenIdentifier, MasterKey, Resource, Secret, Timestamp};
 use ironwool_rm_core::{Archived, DelegationKey, DelegationRecord, KeyKind, KeyRing, Record, Run};
 use ironwool_wire::{TokenIdentifier, submission_from_bytes, submission_to_bytes};
 use messages::{Content, Entry};
@@ -141,6 +144,20 @@ pub fn decode(value: &[u8]) -> Result<Record, Unreadable> {
     })
 }
 
+/// The application that a value of the archive holds.
+pub(crate) fn decode_archived(value: &[u8]) -> Result<Option<Archived>, Unreadable> {
+    Ok(match decode(value)? {
+        Record::Archived(archived) => Some(*archived),
+        _ => None,
+    })
+}
+
+/// The keys that [`Change::Archive`] removes.
+pub(crate) fn keys_of(application: &str) -> Range<String> {
+    // `0` follows `/`.
+    format!("{application}/")..format!("{application}0")
+}
+
 fn value(content: Content) -> Vec<u8> {
     let entry = Entry { content: Some(content) };
     let mut value = Vec::with_capacity(1 + entry.encoded_len());
@@ -159,6 +176,10 @@ fn container_key(id: ironwool_model::ContainerId) -> String {
 
 fn parse<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<T, Unreadable> {
     text.parse().map_err(Unreadable::damaged)
+}
+
+fn resource_of(amounts: &BTreeMap<String, i64>) -> Resource {
+    amounts.iter().fold(Resource::ZERO, |all, (name, amount)| all.with(name, *amount))
 }
 
 const DELEGATION: &str = "delegation";

@@ -6,7 +6,7 @@ use ironwool_model::{DrainLimit, Resource, Timestamp};
 use ironwool_rm_core::{Drain, NodeRecord, Resize};
 use prost::Message;
 
-use super::{Unreadable, parse};
+use super::{Unreadable, parse, resource_of};
 
 #[derive(Message)]
 pub(super) struct StoredNode {
@@ -73,17 +73,14 @@ impl TryFrom<StoredNode> for NodeRecord {
     type Error = Unreadable;
 
     fn try_from(stored: StoredNode) -> Result<Self, Unreadable> {
-        let size = |amounts: &BTreeMap<String, i64>| {
-            amounts.iter().fold(Resource::ZERO, |size, (name, amount)| size.with(name, *amount))
-        };
         let drain = |StoredDrain { began, limit_seconds }| Drain {
             began: Timestamp(began),
             limit: DrainLimit::from_seconds(limit_seconds),
         };
         let resize = |resize: Box<StoredResize>| Resize {
-            capacity: size(&resize.capacity),
-            own: size(&resize.own),
-            earlier: size(&resize.earlier),
+            capacity: resource_of(&resize.capacity),
+            own: resource_of(&resize.own),
+            earlier: resource_of(&resize.earlier),
             deadline: resize.deadline.map(Timestamp),
             is_from_file: resize.is_from_file,
         };

@@ -8,7 +8,7 @@ use prost::Message;
 
 use super::layout::{Edit, Entry, archive_key};
 use crate::ArchiveRules;
-use crate::format::Change;
+use crate::format::{Change, keys_of};
 
 /// What an entry counts for beyond its bytes, so that many small ones are merged too.
 const ENTRY_OVERHEAD_BYTES: usize = 1024;
@@ -48,12 +48,6 @@ pub(super) struct Ledger {
 
 /// An entry in the making, by key.
 type Draft = BTreeMap<String, Edit>;
-
-impl Retention {
-    pub(super) fn has_lapsed(&self, ended: Timestamp, now: Timestamp) -> bool {
-        ended + self.rules.retention < now
-    }
-}
 
 impl Ledger {
     pub(super) fn starting_at(first: u64) -> Self {
@@ -137,8 +131,7 @@ impl Ledger {
             }
             Change::Remove(key) => self.remove(draft, key),
             Change::Archive { application, finished, value } => {
-                // `0` follows `/`.
-                let own = self.homes.range(format!("{application}/")..format!("{application}0"));
+                let own = self.homes.range(keys_of(&application));
                 for key in Vec::from_iter(own.map(|(key, _)| key.clone())) {
                     self.remove(draft, key);
                 }
@@ -153,7 +146,7 @@ impl Ledger {
             let is_over = self.archive_by_end.len() as u64 > retention.rules.max_applications
                 || self.archive_bytes > retention.max_bytes;
             match self.archive_by_end.first() {
-                Some((ended, key)) if is_over || retention.has_lapsed(*ended, now) => {
+                Some((ended, key)) if is_over || retention.rules.has_lapsed(*ended, now) => {
                     self.remove(draft, key.clone());
                 }
                 _ => break,

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use ironwool_model::{ApplicationId, Timestamp};
-use ironwool_rm_core::{Archived, Lease, Record, Standing};
+use ironwool_rm_core::{Archived, Lease, Standing};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::follower::Follower;
@@ -108,7 +108,7 @@ impl Writer {
     /// Where the archive has this application, if it does.
     pub(super) fn archive_home(&self, id: ApplicationId) -> Option<Home> {
         let now = SystemTime::now().into();
-        let is_kept = |ended| !self.terms.retention.has_lapsed(ended, now);
+        let is_kept = |ended| !self.terms.retention.rules.has_lapsed(ended, now);
         self.ledger().home(&archive_key(id)).filter(|home| home.ended.is_some_and(is_kept))
     }
 
@@ -125,11 +125,8 @@ impl Writer {
         let key = archive_key(id);
         let value =
             entry.edits.into_iter().find(|edit| edit.key == key).and_then(|edit| edit.value);
-        match value.as_deref().map(format::decode) {
-            Some(Ok(Record::Archived(archived))) => Ok(Some(*archived)),
-            Some(Err(why)) => Err(unreadable(why.to_string())),
-            Some(Ok(_)) | None => Ok(None),
-        }
+        let Some(value) = value else { return Ok(None) };
+        format::decode_archived(&value).map_err(|why| unreadable(why.to_string()))
     }
 
     /// Deletes what an earlier leader had begun to write, or to delete.

@@ -11,7 +11,7 @@ const CRASHED_FORMAT_1: [&[u8]; 2] = [
 /// The database and the journal, as a crash would leave them.
 type Remains = [Vec<u8>; 2];
 
-fn paths(folder: &Path) -> [PathBuf; 2] {
+pub(super) fn paths(folder: &Path) -> [PathBuf; 2] {
     [folder.join(FILE_NAME), journal_path(&folder.join(FILE_NAME))]
 }
 
@@ -30,16 +30,16 @@ fn folder_of(remains: &Remains) -> TempDir {
     folder
 }
 
-fn reopen(remains: &Remains) -> (Snapshot, Vec<String>) {
+pub(super) fn reopen(remains: &Remains) -> (Snapshot, Vec<String>) {
     let opened = DiskStore::open(folder_of(remains).path(), RULES).unwrap();
     (opened.snapshot, opened.warnings)
 }
 
-fn node(name: &str, web: &str) -> Record {
+pub(super) fn node(name: &str, web: &str) -> Record {
     Record::Node(NodeRecord::new(NodeId::new(name, 1), web.to_owned()))
 }
 
-fn place_of(text: &str, journal: &[u8]) -> usize {
+pub(super) fn place_of(text: &str, journal: &[u8]) -> usize {
     journal.windows(text.len()).position(|some| some == text.as_bytes()).unwrap()
 }
 
