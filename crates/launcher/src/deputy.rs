@@ -1,16 +1,16 @@
 //! What a launcher's child does when it finds that its container has had a supervisor before.
 //!
-//! While that supervisor lives, the child is its deputy: it passes orders and measurements
-//! on, and waits for the lock. With the lock, it reads the end from the record, or else kills what the supervisor has left.
+//! While that supervisor lives, the child is its deputy: it passes orders and measurements on, and
+//! waits for the lock. With the lock, it reads the end from the record, or else kills what the
+//! supervisor has left.
 
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::io::Errno;
+use rustix::event::{PollFd, PollFlags};
 
 use crate::cgroup::Group;
-use crate::channel::{Channel, Wait};
+use crate::channel::{Channel, Wait, await_input};
 use crate::mark::kill_marked;
 use crate::messages::Order;
 use crate::record::{History, Record, RecordError};
@@ -27,14 +27,14 @@ pub(crate) fn await_lock(
     launcher: &Channel,
     mut allowance: Allowance,
 ) -> io::Result<bool> {
-    let mut supervisor: Option<Supervisor> = None;
+    let mut supervisor: Option<Connection> = None;
     // The order is given again on each connection, since the last may have broken with it unread.
     let mut stop: Option<(Order, Option<Instant>)> = None;
     let mut pause = FIRST_PAUSE;
     while !record.try_lock()? {
         if supervisor.is_none() {
             let connected = socket::connect_with_version(record.path()).ok();
-            supervisor = connected.map(|(channel, version)| Supervisor { channel, version });
+            supervisor = connected.map(|(channel, version)| Connection { channel, version });
             supervisor.iter().zip(stop).for_each(|(it, (order, _))| it.give(order));
             // The last node may have stored a new size, and not lived to send it.
             supervisor.iter().for_each(|it| it.give(Order::Resize(allowance)));
@@ -95,13 +95,13 @@ pub(crate) fn untraceable(id: String) -> Event {
     Event::Exited { id, exit: Exit::unseen(Cause::Untraceable), record_failure: None }
 }
 
-/// A connection to the container's own supervisor.
-struct Supervisor {
+/// To the container's own supervisor.
+struct Connection {
     channel: Channel,
     version: u32,
 }
 
-impl Supervisor {
+impl Connection {
     fn give(&self, order: Order) {
         // Version 1 knows no limits.
         if self.version > 1 || !matches!(order, Order::Resize(_)) {
@@ -129,9 +129,5 @@ fn wait(
 ) -> io::Result<()> {
     let channels = [launcher].into_iter().chain(supervisor);
     let mut watched = Vec::from_iter(channels.map(|channel| PollFd::new(channel, PollFlags::IN)));
-    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-    match rustix::event::poll(&mut watched, timeout.as_ref()) {
-        Ok(_) | Err(Errno::INTR) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
+    await_input(&mut watched, timeout)
 }

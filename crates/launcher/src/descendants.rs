@@ -5,11 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
 use rustix::process::{self, Pid, Signal};
+
+use crate::procfs::{ProcessFolder, numbered_entries, parse_pid, split_stat};
 
 /// One process. Its pid and its time of birth tell it from any other.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,26 +21,22 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// The descriptor stays tied to this process, even if another takes its pid.
-    fn open(pid: Pid) -> Option<(Self, OwnedFd)> {
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
-        let folder = rustix::fs::open(format!("/proc/{pid}"), flags, Mode::empty()).ok()?;
-        let file = rustix::fs::openat(&folder, "stat", flags, Mode::empty()).ok()?;
+    fn open(pid: Pid) -> Option<(Self, ProcessFolder)> {
+        let folder = ProcessFolder::open(pid)?;
         let mut line = [0; 1024];
-        let length = rustix::io::read(file, &mut line).ok()?;
+        let length = rustix::io::read(folder.file("stat")?, &mut line).ok()?;
         Some((Self::parse(pid, &line[..length])?, folder))
     }
 
     fn parse(pid: Pid, line: &[u8]) -> Option<Self> {
-        // The name before it is the process's own choice, and may hold any bytes.
-        let after_name = line.rsplit(|&byte| byte == b')').next()?;
-        let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();
+        let line = String::from_utf8_lossy(line);
+        let (_, mut fields) = split_stat(&line)?;
         let parent = parse_pid(fields.nth(1)?)?;
         let group = parse_pid(fields.next()?)?;
         Some(Self { pid, parent, group, born_ticks: fields.nth(16)?.parse().ok()? })
     }
 
-    fn reopen(&self) -> Option<OwnedFd> {
+    fn reopen(&self) -> Option<ProcessFolder> {
         let (now, folder) = Self::open(self.pid)?;
         (now.born_ticks == self.born_ticks).then_some(folder)
     }
@@ -51,7 +47,7 @@ impl Process {
         if self.parent == process::getpid() {
             let _ = process::kill_process(self.pid, signal);
         } else if let Some(folder) = self.reopen() {
-            let _ = process::pidfd_send_signal(folder, signal);
+            let _ = folder.signal(signal);
         }
     }
 }
@@ -118,15 +114,6 @@ fn listed_children(threads: &Path) -> Vec<Pid> {
         .filter_map(|thread| fs::read_to_string(threads.join(format!("{thread}/children"))).ok())
         .flat_map(|list| list.split_ascii_whitespace().filter_map(parse_pid).collect::<Vec<_>>())
         .collect()
-}
-
-pub(crate) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = Pid> {
-    let entries = fs::read_dir(folder).into_iter().flatten();
-    entries.filter_map(|entry| parse_pid(entry.ok()?.file_name().to_str()?))
-}
-
-pub(crate) fn parse_pid(text: &str) -> Option<Pid> {
-    text.parse().ok().filter(|&number| number > 0).and_then(Pid::from_raw)
 }
 
 #[cfg(test)]

@@ -1,13 +1,12 @@
 //! Measures processes through `/proc`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::Pid;
 
 use crate::Consumer;
-use crate::descendants::numbered_entries;
+use crate::procfs::{number_in, numbered_entries, read, split_stat};
 
 /// `/proc` counts in these on every architecture that Rust supports.
 const TICK_MS: u64 = 10;
@@ -29,16 +28,15 @@ impl Reading {
     /// `None` if the process is gone.
     pub(crate) fn of(pid: Pid) -> Option<Self> {
         let own = PathBuf::from(format!("/proc/{pid}"));
-        let stat = read(&own, "stat")?;
+        let stat = read(own.join("stat"))?;
         let (folder, status) = with_memory(own.clone()).unwrap_or_else(|| {
             // The first thread can exit before the others, and then shows none.
             let threads = own.join("task");
             let mut others = numbered_entries(&threads).map(|it| threads.join(it.to_string()));
             others.find_map(with_memory).unwrap_or((own, String::new()))
         });
-        // The name is the process's own choice, and may hold brackets.
-        let (name, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let times = fields.split_ascii_whitespace().skip(11).take(4);
+        let (name, fields) = split_stat(&stat)?;
+        let times = fields.skip(11).take(4);
         let ticks: u64 = times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
         let field = |name| bytes_in(&status, name).unwrap_or(0);
         Some(Self {
@@ -54,7 +52,7 @@ impl Reading {
     /// Splits each page among the processes that share it, as forked workers do. The kernel walks
     /// the page tables for this, so it is only for a container that seems to be over its limit.
     pub(crate) fn apportion(&mut self) {
-        let Some(sums) = read(&self.folder, "smaps_rollup") else { return };
+        let Some(sums) = read(self.folder.join("smaps_rollup")) else { return };
         let parts = bytes_in(&sums, "Pss_Anon:").zip(bytes_in(&sums, "Pss_Shmem:"));
         let share = parts.map(|(own, shared)| own + shared).or_else(|| bytes_in(&sums, "Pss:"));
         self.memory_bytes = share.unwrap_or(u64::MAX).min(self.memory_bytes);
@@ -68,23 +66,10 @@ impl Reading {
 
 /// A thread's folder and its status, unless it has let go of its process's memory.
 fn with_memory(folder: PathBuf) -> Option<(PathBuf, String)> {
-    let status = read(&folder, "status").filter(|it| number_in(it, "VmSize:").is_some())?;
+    let status = read(folder.join("status")).filter(|it| number_in(it, "VmSize:").is_some())?;
     Some((folder, status))
-}
-
-fn read(folder: &Path, name: &str) -> Option<String> {
-    let bytes = fs::read(folder.join(name)).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn bytes_in(text: &str, name: &str) -> Option<u64> {
     number_in(text, name).map(|kibibytes| kibibytes.saturating_mul(1024))
-}
-
-/// The number on the line whose first word is `name`.
-pub(crate) fn number_in(text: &str, name: &str) -> Option<u64> {
-    text.lines().find_map(|line| {
-        let mut words = line.split_ascii_whitespace();
-        words.next().filter(|word| *word == name).and_then(|_| words.next()?.parse().ok())
-    })
 }

@@ -4,17 +4,14 @@
 //! Linux has not enforced since 2.4. Unlike a variable, a session or a descriptor, a limit is not
 //! shed by a program that turns itself into a daemon. It is no defence against one that wants to hide.
 
-use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::io;
 use std::time::SystemTime;
 
-use rustix::fs::{Mode, OFlags};
 use rustix::process::{self, Resource, Rlimit, Signal};
 use serde::{Deserialize, Serialize};
 
-use crate::descendants::numbered_entries;
+use crate::procfs::{ProcessFolder, numbered_entries};
 
 /// No site chooses a limit as large as this, and twice as much still fits a signed number.
 const LOWEST: u64 = 1 << 62;
@@ -53,13 +50,9 @@ impl Mark {
 pub(crate) fn kill_marked(marks: &[Mark]) -> Vec<Mark> {
     let mut alive = Vec::new();
     for pid in numbered_entries("/proc").take_while(|_| !marks.is_empty()) {
-        // The descriptor stays tied to this process, even if another takes its pid.
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
-        let Ok(folder) = rustix::fs::open(format!("/proc/{pid}"), flags, Mode::empty()) else {
-            continue;
-        };
+        let Some(folder) = ProcessFolder::open(pid) else { continue };
         if let Some(mark) = mark_of(&folder).filter(|mark| marks.contains(mark))
-            && process::pidfd_send_signal(&folder, Signal::KILL).is_ok()
+            && folder.signal(Signal::KILL).is_ok()
             && !is_zombie(&folder)
         {
             alive.push(mark);
@@ -68,20 +61,13 @@ pub(crate) fn kill_marked(marks: &[Mark]) -> Vec<Mark> {
     alive
 }
 
-fn mark_of(folder: &OwnedFd) -> Option<Mark> {
-    let limits = read(folder, "limits")?;
+fn mark_of(folder: &ProcessFolder) -> Option<Mark> {
+    let limits = folder.read("limits")?;
     let values = limits.lines().find_map(|line| line.strip_prefix("Max file locks"))?;
     values.split_ascii_whitespace().next()?.parse().ok().map(Mark)
 }
 
 /// An orphan stays one for as long as the host's init likes.
-fn is_zombie(folder: &OwnedFd) -> bool {
-    read(folder, "status").is_none_or(|status| status.contains("\nState:\tZ"))
-}
-
-fn read(folder: &OwnedFd, name: &str) -> Option<String> {
-    let file = rustix::fs::openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
-    let mut bytes = Vec::new();
-    File::from(file.ok()?).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+fn is_zombie(folder: &ProcessFolder) -> bool {
+    folder.read("status").is_none_or(|status| status.contains("\nState:\tZ"))
 }

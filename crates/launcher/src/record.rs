@@ -7,6 +7,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::mark::Mark;
-use crate::{Event, Exit, Failure, Step};
+use crate::{Charter, Event, Exit, Failure, Step};
 
 /// Of the record, and of the orders that its supervisor's socket takes.
 pub(crate) const VERSION: u32 = 2;
@@ -68,6 +69,14 @@ pub fn read_exit_record(path: &Path) -> Result<Option<Exit>, RecordError> {
     match Record::open(path).map_err(unreadable)?.read() {
         History { exit: None, flaw: Some(flaw), .. } => Err(flaw),
         History { exit, .. } => Ok(exit),
+    }
+}
+
+/// Root must not be led out of the NodeManager's folders. Any other user can only harm itself.
+pub(crate) fn pin(record: &Path) -> io::Result<(PathBuf, Option<OwnedFd>)> {
+    match Charter::current().filter(|charter| charter.rules.is_some()) {
+        Some(charter) => charter.pin_record(record).map(|(path, folder)| (path, Some(folder))),
+        None => Ok((record.to_owned(), None)),
     }
 }
 

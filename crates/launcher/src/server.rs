@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::ExitCode;
@@ -20,7 +20,7 @@ use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
 use crate::children::{Children, Look};
 use crate::messages::{MAX_CONTAINERS, Order, Request};
 use crate::{Cause, Charter, Event, Exit, Failure, Launch, Past, Status, Step};
-use crate::{cgroup, descendants, inheritance, socket, supervisor};
+use crate::{cgroup, descendants, fork, inheritance, procfs, record, socket};
 
 /// Two events for each container, and one more: only a peer that ignores the limit gets here.
 const MAX_WAITING_EVENTS: usize = 2 * MAX_CONTAINERS + 1 + MAX_EVENTS_BEFORE_MEASUREMENT;
@@ -102,9 +102,9 @@ impl Launcher {
         if sockopt::socket_type(io::stdin()) != Ok(SocketType::SEQPACKET) {
             return Err(io::Error::other("only a NodeManager can start this command"));
         }
-        let threads = fs::read_dir("/proc/self/task")
+        let has_one_thread = procfs::has_one_thread()
             .map_err(|error| io::Error::other(format!("cannot read /proc: {error}")))?;
-        if threads.count() != 1 {
+        if !has_one_thread {
             return Err(io::Error::other("the process has more than one thread"));
         }
         Charter::inherit()?;
@@ -232,7 +232,7 @@ impl Launcher {
         }
         let (ours, theirs) = Channel::pair()?;
         // SAFETY: `set_up` saw a single thread, and the launcher starts none.
-        let supervisor = unsafe { supervisor::fork(launch, theirs, self.descriptor_limit) }?;
+        let supervisor = unsafe { fork::supervisor(launch, theirs, self.descriptor_limit) }?;
         let key = EventData::new_u64(supervisor.as_raw_pid().unsigned_abs().into());
         if epoll::add(&self.epoll, &ours, key, EventFlags::IN).is_err() {
             // Unwatched, it would be heard only when it is reaped, so have that happen now.
@@ -330,7 +330,7 @@ impl Launcher {
             }
             None | Some(Err(_)) => {
                 let Launch { id, exit_record, .. } = container.launch;
-                if let Ok((record, _folder)) = supervisor::pin(&exit_record)
+                if let Ok((record, _folder)) = record::pin(&exit_record)
                     && let Ok(supervisor) = socket::connect(&record)
                 {
                     supervisor.give(Order::Stop { grace: Duration::ZERO });

@@ -1,26 +1,19 @@
 //! The process that owns one container, from its start until the last of its processes is gone.
 
-#![allow(unsafe_code)]
-
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::io::Errno;
+use rustix::event::{PollFd, PollFlags};
 use rustix::process::{self, Pid, Rlimit, Signal};
 
-use crate::channel::{Channel, Wait};
+use crate::channel::{Channel, Wait, await_input};
 use crate::children::{Children, Look};
 use crate::mark::Mark;
 use crate::messages::Order;
 use crate::record::Record;
 use crate::socket::Listener;
 use crate::warden::Warden;
-use crate::{Cause, Charter, Event, Exit, Failure, Launch, Past, Status, Step};
-use crate::{deputy, descendants, inheritance, launch};
+use crate::{Cause, Event, Exit, Failure, Launch, Status, Step, descendants, launch};
 
 /// Keeps the arithmetic on deadlines in range.
 const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -28,95 +21,7 @@ const MAX_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
 /// So that a container that makes orphans without end cannot keep its supervisor from its orders.
 const MAX_REAPS_PER_TURN: usize = 256;
 
-/// Forks a supervisor, which reports on `channel`. If the container turns out to have one, the new
-/// process is its [deputy]. Only a deputy exits with 0 and without a last event.
-///
-/// # Safety
-///
-/// The calling process must have a single thread.
-pub(crate) unsafe fn fork(
-    launch: &Launch,
-    channel: Channel,
-    descriptor_limit: Rlimit,
-) -> io::Result<Pid> {
-    // SAFETY: with a single thread, the child inherits no lock that is held.
-    let forked = unsafe { libc::fork() };
-    if forked < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    if let Some(supervisor) = Pid::from_raw(forked) {
-        return Ok(supervisor);
-    }
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-        // SAFETY: their owners lie in the callers' frames, to which this process never returns.
-        unsafe { inheritance::close_descriptors_except(channel.as_fd()) }?;
-        let last = attend(launch, &channel, descriptor_limit)?;
-        last.map_or(Ok(()), |last| channel.send(&last, Wait::Yes))
-    }));
-    // SAFETY: it ends the process without running anything of the launcher's.
-    unsafe { libc::_exit(i32::from(!matches!(outcome, Ok(Ok(()))))) }
-}
-
-/// Gives the container's last event, or none if it is left to its own supervisor. After an error,
-/// the tree is the launcher's to kill.
-fn attend(
-    launch: &Launch,
-    channel: &Channel,
-    descriptor_limit: Rlimit,
-) -> io::Result<Option<Event>> {
-    let (id, path) = (launch.id.clone(), &launch.exit_record);
-    if launch.is_lasting {
-        inheritance::let_go_of_stderr();
-    }
-    let children = take_office();
-    let open = if launch.past == Past::None { Record::open_or_create } else { Record::open };
-    // A file system without locks shows at the first try.
-    let opened = pin(path).and_then(|(path, folder)| Ok((open(&path)?, folder)));
-    let (record, _folder) = match opened.and_then(|it| it.0.try_lock().map(|_| it)) {
-        Ok(opened) => opened,
-        Err(error) if launch.past == Past::None => {
-            let failure = Failure::new(Step::WriteExitRecord, path, error);
-            return Ok(Some(Event::FailedToStart { id, failure }));
-        }
-        Err(_) => return Ok(Some(deputy::untraceable(id))),
-    };
-    if !deputy::await_lock(&record, channel, launch.limits.allowance)? {
-        return Ok(None);
-    }
-    let history = record.read();
-    if history.has_begun || launch.past == Past::Closed {
-        return Ok(Some(deputy::collect(id, &record, history)));
-    }
-    let started =
-        children.map_err(|error| Failure::new(Step::Supervise, &launch.script, error)).and_then(
-            |children| Supervisor::start(launch, &record, channel, children, descriptor_limit),
-        );
-    Ok(Some(match started {
-        Ok(supervisor) => record.conclude(id, supervisor.run()?),
-        Err(failure) => {
-            record.call_off();
-            Event::FailedToStart { id, failure }
-        }
-    }))
-}
-
-/// Root must not be led out of the NodeManager's folders. Any other user can only harm itself.
-pub(crate) fn pin(record: &Path) -> io::Result<(PathBuf, Option<OwnedFd>)> {
-    match Charter::current().filter(|charter| charter.rules.is_some()) {
-        Some(charter) => charter.pin_record(record).map(|(path, folder)| (path, Some(folder))),
-        None => Ok((record.to_owned(), None)),
-    }
-}
-
-fn take_office() -> io::Result<Children> {
-    process::setsid()?;
-    // Under a name of its own, it survives a kill of the daemon by name, and can clean up.
-    // SAFETY: the name is a string with a NUL at its end, which the kernel copies.
-    unsafe { libc::prctl(libc::PR_SET_NAME, c"supervisor".as_ptr()) };
-    Children::adopt()
-}
-
-struct Supervisor<'a> {
+pub(crate) struct Supervisor<'a> {
     id: String,
     /// `None` once the launcher has finished or died.
     orders: Option<&'a Channel>,
@@ -164,7 +69,7 @@ enum Left {
 }
 
 impl<'a> Supervisor<'a> {
-    fn start(
+    pub(crate) fn start(
         launch: &Launch,
         record: &Record,
         channel: &'a Channel,
@@ -193,7 +98,7 @@ impl<'a> Supervisor<'a> {
         })
     }
 
-    fn run(mut self) -> io::Result<Exit> {
+    pub(crate) fn run(mut self) -> io::Result<Exit> {
         loop {
             let left = self.reap()?;
             self.enforce_limits();
@@ -343,10 +248,6 @@ impl<'a> Supervisor<'a> {
         let alarm = warden.and_then(Warden::alarm);
         watched.extend(alarm.map(|alarm| PollFd::from_borrowed_fd(alarm, PollFlags::IN)));
         let timeout = timeout.into_iter().chain(warden.and_then(Warden::pause)).min();
-        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-        match rustix::event::poll(&mut watched, timeout.as_ref()) {
-            Ok(_) | Err(Errno::INTR) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
+        await_input(&mut watched, timeout)
     }
 }

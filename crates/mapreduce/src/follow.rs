@@ -52,7 +52,7 @@ impl Job<'_> {
     pub async fn follow(&mut self, mut tell: impl FnMut(News)) -> Result<Option<&'static str>> {
         let conf = &self.client.conf;
         let interval = conf.milliseconds("mapreduce.client.progressmonitor.pollinterval", 1000)?;
-        let is_shown = filter(conf)?;
+        let is_shown = output_filter(conf)?;
         let (mut told, mut quiet_since) = (Told::default(), Some(Instant::now()));
         loop {
             let report = self.report();
@@ -127,7 +127,8 @@ impl Job<'_> {
     }
 }
 
-pub(crate) fn filter(conf: &JobConf) -> Result<fn(Ending) -> bool> {
+/// Which ends of attempts the job's user wants to hear of.
+pub(crate) fn output_filter(conf: &JobConf) -> Result<fn(Ending) -> bool> {
     let Some(value) = conf.get("mapreduce.client.output.filter")? else {
         return Ok(Ending::is_failure);
     };

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::conf::{CACHE_ARCHIVES, CACHE_FILES, INPUT, JAR, LAZY_FORMAT, NAME, OUTPUT, REDUCES};
+use crate::conf::{
+    CACHE_ARCHIVES, CACHE_FILES, INPUT, JAR, LAZY_FORMAT, NAME, NEW_MAPPER, NEW_REDUCER, OUTPUT,
+    REDUCES,
+};
 use crate::files::{decode, name_of};
 use crate::input::escape;
 use crate::{Error, JobConf, Result, Shipment};
@@ -69,12 +72,13 @@ impl Streaming {
                 "{RESOLVER} picks the pipes' formats by running {class}"
             )));
         }
-        for switch in ["mapred.mapper.new-api", "mapred.reducer.new-api"] {
+        for switch in [NEW_MAPPER, NEW_REDUCER] {
             conf.set(switch, conf.flag(switch, false)?);
         }
         conf.set(NAME, conf.text_or(NAME, "streamjob")?);
         self.ship(conf)?;
         self.set_input(conf)?;
+        self.set_environment(conf)?;
         self.set_commands(conf)?;
         self.set_output(conf)?;
         let jar =
@@ -96,17 +100,8 @@ impl Streaming {
     }
 
     fn set_input(&self, conf: &mut JobConf) -> Result<()> {
-        for list in &self.inputs {
-            // A comma in braces belongs to a pattern.
-            let mut depth = 0_usize;
-            let paths = list.split(|character| {
-                depth = (depth + usize::from(character == '{'))
-                    .saturating_sub(usize::from(character == '}'));
-                character == ',' && depth == 0
-            });
-            Vec::from_iter(paths)
-                .into_iter()
-                .try_for_each(|path| conf.append(INPUT, &escape(path)))?;
+        for path in self.inputs.iter().flat_map(|list| paths_in(list)) {
+            conf.append(INPUT, &escape(path))?;
         }
         let mut format = self.input_format.as_deref().map(|name| match name {
             "TextInputFormat"
@@ -135,7 +130,7 @@ impl Streaming {
         Ok(())
     }
 
-    fn set_commands(&self, conf: &mut JobConf) -> Result<()> {
+    fn set_environment(&self, conf: &mut JobConf) -> Result<()> {
         if let Some(item) =
             self.environment.iter().find(|item| item.contains(' ') || !item.contains('='))
         {
@@ -146,6 +141,10 @@ impl Streaming {
         let variables =
             ["HADOOP_ROOT_LOGGER="].into_iter().chain(self.environment.iter().map(String::as_str));
         conf.set("stream.addenvironment", Vec::from_iter(variables).join(" "));
+        Ok(())
+    }
+
+    fn set_commands(&self, conf: &mut JobConf) -> Result<()> {
         let reduces = if self.reducer.as_deref() == Some("NONE") { Some(0) } else { self.reduces };
         let reduces = reduces.map_or_else(|| conf.number(REDUCES, 1), Ok)?;
         conf.set(REDUCES, reduces);
@@ -285,6 +284,16 @@ impl Encoding {
         };
         Ok(Self { name, key, value })
     }
+}
+
+/// A comma in braces belongs to a pattern.
+fn paths_in(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    list.split(move |character: char| {
+        depth =
+            (depth + usize::from(character == '{')).saturating_sub(usize::from(character == '}'));
+        character == ',' && depth == 0
+    })
 }
 
 /// A name without a package is one of Streaming's own classes.

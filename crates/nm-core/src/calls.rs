@@ -136,8 +136,7 @@ impl Node {
         self.used_ids.insert(id, grant.expires);
         let old_share = container.share();
         container.grant = grant;
-        let has_processes = matches!(container.phase, Phase::Running | Phase::Upgrading { .. });
-        if has_processes && container.share() != old_share {
+        if container.is_running() && container.share() != old_share {
             self.effects.push(Effect::Resize(id, container.share()));
         }
         self.put(container);
@@ -146,7 +145,7 @@ impl Node {
 
     pub(crate) fn send_signal(&mut self, id: ContainerId, signal: Signal, sender: &str) {
         let Some(mut container) = self.take(id) else { return };
-        if let Phase::Running | Phase::Upgrading { .. } = container.phase {
+        if container.is_running() {
             container.diagnostics.add(&format!("The container got {signal} from {sender}."));
             self.effects.push(Effect::Signal(id, signal));
         }

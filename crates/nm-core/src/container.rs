@@ -153,6 +153,11 @@ impl Container {
         self.grant.execution_type == ExecutionType::Opportunistic
     }
 
+    /// Whether its command runs, and nobody has asked for a stop.
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(self.phase, Phase::Running | Phase::Upgrading { .. })
+    }
+
     pub(crate) fn deadline(&self, sigkill_delay: Duration) -> Option<Timestamp> {
         match self.phase {
             Phase::Queued { since } if !self.is_opportunistic() => {
@@ -169,8 +174,13 @@ impl Container {
         versions.flat_map(|version| version.files.values_mut())
     }
 
+    /// The files that those names stand for.
+    pub(crate) fn named_file_ids(&self) -> BTreeSet<FileId> {
+        self.current.file_ids().chain(self.previous.iter().flat_map(Version::file_ids)).collect()
+    }
+
     /// The name that Apache's REST API has for its phase.
-    pub(crate) fn stage(&self) -> &'static str {
+    pub(crate) fn phase_name(&self) -> &'static str {
         match self.phase {
             Phase::Localizing { .. } => "LOCALIZING",
             Phase::Queued { .. } | Phase::Preparing => "SCHEDULED",

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use ironwool_model::{ContainerId, ExitStatus, NodeHealth};
 
 use crate::Node;
-use crate::container::Phase;
 
 impl Node {
     /// What the node reports of its health. Without any check, it is healthy while it answers.
@@ -28,9 +27,7 @@ impl Node {
 
     /// The containers whose commands run, each with its user.
     pub fn running_containers(&self) -> Vec<(ContainerId, Arc<str>)> {
-        let running = self.containers.iter().filter(|(_, container)| {
-            matches!(container.phase, Phase::Running | Phase::Upgrading { .. })
-        });
+        let running = self.containers.iter().filter(|(_, container)| container.is_running());
         running.map(|(id, container)| (*id, container.user.clone())).collect()
     }
 

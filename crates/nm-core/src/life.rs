@@ -73,7 +73,7 @@ impl Node {
                 if end.code == 0 || KILLED_CODES.contains(&end.code) {
                     self.finish(container, ExitStatus(end.code));
                 } else {
-                    self.recover(container, ExitStatus(end.code));
+                    self.retry_or_finish(container, ExitStatus(end.code));
                 }
             }
         }
@@ -160,11 +160,11 @@ impl Node {
 
     fn fail_launch(&mut self, mut container: Box<Container>, why: &str) {
         container.diagnostics.add(&format!("The container could not be started: {why}"));
-        self.recover(container, LAUNCH_FAILED);
+        self.retry_or_finish(container, LAUNCH_FAILED);
     }
 
     /// After a failure: runs the command again, or else rolls back, or else ends the container.
-    fn recover(&mut self, mut container: Box<Container>, status: ExitStatus) {
+    fn retry_or_finish(&mut self, mut container: Box<Container>, status: ExitStatus) {
         self.abandon_upgrade(&mut container);
         container.exit_status = status;
         let context = container.current.launch.retry.as_ref();

@@ -99,9 +99,7 @@ impl Node {
 
     /// Lets go of the files that neither the current version nor the one before it names.
     pub(crate) fn release_unnamed_files(&mut self, container: &mut Container) {
-        let named: BTreeSet<_> =
-            container.named_files_mut().filter_map(|name| name.file()).collect();
-        let id = container.id();
+        let (id, named) = (container.id(), container.named_file_ids());
         for file in container.files.all.extract_if(.., |file| !named.contains(file)) {
             container.files.pending.remove(&file);
             self.release_file(id, file);

@@ -10,6 +10,7 @@ use crate::applications::Applications;
 use crate::cache::Cache;
 use crate::completions::Completions;
 use crate::container::Container;
+use crate::fresh_tokens::FreshTokens;
 use crate::keys::KeyRing;
 use crate::room::Room;
 use crate::saving::Changes;
@@ -78,7 +79,7 @@ pub struct Node {
     pub(crate) room: Room,
     pub(crate) cache: Cache,
     pub(crate) uploads: Uploads,
-    pub(crate) fresh_tokens: crate::fresh_tokens::FreshTokens,
+    pub(crate) fresh_tokens: FreshTokens,
     pub(crate) timers: BTreeSet<(Timestamp, Timer)>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) changes: Changes,
@@ -115,7 +116,7 @@ impl Node {
             room: Room::new(config.capacity.clone()),
             cache: Cache::new(config.cache_target_bytes, config.downloads_per_application),
             uploads: Uploads::default(),
-            fresh_tokens: Default::default(),
+            fresh_tokens: FreshTokens::default(),
             timers: BTreeSet::new(),
             effects: Vec::new(),
             changes: Changes::default(),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use ironwool_model::{ExitStatus, Now};
+use ironwool_model::{ApplicationId, ExitStatus, Now, Timestamp};
 
 use crate::container::{Container, Diagnostics, HeldFiles, NamedFile, Phase, Version};
 use crate::keys::KeyRing;
@@ -58,15 +58,7 @@ impl Node {
         for record in snapshot.logs.into_values() {
             node.restore_logs(*record, &mut logged);
         }
-        for (id, due) in retentions {
-            if node.resume_last_upload(id) {
-                node.changes.of(Subject::Application(id));
-            } else {
-                let latest = now.steady + node.config.log_retention;
-                let due = due.map_or(latest, |due| on_steady_clock(due, now).min(latest));
-                node.retain_logs_until(id, due);
-            }
-        }
+        retentions.into_iter().for_each(|(id, due)| node.resume_logs(id, due));
 
         // Nothing ends until all are back, or an application could be cleaned up under the rest.
         let mut doomed = Vec::new();
@@ -106,6 +98,17 @@ impl Node {
             self.announce(Notice::ServiceData { service, application: record.id, user, data });
         }
         self.applications.restore(record);
+    }
+
+    /// Goes on with the upload of a finished application's logs, or else with their retention, which
+    /// ends at `due` on the calendar if it has begun.
+    fn resume_logs(&mut self, id: ApplicationId, due: Option<Timestamp>) {
+        if self.resume_last_upload(id) {
+            return self.changes.of(Subject::Application(id));
+        }
+        let latest = self.now.steady + self.config.log_retention;
+        let due = due.map_or(latest, |due| on_steady_clock(due, self.now).min(latest));
+        self.retain_logs_until(id, due);
     }
 
     fn restore_file(&mut self, record: FileRecord, continuity: Continuity) {
@@ -180,21 +183,26 @@ impl Node {
         container.current = self.restore_version(&mut container, launch.current);
         container.previous = launch.previous.map(|it| self.restore_version(&mut container, it));
         self.announce_start(&container);
+        self.resume_stage(&mut container, record.stage, may_go_on);
+        if may_go_on && record.stage == ContainerStage::Running {
+            // The last run may not have lived to make these.
+            self.link(&mut container, |name, _| added.iter().any(|it| it == name));
+            if let Some((next, commit)) = launch.next {
+                let next = self.restore_version(&mut container, next);
+                container.phase = Phase::Upgrading { next, commit };
+            }
+        }
+        self.proceed_if_localized(container);
+    }
 
-        let (user, share) = (container.user.clone(), container.share());
+    /// Gives a container the phase that it had, and adopts any processes that go with that.
+    fn resume_stage(&mut self, container: &mut Container, stage: ContainerStage, may_go_on: bool) {
+        let (id, user, share) = (container.id(), container.user.clone(), container.share());
         let adopt = |may_start| Effect::Adopt { container: id, user, may_start, share };
-        match record.stage {
+        match stage {
             ContainerStage::Running => {
                 self.effects.push(adopt(may_go_on));
                 container.phase = Phase::Running;
-                if may_go_on {
-                    // The last run may not have lived to make these.
-                    self.link(&mut container, |name, _| added.iter().any(|it| it == name));
-                    if let Some((next, commit)) = launch.next {
-                        let next = self.restore_version(&mut container, next);
-                        container.phase = Phase::Upgrading { next, commit };
-                    }
-                }
             }
             ContainerStage::Restarting => {
                 self.effects.extend([adopt(false), Effect::Stop(id)]);
@@ -205,7 +213,7 @@ impl Node {
                 container.phase = Phase::Ending { status, has_processes: true };
             }
             ContainerStage::BackingOff(until) if container.files.pending.is_empty() => {
-                container.phase = Phase::BackingOff { until: on_steady_clock(until, now) };
+                container.phase = Phase::BackingOff { until: on_steady_clock(until, self.now) };
             }
             ContainerStage::Waiting
             | ContainerStage::BackingOff(_)
@@ -213,7 +221,6 @@ impl Node {
                 self.holds_starts = true;
             }
         }
-        self.proceed_if_localized(container);
     }
 
     /// Takes holds on the version's files, of which those that the cache lacks are fetched again.

@@ -1,11 +1,11 @@
 //! Re-initialization: a running container restarts, perhaps with another command, and may go back.
 
-use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
 use ironwool_model::{AttemptId, ContainerId, LaunchContext, Refusal, RefusalKind};
 
+use crate::calls::check_owner;
 use crate::container::{Container, Phase, Version};
 use crate::retry::Retries;
 use crate::saving::Change;
@@ -69,14 +69,14 @@ impl Node {
         verb: &str,
         change: impl FnOnce(&mut Self, &mut Container) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        crate::calls::check_owner(caller, id, verb)?;
+        check_owner(caller, id, verb)?;
         let refusal =
             |why: &str| RefusalKind::General.because(format!("cannot {verb} {id}: {why}"));
         let mut container = self.take(id).ok_or_else(|| refusal("it does not run on this node"))?;
         let outcome = match container.phase {
             _ if container.is_opportunistic() => Err(refusal("it is opportunistic")),
             Phase::Running => change(self, &mut container),
-            _ => Err(refusal(&format!("it is {}, not RUNNING", container.stage()))),
+            _ => Err(refusal(&format!("it is {}, not RUNNING", container.phase_name()))),
         };
         if outcome.is_ok() {
             self.changes.note(Change::Launch(id));
@@ -100,8 +100,7 @@ impl Node {
         let Some((next, _)) = container.take_upgrade() else { return };
         self.changes.note(Change::Launch(container.id()));
         container.diagnostics.add("The re-initialization was abandoned.");
-        let kept: BTreeSet<_> =
-            container.named_files_mut().filter_map(|name| name.file()).collect();
+        let kept = container.named_file_ids();
         for file in next.file_ids().filter(|file| !kept.contains(file)) {
             container.files.all.remove(&file);
             container.files.pending.remove(&file);

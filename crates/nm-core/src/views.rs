@@ -83,7 +83,7 @@ impl Node {
     /// One container.
     pub fn container(&self, id: ContainerId) -> Option<ContainerView> {
         if let Some(live) = self.containers.get(&id) {
-            let (status, user, stage) = (live.status(), live.user.clone(), live.stage());
+            let (status, user, stage) = (live.status(), live.user.clone(), live.phase_name());
             return Some(ContainerView { status, user, stage });
         }
         let ended = self.completions.all.get(&id)?;

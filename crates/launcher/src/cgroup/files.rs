@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use super::{Version, device_filter};
+use rustix::process::Pid;
+
+use super::{Controller, Version, device_filter};
+use crate::procfs::parse_pid;
 use crate::{Device, Failure, Step};
 
 /// The kernel's default, which is left as it is.
@@ -27,6 +30,20 @@ pub(super) fn write(folder: &Path, name: &str, value: impl ToString) -> Result<(
 pub(super) fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}
+
+pub(super) fn processes_in(folder: &Path) -> Vec<Pid> {
+    let list = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
+    list.lines().filter_map(parse_pid).collect()
+}
+
+/// Whether a list of version 2, such as `cgroup.controllers`, names the controller.
+pub(super) fn check_listed(list: &Path, controller: Controller) -> Result<(), String> {
+    let names = fs::read_to_string(list).unwrap_or_default();
+    if names.split_ascii_whitespace().any(|name| name == controller.name()) {
+        return Ok(());
+    }
+    Err(format!("{} does not list it", list.display()))
 }
 
 /// Makes a folder, or takes the one that is there, so that no [`sweep`] removes it.

@@ -2,27 +2,18 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::Duration;
 
-use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
-use rustix::process::{self, Pid, PidfdFlags, Signal};
+use rustix::process::Pid;
 
+use super::alarm::Alarm;
+use super::removal::remove;
 use super::{Branch, Controller, INHERITED, Version, files};
-use crate::descendants::parse_pid;
-use crate::gauge::number_in;
+use crate::procfs::number_in;
 use crate::{Allowance, Failure, Limits, Step};
 
-/// Together, how long a cgroup gets to empty. What stays longer is left to a later sweep.
-const REMOVAL_TRIES: usize = 500;
-const REMOVAL_PAUSE: Duration = Duration::from_millis(10);
-
-/// The processes whose descriptors are open at once.
-const KILLS_PER_ROUND: usize = 512;
 const OOM_SCORE: &str = "/proc/self/oom_score_adj";
 
 /// Dropping it kills what is in the cgroups, and removes them.
@@ -126,7 +117,7 @@ impl Group {
 
     /// Readable when the container may have run out of memory.
     pub(crate) fn alarm(&self) -> Option<BorrowedFd<'_>> {
-        self.alarm.as_ref().map(|alarm| alarm.own.as_fd())
+        self.alarm.as_ref().map(Alarm::as_fd)
     }
 
     /// Whether the kernel has failed to find memory within this container's own limit.
@@ -166,7 +157,7 @@ impl Group {
     }
 
     pub(crate) fn processes(&self) -> Vec<Pid> {
-        self.parts.first().map(|part| processes_in(&part.path)).unwrap_or_default()
+        self.parts.first().map(|part| files::processes_in(&part.path)).unwrap_or_default()
     }
 
     fn part(&self, controller: Controller) -> Option<(&Path, Version)> {
@@ -192,40 +183,6 @@ impl Drop for Group {
     }
 }
 
-/// How version 1 tells that memory has run out. It tells every cgroup beneath the one that lacked
-/// it, from the top down. So the lack is the container's own if its branch has not been told.
-struct Alarm {
-    own: OwnedFd,
-    branch: OwnedFd,
-    own_count: u64,
-    branch_count: u64,
-}
-
-impl Alarm {
-    fn set(folder: &Path) -> Result<Self, Failure> {
-        let listen = |folder: &Path| {
-            let failure = |error: io::Error| Failure::new(Step::Confine, folder, error);
-            let counter = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK);
-            let counter = counter.map_err(|error| failure(error.into()))?;
-            let subject = File::open(folder.join("memory.oom_control")).map_err(failure)?;
-            let request = format!("{} {}", counter.as_raw_fd(), subject.as_raw_fd());
-            files::write(folder, "cgroup.event_control", request).map(|()| counter)
-        };
-        let branch = listen(folder.parent().unwrap_or(folder))?;
-        Ok(Self { own: listen(folder)?, branch, own_count: 0, branch_count: 0 })
-    }
-
-    fn has_rung(&mut self) -> bool {
-        let take = |counter: &OwnedFd| {
-            let mut count = [0; 8];
-            rustix::io::read(counter, &mut count).map_or(0, |_| u64::from_ne_bytes(count))
-        };
-        self.own_count += take(&self.own);
-        self.branch_count += take(&self.branch);
-        self.own_count > self.branch_count
-    }
-}
-
 fn branches() -> impl Iterator<Item = &'static Branch> {
     INHERITED.iter().filter(|branch| !branch.controllers.is_empty())
 }
@@ -234,73 +191,4 @@ fn branches() -> impl Iterator<Item = &'static Branch> {
 fn folder_of(branch: &Branch, id: &str) -> Option<PathBuf> {
     let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     (is_plain && !id.is_empty()).then(|| branch.path.join(id))
-}
-
-fn processes_in(folder: &Path) -> Vec<Pid> {
-    let list = fs::read_to_string(folder.join("cgroup.procs")).unwrap_or_default();
-    list.lines().filter_map(parse_pid).collect()
-}
-
-/// Kills what is in the cgroups of a branch whose supervisors have died, and removes those. A node
-/// without its stored state would not know to ask for that.
-pub(super) fn clear_unsupervised(branch: &Path) {
-    for folder in files::subfolders(branch) {
-        if let Some(_lock) = files::lock_if_unused(&folder) {
-            remove(&folder);
-        }
-    }
-}
-
-fn remove(folder: &Path) {
-    for _ in 0..REMOVAL_TRIES {
-        match fs::remove_dir(folder) {
-            Err(error) if error.kind() == ErrorKind::ResourceBusy => kill_all_in(folder),
-            _ => return,
-        }
-        thread::sleep(REMOVAL_PAUSE);
-    }
-}
-
-fn kill_all_in(folder: &Path) {
-    // Only version 2 has this, since Linux 5.14. No fork outruns it.
-    if files::write(folder, "cgroup.kill", 1).is_err() {
-        kill_listed(folder, |pid| process::pidfd_open(pid, PidfdFlags::empty()));
-    }
-    // A container that runs as root, such as a cluster under test, may have made cgroups of its own.
-    for inner in files::subfolders(folder) {
-        kill_all_in(&inner);
-        let _ = fs::remove_dir(inner);
-    }
-}
-
-/// A process is pinned first, and killed only if its pid is still listed then. Linux before 5.3
-/// cannot pin one, and there the listing must do.
-fn kill_listed(folder: &Path, pin: impl Fn(Pid) -> Result<OwnedFd, Errno>) {
-    let pins = processes_in(folder).into_iter().map(|pid| (pid, pin(pid)));
-    let pins = Vec::from_iter(pins.take(KILLS_PER_ROUND));
-    let listed = processes_in(folder);
-    for (pid, pinned) in pins.into_iter().filter(|(pid, _)| listed.contains(pid)) {
-        let _ = match pinned {
-            Ok(pinned) => process::pidfd_send_signal(pinned, Signal::KILL),
-            Err(Errno::NOSYS) => process::kill_process(pid, Signal::KILL),
-            Err(error) => Err(error),
-        };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::process::ExitStatusExt;
-    use std::process::Command;
-
-    use super::*;
-
-    #[test]
-    fn a_kernel_that_pins_no_process_still_has_a_cgroup_emptied() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut resident = Command::new("sleep").arg("30").spawn().unwrap();
-        fs::write(folder.path().join("cgroup.procs"), resident.id().to_string()).unwrap();
-        kill_listed(folder.path(), |_| Err(Errno::NOSYS));
-        assert_eq!(resident.wait().unwrap().signal(), Some(libc::SIGKILL));
-    }
 }

@@ -12,11 +12,13 @@
 //! and unlocked is removed by the next node to start beside it. In its own branch, that node
 //! first kills what an unlocked folder holds.
 
+mod alarm;
 mod device_filter;
 mod files;
 mod group;
-mod places;
+mod location;
 mod prospect;
+mod removal;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -28,7 +30,7 @@ use std::{env, fmt, io};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use group::{Entrance, Group};
-use places::Place;
+use location::Location;
 
 use crate::{Device, Failure, Step};
 
@@ -117,15 +119,15 @@ impl Cgroups {
     /// cgroup beneath its own, so call it before starting any other.
     pub fn establish(plan: &CgroupPlan) -> Self {
         let mut cgroups = Self::default();
-        let mut wanted = BTreeMap::<Place, Vec<Controller>>::new();
-        for (controller, place) in places::find(plan) {
-            match place {
-                Ok(place) => wanted.entry(place).or_default().push(controller),
+        let mut wanted = BTreeMap::<Location, Vec<Controller>>::new();
+        for (controller, location) in location::find(plan) {
+            match location {
+                Ok(location) => wanted.entry(location).or_default().push(controller),
                 Err(why) => drop(cgroups.obstacles.insert(controller, why)),
             }
         }
-        for (place, controllers) in wanted {
-            if let Err(why) = cgroups.add_branch(plan, &place, controllers.clone()) {
+        for (location, controllers) in wanted {
+            if let Err(why) = cgroups.add_branch(plan, &location, controllers.clone()) {
                 for controller in controllers {
                     cgroups.obstacles.entry(controller).or_insert_with(|| why.clone());
                 }
@@ -152,25 +154,25 @@ impl Cgroups {
     fn add_branch(
         &mut self,
         plan: &CgroupPlan,
-        place: &Place,
+        location: &Location,
         mut controllers: Vec<Controller>,
     ) -> Result<(), String> {
-        let (base, version) = (&place.base, place.version);
+        let (base, version) = (&location.base, location.version);
         let path = base.join(format!("{BRANCH_PREFIX}{}", plan.name));
         fs::create_dir_all(base).map_err(|error| cannot("make", base, &error))?;
         let lock = files::make_and_lock(&path).map_err(|error| cannot("make", &path, &error))?;
         self.locks.push(lock);
         // Listed at once, so that it is removed in the end even if it turns out to be of no use.
         self.branches.push(Branch { path: path.clone(), version, controllers: Vec::new() });
-        group::clear_unsupervised(&path);
+        removal::clear_unsupervised(&path);
         let is_branch = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BRANCH_PREFIX))
         };
         files::subfolders(base).filter(is_branch).for_each(|other| files::sweep(&other));
 
         if version == Version::Two {
-            place.check_passage()?;
-            let obstacle = |&it: &Controller| Some((it, pass_down(place, &path, it).err()?));
+            location.check_passage()?;
+            let obstacle = |&it: &Controller| Some((it, pass_down(location, &path, it).err()?));
             self.obstacles.extend(controllers.iter().filter_map(obstacle));
         }
         if controllers.contains(&Controller::Devices)
@@ -209,23 +211,16 @@ pub(crate) fn leave() {
 }
 
 /// Makes a version 2 controller available to the cgroups in `branch`.
-fn pass_down(place: &Place, branch: &Path, controller: Controller) -> Result<(), String> {
+fn pass_down(location: &Location, branch: &Path, controller: Controller) -> Result<(), String> {
     // That is no controller there, but a program on each container's cgroup.
     if controller == Controller::Devices {
         return Ok(());
     }
-    let lists = |path: &Path| {
-        let names = fs::read_to_string(path).unwrap_or_default();
-        names.split_ascii_whitespace().any(|name| name == controller.name())
-    };
-    let offer = place.base.join("cgroup.controllers");
-    if !lists(&offer) {
-        return Err(format!("{} does not list it", offer.display()));
-    }
-    place.vacate()?;
-    for folder in [&place.base, branch] {
+    files::check_listed(&location.base.join("cgroup.controllers"), controller)?;
+    location.vacate()?;
+    for folder in [&location.base, branch] {
         let path = folder.join("cgroup.subtree_control");
-        if !lists(&path) {
+        if files::check_listed(&path, controller).is_err() {
             let enabled = fs::write(&path, format!("+{controller}"));
             enabled.map_err(|error| cannot("write", &path, &error))?;
         }

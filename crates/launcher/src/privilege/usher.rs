@@ -23,7 +23,7 @@ use super::errand::{MAX_DESCRIPTORS, Reply, Request};
 use super::{Account, Charter, Errand, Helper, Principal, Rules, UMASK};
 use crate::channel::{Channel, MAX_FRAME_BYTES, Wait};
 use crate::children::{Children, Look};
-use crate::{Status, Strays, end_strays, enter, inheritance, pinned};
+use crate::{Status, Strays, end_strays, enter, inheritance, pinned, procfs};
 
 /// The set-group-id bit hands the NodeManager's group down to all that is made inside.
 const HOME_MODE: u32 = 0o2750;
@@ -44,7 +44,7 @@ pub fn serve_usher() -> ExitCode {
 fn serve() -> io::Result<()> {
     Charter::inherit()?;
     let is_on_socket = sockopt::socket_type(io::stdin()) == Ok(SocketType::SEQPACKET);
-    let is_alone = fs::read_dir("/proc/self/task")?.count() == 1;
+    let is_alone = procfs::has_one_thread()?;
     let charter = Charter::current().filter(|_| is_on_socket && is_alone);
     let Some((charter, rules)) = charter.and_then(|it| Some((it, it.rules.as_ref()?))) else {
         return Err(io::Error::other("only a NodeManager can start this command"));

@@ -1,6 +1,6 @@
 //! What is settled before anything is written: the job's Java interface, and its output.
 
-use crate::conf::{LAZY_FORMAT, OUTPUT, REDUCES};
+use crate::conf::{LAZY_FORMAT, NEW_MAPPER, NEW_REDUCER, OUTPUT, REDUCES};
 use crate::files::{Files, as_path};
 use crate::input::Api;
 use crate::{Error, JobConf, Result, follow};
@@ -25,8 +25,6 @@ const REDUCER: Keys = ["mapred.reducer.class", "mapreduce.job.reduce.class"];
 const PARTITIONER: Keys = ["mapred.partitioner.class", "mapreduce.job.partitioner.class"];
 const INPUT_FORMAT: Keys = ["mapred.input.format.class", "mapreduce.job.inputformat.class"];
 const OUTPUT_FORMAT: Keys = ["mapred.output.format.class", "mapreduce.job.outputformat.class"];
-const NEW_MAPPER: &str = "mapred.mapper.new-api";
-const NEW_REDUCER: &str = "mapred.reducer.new-api";
 
 pub(super) fn refuse_the_unsupported(conf: &JobConf) -> Result<()> {
     for (key, why) in UNSUPPORTED {
@@ -40,7 +38,7 @@ pub(super) fn refuse_the_unsupported(conf: &JobConf) -> Result<()> {
         return Err(value.is_not("yarn, the only place where this client runs jobs").into());
     }
     // Found only once the job runs, this mistake would leave it without anybody to follow it.
-    follow::filter(conf).map(drop)
+    follow::output_filter(conf).map(drop)
 }
 
 /// Tells the tasks which interface each side uses, and gives that of the maps.

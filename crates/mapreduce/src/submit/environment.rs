@@ -14,7 +14,7 @@ const CLASSPATH: &str = "mapreduce.application.classpath";
 const DEFAULT_CLASSPATH: &str = "$HADOOP_MAPRED_HOME/share/hadoop/mapreduce/*,\
     $HADOOP_MAPRED_HOME/share/hadoop/mapreduce/lib/*";
 const NATIVE_LIBRARIES: &str = "LD_LIBRARY_PATH={{HADOOP_COMMON_HOME}}/lib/native";
-const NAME: &str = "[A-Za-z_][A-Za-z0-9_]*";
+const NAME_PATTERN: &str = "[A-Za-z_][A-Za-z0-9_]*";
 
 type Variables = BTreeMap<String, String>;
 
@@ -85,7 +85,7 @@ fn job_classpath(conf: &JobConf, files: &Files) -> Result<Vec<String>> {
 fn add_stated(variables: &mut Variables, conf: &JobConf, key: &str, default: &str) -> Result<()> {
     let pattern = |text: String| Regex::new(&text).expect("a fixed pattern is valid");
     let (assignment, reference) =
-        (pattern(format!("(?s)^({NAME})=(.*)")), pattern(format!(r"\$({NAME})")));
+        (pattern(format!("(?s)^({NAME_PATTERN})=(.*)")), pattern(format!(r"\$({NAME_PATTERN})")));
     let mut stated = Variables::new();
     for item in conf.text_or(key, default)?.split(',') {
         if let Some(found) = assignment.captures(item.trim_start()) {

@@ -1,22 +1,24 @@
-//! When an application's logs are uploaded, whose they are, and what the ResourceManager hears.
+//! When an application's logs are uploaded, and when they may leave the node.
 //!
 //! An application has one upload under way at most: a rolling one now and then if it asks for
 //! that, and the last once all its containers have ended. Only the last is tried again.
 
 mod logged;
-mod stored;
+mod reports;
+mod restart;
+mod work;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_model::{
-    ApplicationAccess, ApplicationId, ContainerId, ContainerPolicy, ContainerTokenIdentifier,
-    ExitStatus, LaunchContext, LogAggregationContext, LogAggregationReport, LogAggregationStatus,
-    Secret, Timestamp, keep_tail,
+    ApplicationId, ContainerId, ContainerPolicy, ContainerTokenIdentifier, ExitStatus,
+    LaunchContext, LogAggregationReport, LogAggregationStatus, Secret, Timestamp,
 };
 
 use self::logged::Logged;
+pub use self::work::{AggregationConfig, LogOwner, Upload, UploadOutcome};
 use crate::node::Timer;
 use crate::saving::{Change, Changes};
 use crate::tracker::Standing;
@@ -24,70 +26,7 @@ use crate::{Effect, Node, Removal, Subject};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-/// A ResourceManager that has restarted is told this many reports again.
-const MAX_REMEMBERED_REPORTS: usize = 2000;
-const MAX_REPORTS_AT_ONCE: usize = 1000;
 const MAX_UNFINISHED_NAMED: usize = 10_000;
-const MAX_DIAGNOSTICS_BYTES: usize = 1024;
-
-/// What a site that aggregates logs decides.
-#[derive(Clone, Debug, Default)]
-pub struct AggregationConfig {
-    /// The class that chooses the containers, unless the application names one.
-    pub policy_class: Option<String>,
-    /// Its parameters, unless the application has any.
-    pub policy_parameters: String,
-    /// The time between uploads for a running application that asks for them.
-    pub roll_interval: Option<Duration>,
-    /// How often an application's last upload is tried again.
-    pub retries: u32,
-    /// Whether uploaded logs leave the node at once.
-    pub local_cleanup: bool,
-}
-
-/// What an application's first container says about its logs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LogOwner {
-    /// The application.
-    pub application: ApplicationId,
-    /// Who submitted it.
-    pub user: Arc<str>,
-    /// Who else may view or change it.
-    pub acls: BTreeMap<ApplicationAccess, String>,
-    /// Which files it wants.
-    pub wishes: LogAggregationContext,
-}
-
-/// Logs to upload.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Upload {
-    /// Whose they are.
-    pub owner: Arc<LogOwner>,
-    /// The latest credentials that one of its containers had.
-    pub tokens: Secret,
-    /// Those that the ResourceManager has obtained for it. They go before the others.
-    pub fresh_tokens: Secret,
-    /// The containers that the policy admits, each with whether it has ended.
-    pub containers: Vec<(ContainerId, bool)>,
-    /// Whether the application has ended.
-    pub is_last: bool,
-    /// What the last success left for the next upload. At first it is empty.
-    pub bookmark: Arc<str>,
-}
-
-/// How an upload has ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum UploadOutcome {
-    /// It has succeeded.
-    Stored {
-        /// What the next upload needs to know of this one.
-        bookmark: Arc<str>,
-    },
-    /// Another try may succeed.
-    Failed(String),
-    /// The application asks for what cannot be done.
-    Refused(String),
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Uploads {
@@ -142,24 +81,6 @@ impl Stage {
 }
 
 impl Uploads {
-    /// The reports for the next heartbeat.
-    pub(crate) fn send(&mut self) -> Vec<LogAggregationReport> {
-        let unsent = std::iter::from_fn(|| Some(self.unsent.pop_first()?.1));
-        let reports = Vec::from_iter(unsent.take(MAX_REPORTS_AT_ONCE));
-        self.sent.extend(reports.iter().cloned());
-        for old in self.sent.drain(..self.sent.len().saturating_sub(MAX_REMEMBERED_REPORTS)) {
-            self.changes.of(Subject::Report(old.application));
-        }
-        reports
-    }
-
-    /// The latest reports, for a registration.
-    pub(crate) fn recent(&self) -> Vec<LogAggregationReport> {
-        let latest =
-            BTreeMap::from_iter(self.sent.iter().map(|report| (report.application, report)));
-        latest.into_values().cloned().collect()
-    }
-
     pub(crate) fn note_exit(&mut self, id: ContainerId, status: ExitStatus) {
         let logs = self.applications.get_mut(&id.application());
         if logs.is_some_and(|logs| logs.containers.end(id, status)) {
@@ -373,21 +294,6 @@ impl Node {
             self.timers.remove(&(deadline, Timer::Upload(id)));
         }
         self.timers.extend(stage.deadline().map(|deadline| (deadline, Timer::Upload(id))));
-    }
-
-    fn report_upload(
-        &mut self,
-        application: ApplicationId,
-        status: LogAggregationStatus,
-        why: &str,
-    ) {
-        let remark = self.uploads.applications.get(&application).map_or("", |logs| &logs.remark);
-        let mut diagnostics = format!("{remark} {why}").trim().to_owned();
-        keep_tail(&mut diagnostics, MAX_DIAGNOSTICS_BYTES);
-        let report = LogAggregationReport { application, status, diagnostics };
-        self.uploads.unsent.insert(application, report.clone());
-        self.uploads.changes.of(Subject::Report(application));
-        self.effects.push(Effect::UploadReported(report));
     }
 }
 

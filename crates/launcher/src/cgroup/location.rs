@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use rustix::fs::Access;
 
 use super::{CgroupPlan, Controller, DAEMONS, Version, cannot};
+use crate::procfs;
 
 /// Where a branch is to be made.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub(super) base: PathBuf,
     pub(super) version: Version,
     /// This process's cgroup in the same mount.
@@ -25,29 +26,29 @@ struct Mount {
     controllers: Vec<String>,
 }
 
-pub(super) fn find(plan: &CgroupPlan) -> Vec<(Controller, Result<Place, String>)> {
-    let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+pub(super) fn find(plan: &CgroupPlan) -> Vec<(Controller, Result<Location, String>)> {
+    let read = |path: &str| procfs::read(path).unwrap_or_default();
     let mounts = match &plan.mount {
         Some(folder) => mounts_in(folder),
         None => read("/proc/self/mountinfo").lines().filter_map(parse_mount).collect(),
     };
     let memberships = read("/proc/self/cgroup");
-    let place = |controller| {
-        place_of(controller, &mounts, &memberships, plan.base.as_deref()).ok_or_else(|| {
+    let location = |controller| {
+        location_of(controller, &mounts, &memberships, plan.base.as_deref()).ok_or_else(|| {
             let searched = plan.mount.as_deref().unwrap_or("/proc/self/mountinfo".as_ref());
             format!("{} shows no mount of it", searched.display())
         })
     };
-    plan.controllers.iter().map(|&controller| (controller, place(controller))).collect()
+    plan.controllers.iter().map(|&controller| (controller, location(controller))).collect()
 }
 
 /// A controller that is mounted as version 1 is absent from version 2.
-fn place_of(
+fn location_of(
     controller: Controller,
     mounts: &[Mount],
     memberships: &str,
     base: Option<&Path>,
-) -> Option<Place> {
+) -> Option<Location> {
     let first = mounts.iter().filter(|it| it.controllers.iter().any(|it| it == controller.name()));
     let second = mounts.iter().filter(|mount| mount.version == Version::Two);
     first.chain(second).find_map(|mount| {
@@ -65,7 +66,7 @@ fn place_of(
             None => own,
         };
         let beneath = |path: &Path| PathBuf::from_iter(mount.point.iter().chain(path));
-        Some(Place { base: beneath(base), version: mount.version, own: beneath(own) })
+        Some(Location { base: beneath(base), version: mount.version, own: beneath(own) })
     })
 }
 
@@ -109,7 +110,7 @@ fn mounts_in(folder: &Path) -> Vec<Mount> {
     version_1.collect()
 }
 
-impl Place {
+impl Location {
     /// In version 2, a process moves only by leave of the cgroup that holds both ends of its way.
     pub(super) fn check_passage(&self) -> Result<(), String> {
         let common = self.base.ancestors().find(|ancestor| self.own.starts_with(ancestor));
@@ -144,8 +145,8 @@ mod tests {
 
     fn base(controller: Controller, mounts: &str, memberships: &str) -> Option<(String, Version)> {
         let mounts = Vec::from_iter(mounts.lines().filter_map(parse_mount));
-        let place = place_of(controller, &mounts, memberships, None)?;
-        Some((place.base.display().to_string(), place.version))
+        let location = location_of(controller, &mounts, memberships, None)?;
+        Some((location.base.display().to_string(), location.version))
     }
 
     #[test]
@@ -170,13 +171,13 @@ mod tests {
     fn a_process_steps_down_only_from_a_cgroup_that_it_has_to_itself() {
         let tree = tempfile::tempdir().unwrap();
         let base = tree.path().to_owned();
-        let place = Place { own: base.clone(), base: base.clone(), version: Version::Two };
+        let location = Location { own: base.clone(), base: base.clone(), version: Version::Two };
         let own = std::process::id().to_string();
         fs::write(base.join("cgroup.type"), "domain").unwrap();
         fs::write(base.join("cgroup.procs"), format!("{own}\n1\n")).unwrap();
-        assert!(place.vacate().unwrap_err().ends_with("also holds the process 1"));
+        assert!(location.vacate().unwrap_err().ends_with("also holds the process 1"));
         fs::write(base.join("cgroup.procs"), format!("{own}\n")).unwrap();
-        place.vacate().unwrap();
+        location.vacate().unwrap();
         assert_eq!(fs::read_to_string(base.join(DAEMONS).join("cgroup.procs")).unwrap(), own);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ironwool_model::{ApplicationId, ContainerId, LogAggregationReport};
+use ironwool_model::{ApplicationId, ContainerId};
 
 use super::{Logged, Logs, Stage, Uploads};
 use crate::completions::ids_of;
@@ -19,10 +19,6 @@ impl Uploads {
         self.applications.get(&id.application())?.containers.run_of(id)
     }
 
-    pub(crate) fn report(&self, id: ApplicationId) -> Option<&LogAggregationReport> {
-        self.unsent.get(&id).or_else(|| self.sent.iter().rfind(|report| report.application == id))
-    }
-
     pub(crate) fn records(&self) -> impl Iterator<Item = Record> {
         let logs = self.applications.keys().filter_map(|id| self.record(*id));
         let containers = self.applications.values().flat_map(|logs| logs.containers.0.values());
@@ -30,11 +26,6 @@ impl Uploads {
         (logs.map(|record| Record::Logs(record.into())))
             .chain(containers.copied().map(Record::LoggedContainer))
             .chain(reports.cloned().map(Record::Report))
-    }
-
-    /// Nobody knows whether it arrived, so it goes out again.
-    pub(crate) fn restore_report(&mut self, report: LogAggregationReport) {
-        self.unsent.insert(report.application, report);
     }
 }
 
