@@ -97,7 +97,7 @@ impl NodeManager {
                 rpc,
                 &settings,
                 &account,
-                Service::new(core.clone(), services.clone(), &id),
+                Service::new(core.clone(), services.clone(), janitor.clone(), &id),
                 observer,
             )?,
             web: TcpListener::from_std(web)

@@ -13,15 +13,17 @@
 //! ```
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::DirBuilder;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironwool_launcher::{Place, Principal};
 use ironwool_model::{ApplicationId, ContainerId};
 use ironwool_nm_core::{FileId, FileScope, Removal};
+use rustix::fs::{Mode, OFlags};
 
 use crate::health::{Disks, Role};
 use crate::users::{NewFolder, Users};
@@ -292,6 +294,11 @@ fn pick(disks: &[usize], id: ContainerId) -> Option<usize> {
 /// Makes `path` and any parents that it lacks. `modes` are for it, its parent, and so on upwards.
 /// It follows links, so a job's folder is made as a [`NewFolder`].
 pub(crate) fn make_folder(path: &Path, modes: &[u32]) -> io::Result<()> {
+    make_folder_if_absent(path, modes).map(drop)
+}
+
+/// As [`make_folder`], and gives the folder, open, if it is new.
+pub(crate) fn make_folder_if_absent(path: &Path, modes: &[u32]) -> io::Result<Option<OwnedFd>> {
     let (&mode, above) = modes.split_first().unwrap_or((&SHARED_MODE, &[]));
     let create = || DirBuilder::new().mode(mode).create(path);
     let created = match (create(), path.parent()) {
@@ -301,14 +308,46 @@ pub(crate) fn make_folder(path: &Path, modes: &[u32]) -> io::Result<()> {
         }
         (created, _) => created,
     };
-    // The umask must not narrow the mode.
-    match created.and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode))) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(at(path, "create", &error)),
-        _ => Ok(()),
+    match created.and_then(|()| open_with_mode(path, mode)) {
+        Ok(folder) => Ok(Some(folder)),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+        Err(error) => Err(at(path, "create", &error)),
     }
+}
+
+/// Undoes the umask on a new folder. Root may be the caller, and whoever owns the parent may have
+/// put a link in the folder's place by now.
+fn open_with_mode(path: &Path, mode: u32) -> io::Result<OwnedFd> {
+    // A final slash would have the link followed.
+    let path = PathBuf::from_iter(path.components());
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let folder = rustix::fs::open(path, flags, Mode::empty())?;
+    rustix::fs::fchmod(&folder, Mode::from(mode))?;
+    Ok(folder)
 }
 
 /// An error that names the step and the path.
 pub(crate) fn at(path: &Path, verb: &str, cause: &io::Error) -> io::Error {
     io::Error::new(cause.kind(), format!("cannot {verb} {path:?}: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::{MetadataExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_link_in_the_place_of_a_new_folder_is_not_followed() {
+        let disk = tempfile::tempdir().unwrap();
+        let private = disk.path().join("private");
+        assert!(make_folder_if_absent(&private, &[0o700]).unwrap().is_some());
+        assert!(make_folder_if_absent(&private, &[0o755]).unwrap().is_none());
+        symlink(&private, disk.path().join("link")).unwrap();
+        for name in ["link", "link/", "link/."] {
+            assert!(open_with_mode(&disk.path().join(name), 0o755).is_err(), "{name}");
+        }
+        assert_eq!(fs::metadata(private).unwrap().mode(), 0o40700);
+    }
 }

@@ -1,5 +1,5 @@
 //! ContainerManagementProtocol. Tokens are read and their signatures checked here, off the core's
-//! task; the core decides everything else.
+//! task; the core decides all that depends on its state.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,6 +18,7 @@ use ironwool_wire::{
 use tokio::sync::OnceCell;
 
 use crate::driver::Core;
+use crate::janitor::Janitor;
 use crate::services::Services;
 
 /// How many containers one call may name.
@@ -28,6 +29,7 @@ type Reply<T> = Result<T, RemoteException>;
 pub(crate) struct Service {
     core: Core,
     services: Arc<Services>,
+    janitor: Janitor,
     host: Arc<str>,
     /// What a running container's status says of where it is. Looked up when first needed.
     whereabouts: OnceCell<BTreeMap<String, String>>,
@@ -51,7 +53,7 @@ impl ContainerService for Service {
             let grant = read(&token)?;
             // As in Apache, a token that is not genuine fails the whole call.
             check_signature(&token, &grant, &keys).map_err(exception_of)?;
-            starts.push((grant, check_credentials(launch)));
+            starts.push((grant, self.janitor.check_backlog().and(check_credentials(launch))));
         }
         let outcomes = self.ask(move |node| {
             let mut outcomes = Outcomes::default();
@@ -153,8 +155,13 @@ impl ContainerService for Service {
 }
 
 impl Service {
-    pub(crate) fn new(core: Core, services: Arc<Services>, node: &NodeId) -> Self {
-        Self { core, services, host: node.host.clone(), whereabouts: OnceCell::new() }
+    pub(crate) fn new(
+        core: Core,
+        services: Arc<Services>,
+        janitor: Janitor,
+        node: &NodeId,
+    ) -> Self {
+        Self { core, services, janitor, host: node.host.clone(), whereabouts: OnceCell::new() }
     }
 
     async fn ask<T: Send + 'static>(

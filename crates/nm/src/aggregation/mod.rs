@@ -167,7 +167,7 @@ impl Uploader {
                     let _ = tokio::fs::remove_file(path).await;
                     if let Some(janitor) = janitor.as_ref().filter(|_| self.settings.local_cleanup)
                     {
-                        janitor.clear(&self.layout, &Removal::ContainerLogs(containers));
+                        janitor.clear(Removal::ContainerLogs(containers));
                     }
                 }
                 Err(Trouble::Refused(why)) => {

@@ -165,7 +165,7 @@ impl Driver {
             Effect::Stop(id) => processes.order(Order::Stop(id)),
             Effect::Signal(id, signal) => processes.order(Order::Signal(id, signal)),
             Effect::Remove(removal) => {
-                janitor.clear(&preparer.layout, &removal);
+                janitor.clear(removal.clone());
                 if let (Removal::Logs(id), Some(uploader)) = (removal, &self.workers.uploader) {
                     janitor.remove(uploader.notes_on(id));
                 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ironwool_settings::HealthScript;
@@ -10,6 +11,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
+use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 const MARK: &[u8] = b"ERROR";
@@ -19,13 +22,16 @@ const OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) struct Checker {
     script: HealthScript,
+    spawn: fn(&HealthScript) -> io::Result<Running>,
+    /// Held by the thread that starts the script.
+    turn: Arc<Mutex<()>>,
     has_ever_run: bool,
     last_warning: Option<String>,
 }
 
 impl Checker {
     pub(super) fn new(script: HealthScript) -> Self {
-        Self { script, has_ever_run: false, last_warning: None }
+        Self { script, spawn, turn: Arc::default(), has_ever_run: false, last_warning: None }
     }
 
     /// What is wrong with the node, if anything is.
@@ -34,7 +40,7 @@ impl Checker {
     /// otherwise end every container of a cluster.
     pub(super) async fn check(&mut self) -> Option<String> {
         let (name, limit) = (self.script.name.clone(), self.script.timeout);
-        let Ok(outcome) = timeout(limit, run(&self.script)).await else {
+        let Ok(outcome) = timeout(limit, self.run()).await else {
             return Some(format!("The health script {name} was killed: it ran for over {limit:?}"));
         };
         self.has_ever_run |= outcome.is_ok();
@@ -59,6 +65,18 @@ impl Checker {
         }
         None
     }
+
+    async fn run(&self) -> io::Result<(ExitStatus, String)> {
+        // The script's own file may lie on a disk that hangs. Each start waits for the last, so that
+        // this costs one thread.
+        let turn = self.turn.clone().lock_owned().await;
+        let (script, spawn) = (self.script.clone(), self.spawn);
+        let starting = spawn_blocking(move || {
+            let _turn = turn;
+            spawn(&script)
+        });
+        finish(starting.await??).await
+    }
 }
 
 /// Kills all of a script that has not ended.
@@ -72,10 +90,8 @@ impl Drop for Running {
     }
 }
 
-async fn run(script: &HealthScript) -> io::Result<(ExitStatus, String)> {
-    // The script's own file may lie on a disk that hangs.
-    let script = script.clone();
-    let mut child = tokio::task::spawn_blocking(move || spawn(&script)).await??;
+/// Waits for the script's end, and gives its complaints.
+async fn finish(mut child: Running) -> io::Result<(ExitStatus, String)> {
     let mut output = child.0.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let mut errors = ErrorLines::default();
     let status = {
@@ -137,5 +153,41 @@ impl ErrorLines {
         self.take(b"\n");
         self.kept.truncate(MAX_REPORT_BYTES);
         String::from_utf8_lossy(&self.kept).trim_end().to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::OnceLock;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_script_on_a_disk_that_hangs_costs_one_thread_and_runs_again_afterwards() {
+        static STARTS: AtomicUsize = AtomicUsize::new(0);
+        static DISK_ANSWERS: OnceLock<()> = OnceLock::new();
+        fn spawn_when_the_disk_answers(script: &HealthScript) -> io::Result<Running> {
+            STARTS.fetch_add(1, Ordering::Relaxed);
+            DISK_ANSWERS.wait();
+            spawn(script)
+        }
+        let script = HealthScript {
+            name: "script".to_owned(),
+            path: "/bin/sh".into(),
+            arguments: vec!["-c".to_owned(), "echo ERROR at last".to_owned()],
+            interval: Duration::MAX,
+            timeout: Duration::from_millis(10),
+        };
+        let mut checker = Checker { spawn: spawn_when_the_disk_answers, ..Checker::new(script) };
+        let complaints = [checker.check().await, checker.check().await, checker.check().await];
+        DISK_ANSWERS.set(()).unwrap();
+        for complaint in complaints {
+            assert!(complaint.unwrap().contains("ran for over 10ms"));
+        }
+
+        checker.script.timeout = Duration::from_secs(60);
+        assert_eq!(checker.check().await.unwrap(), "ERROR at last");
+        assert_eq!(STARTS.load(Ordering::Relaxed), 2);
     }
 }

@@ -1,8 +1,8 @@
 //! The first steps of the daemon, which are all that it takes as root.
 
 use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::io;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{PATTERN_KEY, Separation, Users};
 use crate::Error;
 use crate::health::all_at_once;
-use crate::layout::make_folder;
+use crate::layout::make_folder_if_absent;
 
 const CLASS_KEY: &str = "yarn.nodemanager.container-executor.class";
 const USER_KEY: &str = "ironwool.nodemanager.user";
@@ -126,9 +126,8 @@ fn provide_folders(
     for (key, folders, mode) in lists {
         let (uid, gid) = (own.uid, own.gid);
         let provide = move |path: &Path| {
-            if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-                let _ =
-                    make_folder(path, &[mode]).and_then(|()| lchown(path, Some(uid), Some(gid)));
+            if let Ok(Some(folder)) = make_folder_if_absent(path, &[mode]) {
+                let _ = fchown(folder, Some(uid), Some(gid));
             }
             path.metadata().ok()
         };
