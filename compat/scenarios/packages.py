@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cluster import HERE, expect, ironwool, needs, runs_on, wait_for
+from cluster import HERE, expect, ironwool, needs, requires, runs_on, wait_for
 from hosts import USER, Switch, can_have_hosts, host
 
 DIST = [sys.executable, "-B", HERE.parent / "packaging/dist.py", "--uncompressed"]
@@ -25,13 +25,10 @@ DAEMON = "runuser -u ironwool -- ironwool --conf /etc/ironwool --daemon"
 
 def on_hosts(scenario):
     @functools.wraps(scenario)
-    def where_possible(_cluster):
-        if can_have_hosts():
-            return scenario()
-        expect(os.environ.get("CI") != "true", "it needs root, `unshare` and overlayfs")
-        return "but left out: it needs root, `unshare` and overlayfs"
+    def without_a_cluster(_cluster):
+        return scenario()
 
-    return needs("ip")(where_possible)
+    return needs("ip")(requires("root, `unshare` and overlayfs", can_have_hosts)(without_a_cluster))
 
 
 @contextlib.contextmanager

@@ -5,11 +5,11 @@ import os
 from mapreduce import SHUFFLE, SMALL_JOBS, example, expect_counts, upload_words
 
 from accounts import IDS, AccountsCluster, can_have_accounts
-from cluster import expect, needs, runs_on, wait_for
+from cluster import expect, needs, requires, runs_on, wait_for
 from kerberos import KerberosCluster
 from secure_hdfs import SecureHdfsCluster
 
-LEFT_OUT = "but left out: it needs root and `unshare`"
+with_accounts = requires("root and `unshare`", can_have_accounts)
 # Nothing is deleted, so that the owners can be seen afterwards.
 WORDCOUNT = {**SHUFFLE, "yarn.log-aggregation-enable": "true", "yarn.nodemanager.delete.debug-delay-sec": -1}
 
@@ -41,36 +41,30 @@ def count_words_as_alice(c, env):
     expect(logs.count("LogType:syslog\nLog") == 3 and "AGGREGATED" in logs, logs[-2000:])
 
 
+@with_accounts
 def check_mapreduce(cluster):
     """WordCount runs as its submitter, with its shuffle, and Apache's `yarn logs` reads its logs from HDFS."""
-    if not can_have_accounts():
-        return LEFT_OUT
     yarn = {**WORDCOUNT, "yarn.nodemanager.linux-container-executor.nonsecure-mode.limit-users": "false"}
     with AccountsCluster(*cluster.args, hdfs=True, yarn=yarn, mapred=SMALL_JOBS) as c:
         c.run("hdfs", "dfs", "-chmod", "1777", "/")
         count_words_as_alice(c, {"HADOOP_USER_NAME": "alice"})
-    return None
 
 
 @needs("krb5kdc")
+@with_accounts
 def check_kerberos(cluster):
     """With Kerberos and no further setting, a container runs as whoever has submitted it."""
-    if not can_have_accounts():
-        return LEFT_OUT
     with KerberosAccountsCluster(*cluster.args) as c:
         for c.user in ("alice", "bob"):
             app = c.submit("id -un > <LOG_DIR>/who")
             wait_for("its end", lambda app=app: c.app(app)["state"] == "FAILED", every=0.2)
             names = [log.read_text() for log in c.dir.glob(f"nm0/logs/{app}/*/who")]
             expect(names == [f"{c.user}\n"], f"{names}: {c.app(app)['diagnostics']}")
-    return None
 
 
 @runs_on()
+@with_accounts
 def check_secure_mapreduce(cluster):
     """The same WordCount on a Kerberized HDFS, so that its files and logs travel on its own tokens."""
-    if not can_have_accounts():
-        return LEFT_OUT
     with SecureHdfsAccountsCluster(*cluster.args, yarn=WORDCOUNT, mapred=SMALL_JOBS) as c:
         count_words_as_alice(c, {})
-    return None
