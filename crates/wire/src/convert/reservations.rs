@@ -5,6 +5,7 @@ use ironwool_model::{
     ReservedRoom,
 };
 
+use super::resources::spelled_out;
 use super::{Decoded, Wire, calls, enumeration, message, put, take, wrapped_calls};
 use crate::{RedefineRequest, ReservationsRequest, ReserveRequest, pb};
 
@@ -45,12 +46,25 @@ message!(
     ReservedRoom = pb::ReservedRoom { start: defaulted, end: defaulted, resource: or_default }
 );
 
-message!(ReservationRequest = pb::ReservationRequest {
-    size as capability: or_default,
-    containers: defaulted,
-    concurrency: defaulted,
-    duration_ms as duration: defaulted,
-});
+impl Wire<pb::ReservationRequest> for ReservationRequest {
+    fn encode(self) -> pb::ReservationRequest {
+        pb::ReservationRequest {
+            capability: Some(spelled_out(self.size)),
+            containers: put!(self.containers => defaulted),
+            concurrency: put!(self.concurrency => defaulted),
+            duration: put!(self.duration_ms => defaulted),
+        }
+    }
+
+    fn decode(wire: pb::ReservationRequest) -> Decoded<Self> {
+        Ok(Self {
+            size: take!(wire.capability: or_default),
+            containers: take!(wire.containers: defaulted in pb::ReservationRequest),
+            concurrency: take!(wire.concurrency: defaulted in pb::ReservationRequest),
+            duration_ms: take!(wire.duration: defaulted in pb::ReservationRequest),
+        })
+    }
+}
 
 enumeration!(ReservationInterpreter = pb::Interpreter { Any, All, Order, OrderNoGap });
 

@@ -12,12 +12,7 @@ const COUNTABLE: Option<i32> = Some(pb::ResourceKind::Countable as i32);
 impl Wire<pb::Resource> for Resource {
     fn encode(self) -> pb::Resource {
         // Other types go as plain counts, which Java converts to the unit of its own site.
-        let value = |(key, amount)| pb::ResourceValue {
-            key,
-            value: Some(amount),
-            units: Some(String::new()),
-            kind: COUNTABLE,
-        };
+        let value = |(key, amount)| listed(key, amount, "");
         pb::Resource {
             memory: Some(self.memory_mb),
             cores: Some(self.vcores.clamp(i32::MIN.into(), i32::MAX.into()) as i32),
@@ -34,6 +29,20 @@ impl Wire<pb::Resource> for Resource {
         }
         Ok(resource)
     }
+}
+
+/// With memory and cores in the list too, as Java writes it. Java needs this only where it compares
+/// a record that it gets back with the one that it sent, by their messages.
+pub(super) fn spelled_out(resource: Resource) -> pb::Resource {
+    let memory = listed(MEMORY.to_owned(), resource.memory_mb, "Mi");
+    let cores = listed(VCORES.to_owned(), resource.vcores, "");
+    let mut wire: pb::Resource = resource.encode();
+    wire.values.splice(..0, [memory, cores]);
+    wire
+}
+
+fn listed(key: String, amount: i64, unit: &str) -> pb::ResourceValue {
+    pb::ResourceValue { key, value: Some(amount), units: Some(unit.to_owned()), kind: COUNTABLE }
 }
 
 /// Saturates, because Java spells "no limit" as the largest number in whatever unit.
