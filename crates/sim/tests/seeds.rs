@@ -26,6 +26,14 @@ fn the_fixed_seeds_pass_and_reach_what_is_hard() {
     }
 }
 
+/// An overtaken registration hides a master, and attempts fail while their launches are held.
+#[test]
+fn seeds_with_rare_courses_pass() {
+    for seed in [15_470, 20_223, 49_835, 64_662, 65_291] {
+        simulate(seed, false).unwrap_or_else(|violation| panic!("{violation}"));
+    }
+}
+
 #[test]
 fn a_seed_takes_the_same_course_every_time() {
     for seed in 0..5 {

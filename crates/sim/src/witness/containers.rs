@@ -6,6 +6,7 @@ use ironwool_model::{
 };
 use ironwool_nm_core::{ProcessEnd, ProcessEndCause};
 
+use super::Facts;
 use super::books::find;
 use crate::Invariant;
 use crate::node::Machine;
@@ -72,7 +73,9 @@ impl World {
     fn is_still_wanted(&self, manager: usize, id: ContainerId) -> bool {
         let Some(term) = &self.managers[manager].term else { return false };
         let (cluster, job) = (term.core.inspect(), self.job_of(id.application()));
-        let is_heirloom = job.keeps_containers && self.witness.master_key_of(id).is_none();
+        // A master's is not known as such while its launch waits for the store.
+        let is_workers = |facts: &Facts| facts.is_disclosed && facts.master_key.is_none();
+        let is_heirloom = job.keeps_containers && is_workers(&self.witness.containers[&id]);
         let is_undecided = || {
             let view = cluster.application_view(&User::named(job.user), id.application());
             view.is_ok_and(|view| !view.report.state.is_final())
@@ -142,13 +145,16 @@ impl World {
         }
     }
 
-    /// A machine that has lost its state cannot know that a start is a repeat.
+    /// A machine that has lost its state cannot know that a start is a repeat. Nor can a leader,
+    /// if an overtaken registration has told it that a master never came.
     pub(crate) fn witness_run(&mut self, node: usize, id: ContainerId) {
         let witness = &self.witness;
         let is_master = witness.master_key_of(id).is_some();
         let rival = witness.containers.iter().find(|(other, facts)| {
             let is_twin = is_master && other.attempt == id.attempt && facts.master_key.is_some();
-            (**other == id || is_twin && !witness.has_lost_record(id.application()))
+            let is_excused = witness.has_lost_record(id.application())
+                || witness.nodes[facts.node].confused >= Some(facts.granted);
+            (**other == id || is_twin && !is_excused)
                 && facts.last_run.is_some()
                 && facts.last_run > witness.nodes[facts.node].amnesia
         });
