@@ -142,7 +142,7 @@ impl CoreHandle {
         call: impl FnOnce(&mut EventLoop) + Send + 'static,
     ) -> Result<T, Refusal> {
         let place = match &self.lane {
-            Some(lane) => lane.calls.clone().acquire_owned().await.ok(),
+            Some(lane) => self.lanes.enter(lane).await,
             None => None,
         };
         let call = move |event_loop: &mut EventLoop| {

@@ -165,19 +165,34 @@ async fn a_leader_in_doubt_answers_nothing_until_it_is_assured_and_a_deposed_one
     }
 }
 
-#[tokio::test]
-async fn a_flood_of_one_user_puts_only_a_few_calls_before_anybody_elses() {
-    let rig = Rig::start().await;
+/// Makes a call on each handle at once, and gives their names in the order in which they ran.
+async fn order_of(callers: impl Iterator<Item = (CoreHandle, &'static str)>) -> Vec<&'static str> {
     let order = Arc::new(Mutex::new(Vec::new()));
-    let call = |core: CoreHandle, name: &'static str| {
+    let calls = Vec::from_iter(callers.map(|(core, name)| {
         let order = order.clone();
         tokio::spawn(async move { core.ask(move |_| order.lock().unwrap().push(name)).await })
-    };
-    let mut calls = Vec::from_iter((0..2000).map(|_| call(rig.core.for_caller("flood"), "flood")));
-    calls.extend([call(rig.core.for_caller("alice"), "alice"), call(rig.core.clone(), "node")]);
+    }));
     for call in calls {
         call.await.unwrap().unwrap();
     }
-    let ahead = order.lock().unwrap().iter().rposition(|name| *name != "flood").unwrap();
+    order.lock().unwrap().clone()
+}
+
+#[tokio::test]
+async fn a_flood_of_one_user_puts_only_a_few_calls_before_anybody_elses() {
+    let rig = Rig::start().await;
+    let flood = (0..2000).map(|_| (rig.core.for_caller("flood"), "flood"));
+    let others = [(rig.core.for_caller("alice"), "alice"), (rig.core.clone(), "node")];
+    let order = order_of(flood.chain(others)).await;
+    let ahead = order.iter().rposition(|name| *name != "flood").unwrap();
     assert!(ahead <= 2 * lanes::LANE_WIDTH, "{ahead} calls went first");
+}
+
+#[tokio::test]
+async fn a_crowd_of_masters_puts_only_a_few_calls_before_a_heartbeat() {
+    let rig = Rig::start().await;
+    let masters = (0..10_000).map(|number| (rig.core.for_caller(&number.to_string()), "master"));
+    let order = order_of(masters.chain([(rig.core.clone(), "node")])).await;
+    let ahead = order.iter().position(|name| *name == "node").unwrap();
+    assert!(ahead <= 2 * lanes::MERGED_WIDTH, "{ahead} calls went first");
 }
