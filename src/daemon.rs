@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
@@ -69,8 +69,17 @@ pub(crate) fn allow_many_files() {
 }
 
 pub(crate) fn runtime() -> anyhow::Result<Runtime> {
+    start(&mut Builder::new_multi_thread())
+}
+
+/// For a daemon that needs little memory, and shares its machine with containers.
+pub(crate) fn frugal_runtime() -> anyhow::Result<Runtime> {
+    start(Builder::new_multi_thread().on_thread_park(crate::allocator::return_free_memory))
+}
+
+fn start(runtime: &mut Builder) -> anyhow::Result<Runtime> {
     allow_many_files();
-    Runtime::new().context("cannot start the runtime's threads")
+    runtime.enable_all().build().context("cannot start the runtime's threads")
 }
 
 /// Catches [`Signals`] from now on, and gives a future that ends with the first of them.

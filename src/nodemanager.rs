@@ -33,7 +33,7 @@ pub(crate) fn run(args: Args, conf_dir: Option<&Path>) -> anyhow::Result<ExitCod
         );
     }
     let program = std::env::current_exe().context("cannot find this program's own file")?;
-    let runtime = daemon::runtime()?;
+    let runtime = daemon::frugal_runtime()?;
     let outcome = runtime.block_on(async {
         let stop = daemon::stop_requested()?;
         let capacity = settings.capacity.clone();

@@ -1,6 +1,7 @@
 //! What a node holds after very many short containers of one application.
 
 use std::fs;
+use std::time::Duration;
 
 use ironwool_model::*;
 
@@ -12,6 +13,8 @@ const AT_ONCE: i64 = 20;
 const MEMORY_NOISE_KIB: u64 = 1024;
 /// Numbers in the records take more digits.
 const DIGITS_BYTES: u64 = 16;
+/// The threads that a burst has called for end after ten idle seconds, and their memory goes too.
+const REST: Duration = Duration::from_secs(15);
 
 #[derive(Debug)]
 struct Holdings {
@@ -78,12 +81,14 @@ async fn a_node_is_no_larger_after_many_containers_than_after_a_thousand() {
     let (mut small, mut large) = (Rig::new(&uploads).await, Rig::new(&uploads).await);
     run_containers(&small, 0, FIRST).await;
     run_containers(&large, 0, FIRST).await;
+    tokio::time::sleep(REST).await;
     let (before, stored_before) = (holdings(&large).await, stored_bytes(&mut small).await);
     let stops = Vec::from_iter((0..=10).map(|tenth| FIRST + (count - FIRST) * tenth / 10));
     for stop in stops.windows(2) {
         run_containers(&large, stop[0], stop[1]).await;
         println!("{:>8}: {:?}", stop[1], holdings(&large).await);
     }
+    tokio::time::sleep(REST).await;
     let (after, stored_after) = (holdings(&large).await, stored_bytes(&mut large).await);
     println!("after {FIRST}: {before:?}, {stored_before} bytes stored");
     println!("after {count}: {after:?}, {stored_after} bytes stored");
